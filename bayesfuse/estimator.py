@@ -18,11 +18,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import FusionWarning, InputError
-from bayesfuse.inference.priors import Normal, Prior, PyMCPrior
-from bayesfuse.inference.regression import CaseOdds
 from bayesfuse.model import Model, Settings
 from bayesfuse.model.notes import data_notes
 from bayesfuse.model.summary import summary_html
+from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
+from bayesfuse.spec.regression import CaseOdds
 from bayesfuse.trials.failure_codes import check_training
 from bayesfuse.trials.labels import UnknownDirectionError, h1_position, labels_from_text, two_classes
 from bayesfuse.trials.record import Trials

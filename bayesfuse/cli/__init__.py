@@ -11,7 +11,7 @@ from bayesfuse.cli.demo import demo
 from bayesfuse.cli.evaluate import evaluate
 from bayesfuse.cli.fit import fit
 from bayesfuse.cli.validate import validate
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, command_line
 
 app = typer.Typer(
     help="Formal Bayes factors from the scores of one or more comparison systems.",
@@ -26,6 +26,11 @@ app.command()(evaluate)
 app.command()(validate)
 app.command()(case)
 app.add_typer(reproduce.app, name="reproduce")
+
+
+@app.callback()
+def _spell_options_as_flags(context: typer.Context) -> None:
+    context.with_resource(command_line())
 
 
 def main() -> None:

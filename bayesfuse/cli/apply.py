@@ -32,7 +32,7 @@ def apply(
     reading: CaseOptions,
 ) -> None:
     """Give every case its Bayes factor: each input row, in order, with the evidence columns added."""
-    from bayesfuse.cli import inputs
+    from bayesfuse.cli import inputs, models
     from bayesfuse.files.results import Results
     from bayesfuse.model import Model
 
@@ -48,7 +48,7 @@ def apply(
         inputs.tell(record.cautions)
         limit, sources = record.limit, [*sources, *(validation / name for name in FILE_NAMES)]
     results = Results(model.evidence, limit)
-    results.write(inputs.case_blocks(files, reading, model), output, form, sources)
+    results.write(models.case_blocks(files, reading, model), output, form, sources)
     inputs.tell(results.notes())
     summary = f"Valued {results.count:,} case{'s' * (results.count != 1)} at {model.settings.case_odds} case odds"
     typer.echo(f"{summary}; saved to {output}." if output else f"{summary}.", err=True)

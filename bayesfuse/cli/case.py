@@ -86,7 +86,7 @@ def _scores(
     model: "Model", files: list[Path] | None, given: ScoreOptions, reading: CaseOptions
 ) -> tuple["Floats", str]:
     """The case's scores in the model's order, and where they came from."""
-    from bayesfuse.cli import inputs
+    from bayesfuse.cli import inputs, models
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.trials.scores import blank_codes
     from bayesfuse.validation.picking import pick_row, scores_in_order
@@ -100,7 +100,7 @@ def _scores(
         named = numbers_by_name(given.score, "--score", f"{model.systems[0]}=0.8")
         codes = inputs.read_options(reading).missing_codes
         return blank_codes(scores_in_order(named, model.systems), codes), "given on the command line"
-    table = inputs.case_table(files, reading, model)
+    table = models.case_table(files, reading, model)
     row = pick_row(table, given.row, given.where or ())
     ids = f" ({table.sheet.trial(row)})" if table.ids and table.sheet.lines is not None else ""
     return table.matrix[row], f"{table.sheet.where([row])}{ids}"

@@ -11,8 +11,8 @@ import typer
 from bayesfuse.cli.options import LabelOptions, ScoreFiles, option_groups
 
 if TYPE_CHECKING:
-    from bayesfuse.evaluation import Evaluation
     from bayesfuse.metrics import Costs
+    from bayesfuse.validation.evaluation import Evaluation
 
 _ROWS = {
     "n_h1": ("H1 trials", ","),
@@ -64,8 +64,8 @@ def evaluate(
 ) -> None:
     """Measure labelled scores or Bayes factors: EER, DCF, Cllr and calibration."""
     from bayesfuse.cli import inputs
-    from bayesfuse.evaluation import evaluate_table, evidence_columns
     from bayesfuse.metrics import Costs
+    from bayesfuse.validation.evaluation import evaluate_table, evidence_columns
 
     costs = Costs(**vars(decisions))
     if not reading.scores and (columns := evidence_columns(files or (), inputs.read_options(reading))):

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bayesfuse.cli.options import ModelOptions, ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.model_options import ModelOptions
+from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
 
 if TYPE_CHECKING:
     from bayesfuse.files.table import LabelledTable
@@ -21,11 +22,11 @@ def fit(
     choices: ModelOptions,
 ) -> None:
     """Fit a model to labelled scores, and save it."""
-    from bayesfuse.cli import inputs
+    from bayesfuse.cli import inputs, models
     from bayesfuse.files.atomic import check_output
 
     check_output(output, inputs.read_options(reading).with_files(files or ()))
-    table, model = inputs.training_model(files, reading, choices)
+    table, model = models.training_model(files, reading, choices)
     summary = _summary(table, model)
     inputs.tell(model.notes())
     model.save(output, table.paths)

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-_FILES, _LABELS, _MODEL = "Reading files", "Labels and sources", "Model"
+_FILES, _LABELS = "Reading files", "Labels and sources"
 
 
-def _option(panel: str, metavar: str, text: str) -> object:
+def in_panel(panel: str, metavar: str, text: str) -> object:
     return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
@@ -38,24 +38,24 @@ KeepOutliers = Annotated[
 class FileOptions:
     """For any score file."""
 
-    key: Annotated[Path | None, _option(_FILES, "FILE", "A list of the trials, joined to the scores on their ids.")] = (
-        None
-    )
+    key: Annotated[
+        Path | None, in_panel(_FILES, "FILE", "A list of the trials, joined to the scores on their ids.")
+    ] = None
     missing: Annotated[
         list[str] | None,
-        _option(_FILES, "CODE", "A value that means no score, such as -9999. Repeat for several."),
+        in_panel(_FILES, "CODE", "A value that means no score, such as -9999. Repeat for several."),
     ] = None
     system: Annotated[
         list[str] | None,
-        _option(_FILES, "NAME=WHERE", "The column or file that holds a system. Repeat for several."),
+        in_panel(_FILES, "NAME=WHERE", "The column or file that holds a system. Repeat for several."),
     ] = None
-    ids: Annotated[str | None, _option(_FILES, "A,B", "The columns that name a trial.")] = None
+    ids: Annotated[str | None, in_panel(_FILES, "A,B", "The columns that name a trial.")] = None
     layout: Annotated[
-        str | None, _option(_FILES, "NAME", "kaldi, voxceleb, nist, asvspoof, bob, list, matrix or table.")
+        str | None, in_panel(_FILES, "NAME", "kaldi, voxceleb, nist, asvspoof, bob, list, matrix or table.")
     ] = None
-    encoding: Annotated[str, _option(_FILES, "NAME", "Of text files, if not UTF-8: cp1252, utf-16, …")] = "utf-8"
-    decimal: Annotated[str | None, _option(_FILES, "MARK", "The decimal mark, where a file leaves it open.")] = None
-    sheet: Annotated[str | None, _option(_FILES, "NAME", "The sheet of an xlsx workbook.")] = None
+    encoding: Annotated[str, in_panel(_FILES, "NAME", "Of text files, if not UTF-8: cp1252, utf-16, …")] = "utf-8"
+    decimal: Annotated[str | None, in_panel(_FILES, "MARK", "The decimal mark, where a file leaves it open.")] = None
+    sheet: Annotated[str | None, in_panel(_FILES, "NAME", "The sheet of an xlsx workbook.")] = None
 
 
 @dataclass(frozen=True)
@@ -69,14 +69,14 @@ class CaseOptions(FileOptions):
 class LabelOptions(FileOptions):
     """For labelled scores."""
 
-    scores: Annotated[str | None, _option(_FILES, "A,B", "The columns of scores.")] = None
-    label: Annotated[str | None, _option(_LABELS, "COLUMN", "The column of labels.")] = None
-    positive: Annotated[str | None, _option(_LABELS, "LABEL", "The label that means H1.")] = None
+    scores: Annotated[str | None, in_panel(_FILES, "A,B", "The columns of scores.")] = None
+    label: Annotated[str | None, in_panel(_LABELS, "COLUMN", "The column of labels.")] = None
+    positive: Annotated[str | None, in_panel(_LABELS, "LABEL", "The label that means H1.")] = None
     negative: Annotated[
-        str | None, _option(_LABELS, "A,B", "The labels that mean H2. Trials with any other are left out.")
+        str | None, in_panel(_LABELS, "A,B", "The labels that mean H2. Trials with any other are left out.")
     ] = None
-    h1: Annotated[list[Path] | None, _option(_LABELS, "FILE", "A list of H1 scores, in place of a table.")] = None
-    h2: Annotated[list[Path] | None, _option(_LABELS, "FILE", "The list of H2 scores that goes with it.")] = None
+    h1: Annotated[list[Path] | None, in_panel(_LABELS, "FILE", "A list of H1 scores, in place of a table.")] = None
+    h2: Annotated[list[Path] | None, in_panel(_LABELS, "FILE", "The list of H2 scores that goes with it.")] = None
 
 
 @dataclass(frozen=True)
@@ -85,35 +85,13 @@ class TrainingOptions(LabelOptions):
 
     sources: Annotated[
         str | None,
-        _option(_LABELS, "A,B", "The columns with the source on each side of a trial, or one column."),
+        in_panel(_LABELS, "A,B", "The columns with the source on each side of a trial, or one column."),
     ] = None
     independent: Annotated[
         bool,
         typer.Option("--independent", help="Take trials as independent, whatever their ids.", rich_help_panel=_LABELS),
     ] = False
     keep_outliers: KeepOutliers = False
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    """The settings of a model."""
-
-    prior: Annotated[
-        Literal["normal", "student-t"],
-        typer.Option(help="The prior on the standardised coefficients.", rich_help_panel=_MODEL),
-    ] = "normal"
-    prior_scale: Annotated[float, typer.Option(help="Its scale: for normal, the sd.", rich_help_panel=_MODEL)] = 5.0
-    prior_df: Annotated[
-        float | None, _option(_MODEL, "NUMBER", "The degrees of freedom of student-t; 3 if not given.")
-    ] = None
-    case_odds: Annotated[
-        Literal["even", "design"],
-        typer.Option(help="The case's prior odds: 1, or the training ratio n1/n2.", rich_help_panel=_MODEL),
-    ] = "even"
-    transform: Annotated[
-        list[str] | None,
-        _option(_MODEL, "[SYSTEM=]NAME", "logit, log or asinh, for one system or for all. Repeat for several."),
-    ] = None
 
 
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:

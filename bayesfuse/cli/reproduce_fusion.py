@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayesfuse.cli.evaluate import CostOptions
-from bayesfuse.cli.options import ModelOptions, TrainingOptions, option_groups
+from bayesfuse.cli.model_options import ModelOptions
+from bayesfuse.cli.options import TrainingOptions, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def fusion(
     choices: ModelOptions,
 ) -> None:
     """The fusion paper's Figures 1 to 3 and an EER table. With no files, on simulated scores."""
-    from bayesfuse.cli import inputs
+    from bayesfuse.cli import inputs, models
     from bayesfuse.files.atomic import check_output
     from bayesfuse.files.writing import write_table
     from bayesfuse.metrics import Costs
@@ -68,11 +69,11 @@ def fusion(
     for name in ("eer.csv", "ranking.csv"):
         check_output(output / name, sources)
     if train and test:
-        _, model = inputs.training_model(train, reading, choices)
+        _, model = models.training_model(train, reading, choices)
         trials = _test_table(test, replace(reading, key=test_key or reading.key), model).trials
     else:
         training, trials = simulated_trials(seed)
-        model = Model(training, inputs.model_settings(choices, training.systems))
+        model = Model(training, models.model_settings(choices, training.systems))
     inputs.tell(model.notes())
     study = fusion_study(model, trials.scores, trials.is_h1, k=k, costs=costs, positive=True, simulated=not train)
     for number in (1, 2, 3):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bayesfuse.cli.evaluate import CostOptions
-from bayesfuse.cli.options import ModelOptions, ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.model_options import ModelOptions
+from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def validate(
     """Show on held-out trials whether the model works, and whether fusion helped."""
     import pandas as pd
 
-    from bayesfuse.cli import inputs
+    from bayesfuse.cli import inputs, models
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.files.atomic import check_output
     from bayesfuse.metrics import Costs
@@ -78,7 +79,7 @@ def validate(
     plan = Plan(options.scheme, options.folds, options.resamples, criteria, Costs(**vars(decisions)))
     if output.is_file():
         raise InputError(f"The output {output} is a file. Name a folder.")
-    training, model = inputs.training_model(files, reading, choices)
+    training, model = models.training_model(files, reading, choices)
     test = _test_table(options, reading, training, model)
     valued = training if test is None else test
     provenance = Provenance.of(shlex.join(["bayesfuse", *sys.argv[1:]]), [*training.paths, *valued.paths])

@@ -16,8 +16,8 @@ import numpy as np
 from bayesfuse import __version__
 from bayesfuse.errors import InputError
 from bayesfuse.files.atomic import PathLike, whole_file
-from bayesfuse.inference.priors import Normal, Prior, StudentT, as_record
-from bayesfuse.inference.regression import CaseOdds
+from bayesfuse.spec.priors import Normal, Prior, StudentT, as_record
+from bayesfuse.spec.regression import CaseOdds
 from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.record import Trials
 

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.engines.quadrature.accuracy import promised_error
 from bayesfuse.errors import FusionWarning, InputError
-from bayesfuse.inference.accuracy import promised_error
-from bayesfuse.inference.regression import Regression
 from bayesfuse.logs import LN10
 from bayesfuse.model.fingerprint import fingerprint
 from bayesfuse.model.notes import case_notes, fit_notes
 from bayesfuse.model.patterns import group_rows
 from bayesfuse.model.settings import Settings
 from bayesfuse.model.submodel import Submodel
+from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.limits import MAX_PATTERNS, check_size
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import blank_codes, refuse_infinite
@@ -49,6 +49,7 @@ class Model:
     ) -> None:
         self.settings, self.labels, self.named = settings or Settings(), labels, named
         check_size(*trials.scores.shape)
+        refuse_infinite(trials.scores, trials.systems)
         for system in self.settings.transforms:
             if system not in trials.systems:
                 raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")

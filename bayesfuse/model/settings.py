@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from numbers import Integral
 
 from bayesfuse.errors import InputError
-from bayesfuse.inference.priors import Normal, Prior, PyMCPrior, StudentT
-from bayesfuse.inference.regression import CaseOdds
+from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, StudentT
+from bayesfuse.spec.regression import CaseOdds
 from bayesfuse.trials.transforms import TRANSFORMS
 
 

@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
+from bayesfuse.engines.quadrature.plugin import Plugin, maximum_likelihood
+from bayesfuse.engines.quadrature.posterior import Posterior
 from bayesfuse.errors import InputError
-from bayesfuse.inference.dependence import class_weights
-from bayesfuse.inference.plugin import Plugin, maximum_likelihood
-from bayesfuse.inference.posterior import Posterior
-from bayesfuse.inference.priors import as_record, for_systems
-from bayesfuse.inference.regression import Regression
 from bayesfuse.model.settings import Settings
+from bayesfuse.spec.dependence import class_weights
+from bayesfuse.spec.priors import as_record, for_systems
+from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.record import Trials
 
 

@@ -11,12 +11,12 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch import numba_funcify
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.priors import PyMCPrior
 from bayesfuse.sampling.density import value_and_gradient
 from bayesfuse.sampling.graph import build_prior, keep_log_prior
 from bayesfuse.sampling.induced import InducedPrior
 from bayesfuse.sampling.nuts import COMPILING, Compiled, compile_model
 from bayesfuse.sampling.problem import COEFFICIENT, Problem
+from bayesfuse.spec.priors import PyMCPrior
 
 POINT = "x"
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference import chebyshev
-from bayesfuse.inference.mode import Gaussian, find_mode
-from bayesfuse.inference.priors import Normal, PyMCPrior
-from bayesfuse.inference.simd import kernel, log_sigmoid, project, sigmoid
-from bayesfuse.inference.target import NODE_TOLERANCE, Penalty, Target
+from bayesfuse.engines.quadrature import chebyshev
+from bayesfuse.engines.quadrature.mode import Gaussian, find_mode
+from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Penalty, Target
+from bayesfuse.numerics.simd import kernel, log_sigmoid, project, sigmoid
 from bayesfuse.sampling.problem import Problem
+from bayesfuse.spec.priors import Normal, PyMCPrior
 
 # Nodes are chosen for slopes up to this many posterior sds beyond the mode. The draws are checked afterwards.
 _REACH = 10.0

@@ -8,9 +8,9 @@ import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
 
 from bayesfuse.errors import InputError
-from bayesfuse.inference.priors import Normal, Prior, PyMCPrior, RecordPrior
-from bayesfuse.inference.regression import Regression
 from bayesfuse.sampling.problem import COEFFICIENT, LABEL, RAW, STANDARDISED, TRIAL, Case, Problem
+from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, RecordPrior
+from bayesfuse.spec.regression import Regression
 
 # A prior function's variables are named "prior::NAME", so no name of the user's can clash with ours.
 PRIOR_PREFIX = "prior::"

@@ -7,8 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesfuse.errors import InputError
-from bayesfuse.inference.gaussian import check_gaussian_model
-from bayesfuse.inference.priors import PyMCPrior
+from bayesfuse.spec.gaussian import check_gaussian_model
+from bayesfuse.spec.priors import PyMCPrior
 
 
 @dataclass(frozen=True)

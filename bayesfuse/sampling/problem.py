@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.inference.priors import Prior, for_systems
-from bayesfuse.inference.regression import CaseOdds, Regression
-from bayesfuse.inference.target import Target
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.spec.priors import Prior, for_systems
+from bayesfuse.spec.regression import CaseOdds, Regression
 
 # Names that the PyMC model and the traces share.
 RAW, STANDARDISED, LABEL, CASE_LLR = "beta", "beta_standardised", "label", "case_llr"

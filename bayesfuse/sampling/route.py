@@ -7,10 +7,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from bayesfuse.engines.quadrature.target import NODE_TOLERANCE
 from bayesfuse.errors import InputError
-from bayesfuse.inference.priors import Prior, PyMCPrior
-from bayesfuse.inference.regression import CaseOdds, Regression
-from bayesfuse.inference.target import NODE_TOLERANCE
 from bayesfuse.sampling.accelerator import POINT, compiled_for
 from bayesfuse.sampling.density import fast_density
 from bayesfuse.sampling.diagnostics import MAX_STRIDE, stride
@@ -19,6 +17,8 @@ from bayesfuse.sampling.nuts import COMPILING, Compiled, compile_model, run_nuts
 from bayesfuse.sampling.options import Run, SamplingOptions
 from bayesfuse.sampling.problem import STANDARDISED, Case, Problem
 from bayesfuse.sampling.traces import build_trace, check_log_likelihood_size
+from bayesfuse.spec.priors import Prior, PyMCPrior
+from bayesfuse.spec.regression import CaseOdds, Regression
 
 _FARTHEST = 1_000_000
 _ACCEPTANCE_RATES = (0.8, 0.95, 0.99)

@@ -10,7 +10,6 @@ from scipy import special, stats
 from bayesfuse import __version__
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
-from bayesfuse.inference.priors import PyMCPrior, RecordPrior
 from bayesfuse.sampling.graph import LOG_PRIOR, PRIOR_PREFIX, prior_fingerprint
 from bayesfuse.sampling.nuts import Chains
 from bayesfuse.sampling.options import Run
@@ -25,6 +24,7 @@ from bayesfuse.sampling.problem import (
     Problem,
     Rows,
 )
+from bayesfuse.spec.priors import PyMCPrior, RecordPrior
 
 _DRAWS = ("chain", "draw")
 _MAX_LOG_LIKELIHOOD_BYTES = 4e9

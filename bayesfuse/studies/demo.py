@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.estimator import Fusion
-from bayesfuse.inference.gaussian import bf_true, lr_true
-from bayesfuse.inference.priors import Normal
+from bayesfuse.spec.gaussian import bf_true, lr_true
+from bayesfuse.spec.priors import Normal
 from bayesfuse.studies.bayes_factors.design import Study
 from bayesfuse.studies.routes import compare_routes
 

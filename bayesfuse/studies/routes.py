@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from bayesfuse import sampling
 from bayesfuse.arrays import Floats
 from bayesfuse.estimator import Fusion
-from bayesfuse.inference.priors import as_record
 from bayesfuse.model import Model
 from bayesfuse.sampling.options import SamplingOptions
+from bayesfuse.spec.priors import as_record
 from bayesfuse.trials.scores import case_matrix
 
 

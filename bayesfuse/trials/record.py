@@ -1,34 +1,68 @@
-"""Labelled trials, checked once and then trusted."""
+"""Cases and labelled trials, checked once and then trusted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.trials.scores import refuse_infinite
+
+type RowNamer = Callable[[Ints], str]
+
+
+def rows_from_zero(rows: Ints) -> str:
+    shown = ", ".join(map(str, rows[:5])) + ", …" * (len(rows) > 5)
+    return f"row{'s' * (len(rows) > 1)} {shown}, counted from 0"
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Comparisons to be valued.
+
+    `scores` is (m, d), with NaN for a missing score. `context` has a categorical column for each condition and
+    a column of floats for each quality measure. `where` names rows in a message, as their file has them.
+    """
+
+    scores: Floats
+    context: pd.DataFrame | None = None
+    where: RowNamer = rows_from_zero
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def take(self, rows: Bools | Ints | slice) -> "Cases":
+        """The cases in these rows."""
+        context = None if self.context is None else self.context.iloc[rows]
+        return Cases(self.scores[rows], context, lambda some: self.where(np.arange(len(self))[rows][some]))
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Trials of both classes.
+    """Trials of both classes. `scores` and `context` are as in `Cases`.
 
-    `scores` is (n, d), with NaN for a missing score. `sources` is (n, 2): a number for the source on each
-    side of a trial, from `source_codes`, or None when trials are taken as independent.
+    `sources` is (n, 2): a number for what the trial shares with others on each side, from `source_codes`, or
+    None when trials are taken as independent. `specific_source` says that one source stood on a side of every
+    trial, and is not among those numbers. `kinds` gives each H2 trial's kind, and is missing in H1 trials.
     """
 
     scores: Floats
     is_h1: Bools
     systems: tuple[str, ...]
     sources: Ints | None = None
+    context: pd.DataFrame | None = None
+    kinds: pd.Categorical | None = None
+    specific_source: bool = False
 
     def __post_init__(self) -> None:
         rows = len(self.scores)
         if rows != len(self.is_h1):
             raise InputError(f"Unequal lengths: {rows} rows of scores but {len(self.is_h1)} labels.")
-        if self.sources is not None and len(self.sources) != rows:
-            raise InputError(f"Unequal lengths: {rows} rows of scores but {len(self.sources)} of sources.")
+        for name, column in (("sources", self.sources), ("conditions", self.context), ("kinds", self.kinds)):
+            if column is not None and len(column) != rows:
+                raise InputError(f"Unequal lengths: {rows} rows of scores but {len(column)} of {name}.")
         if rows == 0:
             raise InputError("There are no rows of training scores.")
         if 0 in self.counts:
@@ -36,7 +70,6 @@ class Trials:
             raise InputError(f"The trials hold one class only ({only}); both H1 and H2 trials are needed.")
         if len(set(self.systems)) != self.scores.shape[1]:
             raise InputError(f"Each system needs a name of its own, but the names are {list(self.systems)}.")
-        refuse_infinite(self.scores, self.systems)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -44,7 +77,18 @@ class Trials:
         n1 = int(np.count_nonzero(self.is_h1))
         return n1, len(self.is_h1) - n1
 
+    @property
+    def cases(self) -> Cases:
+        """The trials without their labels."""
+        return Cases(self.scores, self.context)
+
     def take(self, rows: Bools | Ints) -> Self:
         """The trials in these rows."""
-        sources = None if self.sources is None else self.sources[rows]
-        return replace(self, scores=self.scores[rows], is_h1=self.is_h1[rows], sources=sources)
+        return replace(
+            self,
+            scores=self.scores[rows],
+            is_h1=self.is_h1[rows],
+            sources=None if self.sources is None else self.sources[rows],
+            context=None if self.context is None else self.context.iloc[rows],
+            kinds=None if self.kinds is None else self.kinds[rows],
+        )

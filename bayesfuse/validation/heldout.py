@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.inference.threads import map_threads
 from bayesfuse.model import Model
+from bayesfuse.numerics.threads import map_threads
 from bayesfuse.validation.folds import Folds
 
 

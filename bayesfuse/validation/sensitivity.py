@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.inference.priors import as_record
 from bayesfuse.logs import LN10
 from bayesfuse.metrics import cllr
 from bayesfuse.model import Model
+from bayesfuse.spec.priors import as_record
 
 PRIOR_FACTOR = 2.0
 REVALUED = 100  # at most, in each class

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import bayesfuse as bf
-from bayesfuse.inference import ladder
-from bayesfuse.inference.posterior import Posterior
+from bayesfuse.engines.quadrature import ladder
+from bayesfuse.engines.quadrature.posterior import Posterior
 
 
 def promised(expected, systems):

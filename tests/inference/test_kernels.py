@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_expit, logsumexp
 
-from bayesfuse.inference import kernels
-from bayesfuse.inference.nodes import REPLICATES, Nodes
-from bayesfuse.inference.priors import Normal
-from bayesfuse.inference.regression import Regression
-from bayesfuse.inference.target import NODE_TOLERANCE, Target
+from bayesfuse.engines.quadrature.nodes import REPLICATES, Nodes
+from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Target
+from bayesfuse.numerics import kernels
+from bayesfuse.spec.priors import Normal
+from bayesfuse.spec.regression import Regression
 
 
 def test_the_polynomials_match_the_library_functions():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import log_expit, logsumexp
 
-from bayesfuse.inference.regression import Regression
+from bayesfuse.spec.regression import Regression
 
 
 @pytest.fixture(scope="session")

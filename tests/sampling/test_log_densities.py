@@ -7,9 +7,9 @@ from scipy import stats
 from scipy.special import log_expit
 
 from bayesfuse import InputError, Normal, PyMCPrior, StudentT
-from bayesfuse.inference import chebyshev
-from bayesfuse.inference.mode import find_mode
-from bayesfuse.inference.target import NODE_TOLERANCE, Target
+from bayesfuse.engines.quadrature import chebyshev
+from bayesfuse.engines.quadrature.mode import find_mode
+from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Target
 from bayesfuse.sampling import pymc_model
 from bayesfuse.sampling.accelerator import fast_model
 from bayesfuse.sampling.density import fast_density, value_and_gradient

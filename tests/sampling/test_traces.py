@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesfuse as bf
-from bayesfuse.inference.target import NODE_TOLERANCE
+from bayesfuse.engines.quadrature.target import NODE_TOLERANCE
 from bayesfuse.sampling import density, nuts, sample, sample_augmented
 
 

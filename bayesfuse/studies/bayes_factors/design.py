@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
-from bayesfuse.inference.gaussian import check_gaussian_model
-from bayesfuse.inference.priors import Normal
 from bayesfuse.sampling.options import Run, require_whole
+from bayesfuse.spec.gaussian import check_gaussian_model
+from bayesfuse.spec.priors import Normal
 
 type Experiment = Literal["convergence", "comparison"]
 EXPERIMENTS: tuple[Experiment, ...] = ("convergence", "comparison")

@@ -3,12 +3,12 @@
 import numpy as np
 
 from bayesfuse import sampling
-from bayesfuse.inference.gaussian import bf_true
-from bayesfuse.inference.plugin import maximum_likelihood
-from bayesfuse.inference.posterior import Posterior
-from bayesfuse.inference.priors import Normal, Prior
-from bayesfuse.inference.regression import Regression
+from bayesfuse.engines.quadrature.plugin import maximum_likelihood
+from bayesfuse.engines.quadrature.posterior import Posterior
 from bayesfuse.logs import LN10
+from bayesfuse.spec.gaussian import bf_true
+from bayesfuse.spec.priors import Normal, Prior
+from bayesfuse.spec.regression import Regression
 from bayesfuse.studies.bayes_factors.design import Replicate, Study
 
 # A pair holds a diagnostic of the posterior with the case as H1, and of that with it as H2.

@@ -10,7 +10,7 @@ from bayesfuse import __version__
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.files.atomic import whole_file
-from bayesfuse.inference.gaussian import lr_true
+from bayesfuse.spec.gaussian import lr_true
 from bayesfuse.studies.bayes_factors.design import EXPERIMENTS, Experiment, Replicate, Study
 from bayesfuse.studies.bayes_factors.replicate import Values
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference import kernels
-from bayesfuse.inference.target import Target
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics import kernels
 
 _MAX_STEPS = 200
 # The last step's squared length in posterior sds. What it leaves is about the square of that length.

@@ -9,14 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.inference import kernels
-from bayesfuse.inference.accuracy import promised_error
-from bayesfuse.inference.ladder import GROWTH, MIN_EFFECTIVE, Ladder, Total
-from bayesfuse.inference.mode import Gaussian, find_mode
-from bayesfuse.inference.nodes import standard_error
-from bayesfuse.inference.propagation import match_moments
-from bayesfuse.inference.target import Target
-from bayesfuse.inference.threads import map_threads
+from bayesfuse.engines.quadrature.accuracy import promised_error
+from bayesfuse.engines.quadrature.ladder import GROWTH, MIN_EFFECTIVE, Ladder, Total
+from bayesfuse.engines.quadrature.mode import Gaussian, find_mode
+from bayesfuse.engines.quadrature.nodes import standard_error
+from bayesfuse.engines.quadrature.propagation import match_moments
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics import kernels
+from bayesfuse.numerics.threads import map_threads
 
 # The reported error is three standard errors. Refining stops when five fit within the promised accuracy.
 _REPORTED, _REQUIRED = 3.0, 5.0

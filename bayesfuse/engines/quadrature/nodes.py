@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.simd import decay, kernel, positive_part, project
-from bayesfuse.inference.threads import map_threads, slices
+from bayesfuse.numerics.simd import decay, kernel, positive_part, project
+from bayesfuse.numerics.threads import map_threads, slices
 
 REPLICATES = 16
 

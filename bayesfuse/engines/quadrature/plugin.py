@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference import kernels
-from bayesfuse.inference.priors import Normal
-from bayesfuse.inference.regression import Regression
-from bayesfuse.inference.target import Target
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics import kernels
+from bayesfuse.spec.priors import Normal
+from bayesfuse.spec.regression import Regression
 
 _MAX_STEPS = 100
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference import kernels
-from bayesfuse.inference.mode import Gaussian
-from bayesfuse.inference.simd import kernel, sigmoid
-from bayesfuse.inference.target import Target
+from bayesfuse.engines.quadrature.mode import Gaussian
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics import kernels
+from bayesfuse.numerics.simd import kernel, sigmoid
 
 _HERMITE_X, _HERMITE_W = np.polynomial.hermite_e.hermegauss(10)
 _HERMITE_W /= _HERMITE_W.sum()

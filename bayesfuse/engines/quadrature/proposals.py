@@ -7,10 +7,10 @@ from math import lgamma
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.mode import Gaussian
-from bayesfuse.inference.nodes import REPLICATES
-from bayesfuse.inference.simd import kernel, project
-from bayesfuse.inference.target import Penalty, Target
+from bayesfuse.engines.quadrature.mode import Gaussian
+from bayesfuse.engines.quadrature.nodes import REPLICATES
+from bayesfuse.engines.quadrature.target import Penalty, Target
+from bayesfuse.numerics.simd import kernel, project
 
 BATCH = 2**16
 _ADAPTATIONS = 6

@@ -8,9 +8,9 @@ one for independent trials is the class's design effect, and one over it is the 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.inference import kernels
-from bayesfuse.inference.regression import Regression
-from bayesfuse.inference.simd import kernel
+from bayesfuse.numerics import kernels
+from bayesfuse.numerics.simd import kernel
+from bayesfuse.spec.regression import Regression
 
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0

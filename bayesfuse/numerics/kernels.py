@@ -6,7 +6,7 @@
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.simd import decay, kernel, log_sigmoid, positive_part, project
+from bayesfuse.numerics.simd import decay, kernel, log_sigmoid, positive_part, project
 
 BLOCK = 256
 # Each factor is at most 2, so a product of this many stays below the largest float.

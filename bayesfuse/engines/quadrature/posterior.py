@@ -13,15 +13,15 @@ from statistics import NormalDist
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.accuracy import promised_error
-from bayesfuse.inference.expansion import Expansion
-from bayesfuse.inference.integration import Integrator
-from bayesfuse.inference.mode import find_mode
-from bayesfuse.inference.priors import RecordPrior
-from bayesfuse.inference.propagation import match_moments
-from bayesfuse.inference.regression import Regression
-from bayesfuse.inference.target import Target
-from bayesfuse.inference.threads import map_threads, slices
+from bayesfuse.engines.quadrature.accuracy import promised_error
+from bayesfuse.engines.quadrature.expansion import Expansion
+from bayesfuse.engines.quadrature.integration import Integrator
+from bayesfuse.engines.quadrature.mode import find_mode
+from bayesfuse.engines.quadrature.propagation import match_moments
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics.threads import map_threads, slices
+from bayesfuse.spec.priors import RecordPrior
+from bayesfuse.spec.regression import Regression
 
 _CASES_AT_ONCE = 32_768
 # Beyond this many sds from the training scores, only a case's direction still matters.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.simd import kernel
+from bayesfuse.numerics.simd import kernel
 
 # Multiples of 16 fill whole vector registers once a case's row is added.
 _COUNTS = range(15, 512, 16)

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference import chebyshev, kernels
-from bayesfuse.inference.priors import RecordPrior
-from bayesfuse.inference.regression import Regression
-from bayesfuse.inference.threads import map_threads, slices
+from bayesfuse.engines.quadrature import chebyshev
+from bayesfuse.numerics import kernels
+from bayesfuse.numerics.threads import map_threads, slices
+from bayesfuse.spec.priors import RecordPrior
+from bayesfuse.spec.regression import Regression
 
 # The most that Chebyshev nodes may change a log likelihood.
 NODE_TOLERANCE = 1e-6

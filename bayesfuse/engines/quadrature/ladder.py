@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference.mode import Gaussian
-from bayesfuse.inference.nodes import REPLICATES, Nodes, standard_error
-from bayesfuse.inference.proposals import BATCH, propose
-from bayesfuse.inference.target import Target
+from bayesfuse.engines.quadrature.mode import Gaussian
+from bayesfuse.engines.quadrature.nodes import REPLICATES, Nodes, standard_error
+from bayesfuse.engines.quadrature.proposals import BATCH, propose
+from bayesfuse.engines.quadrature.target import Target
 
 # With fewer effective nodes, the replicates may all have missed the mass together.
 MIN_EFFECTIVE = 300

@@ -8,10 +8,10 @@ Each row is replaced by a site exp(pull × margin − precision × margin² / 2)
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.inference import kernels
-from bayesfuse.inference.mode import Gaussian
-from bayesfuse.inference.simd import decay, inlined, kernel, log_sigmoid, sigmoid
-from bayesfuse.inference.target import Target
+from bayesfuse.engines.quadrature.mode import Gaussian
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics import kernels
+from bayesfuse.numerics.simd import decay, inlined, kernel, log_sigmoid, sigmoid
 
 _HERMITE_X, _HERMITE_W = np.polynomial.hermite_e.hermegauss(8)
 _LEGENDRE_X, _LEGENDRE_W = np.polynomial.legendre.leggauss(24)

@@ -1,0 +1,1 @@
+"""The engine of the linear shape: numerical integration over its coefficients."""

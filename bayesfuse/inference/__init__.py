@@ -1,1 +1,0 @@
-"""The model's mathematics on plain arrays. Nothing here imports PyMC."""

@@ -1,0 +1,1 @@
+"""Compiled sums and threads, which know nothing of trials or models."""
