@@ -6,6 +6,7 @@ MAX_TRIALS = 25_000_000
 MAX_SYSTEMS = 200
 MAX_SCORES = 300_000_000
 MAX_PATTERNS = 2_000  # of missing systems among the cases: each needs a fit of its own
+MAX_KINDS = 50
 MAX_COLUMNS = 100_000  # in one file: a score matrix has one for each id
 MAX_CELLS = 400_000_000  # in one file, ids and conditions included
 MAX_TEXT_BYTES = 12_000_000_000  # of one text file, unpacked

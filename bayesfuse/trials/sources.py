@@ -1,11 +1,12 @@
-"""Source ids as anonymous numbers."""
+"""Source ids as anonymous numbers, and the design in which one specific source is in every trial."""
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from bayesfuse.arrays import Ints
-from bayesfuse.errors import InputError
+from bayesfuse.arrays import Bools, Ints
+from bayesfuse.errors import InputError, option
+from bayesfuse.trials.context import categories
 
 
 def source_codes(sources: ArrayLike) -> Ints:
@@ -13,19 +14,63 @@ def source_codes(sources: ArrayLike) -> Ints:
 
     `sources` is one id a trial, an (n, 2) table of ids, or a tuple of two columns of ids.
     """
-    if isinstance(sources, tuple) and len(sources) == 2 and np.ndim(sources[0]) == 1:
-        if len({len(side) for side in sources}) > 1:
-            raise InputError("Unequal lengths: the two columns of sources differ.")
-        ids = np.column_stack([np.asarray(side, dtype=object) for side in sources])
-    else:
-        ids = np.asarray(sources, dtype=object)
-    if ids.ndim == 1:
-        ids = ids[:, None]
-    if ids.ndim != 2 or ids.shape[1] not in (1, 2):
-        raise InputError(f"Sources must be one or two ids a trial, but they have shape {ids.shape}.")
+    ids = _ids(sources, "sources")
     codes, distinct = pd.factorize(ids.ravel())
     if (codes < 0).any():
         raise InputError(f"The source in row {np.argmax(codes < 0) // ids.shape[1]} (counted from 0) is missing.")
     # The number 7 in one column and the text "7" in the other are one source. Sorting frees the numbers from row order.
     merged, _ = pd.factorize(np.array([str(name) for name in distinct], dtype=object), sort=True)
     return np.broadcast_to(merged[codes].reshape(ids.shape), (len(ids), 2)).astype(np.int64)
+
+
+def trial_units(sources: Ints | None, is_h1: Bools, samples: ArrayLike | None = None) -> tuple[Ints | None, bool]:
+    """`Trials.sources` and `Trials.specific_source`, from `source_codes`.
+
+    A source that stands on a side of every trial is what the propositions are about, and no random draw. So
+    trials are tied by their other sides alone, and by that source's own `samples`, where those are named: one id
+    a trial or one a side. A trial tied by neither is taken as independent.
+    """
+    specific = None if sources is None or len(sources) != len(is_h1) else _in_every_row(sources)
+    if sources is None or specific is None or (sources == specific).all():
+        if samples is not None:
+            raise InputError(
+                f"{option('samples')} names the samples of a specific source, but no source stands on a side of "
+                f"every trial. Name the source on each side with {option('sources')}."
+            )
+        return sources, False
+    own = sources == specific
+    units = np.where(own, -1, sources)
+    if samples is not None:
+        named = _sample_codes(samples, own)
+        units = np.where(named >= 0, sources.max() + 1 + named, units)
+    units = np.where(units < 0, units[:, ::-1], units)
+    untied = units[:, 0] < 0
+    units[untied] = units.max() + 1 + np.arange(np.count_nonzero(untied))[:, None]
+    return units, True
+
+
+def _sample_codes(samples: ArrayLike, own: Bools) -> Ints:
+    """(n, 2): the specific source's sample on each side that is its `own`, or −1."""
+    ids = _ids(samples, "samples")
+    if len(ids) != len(own):
+        raise InputError(f"Unequal lengths: {len(own)} rows of sources but {len(ids)} of samples.")
+    codes = np.where(own, categories(ids.ravel()).codes.astype(np.int64).reshape(ids.shape), -1)
+    # A reference sample that every trial uses is as fixed as its source.
+    return np.where(codes == _in_every_row(codes), -1, codes)
+
+
+def _in_every_row(codes: Ints) -> int | None:
+    candidates = codes[:1].ravel().tolist()
+    return next((code for code in candidates if code >= 0 and (codes == code).any(axis=1).all()), None)
+
+
+def _ids(given: ArrayLike, name: str) -> NDArray[np.object_]:
+    if isinstance(given, tuple) and len(given) == 2 and np.ndim(given[0]) == 1:
+        if len({len(side) for side in given}) > 1:
+            raise InputError(f"Unequal lengths: the two columns of {name} differ.")
+        return np.column_stack([np.asarray(side, dtype=object) for side in given])
+    ids = np.asarray(given, dtype=object)
+    ids = ids[:, None] if ids.ndim == 1 else ids
+    if ids.ndim != 2 or ids.shape[1] not in (1, 2):
+        raise InputError(f"{name.capitalize()} must be one or two ids a trial, but they have shape {ids.shape}.")
+    return ids

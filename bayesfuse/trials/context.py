@@ -1,0 +1,48 @@
+"""The circumstances of a comparison: conditions, which are categories, and quality measures, which are numbers."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bayesfuse.errors import InputError
+from bayesfuse.trials.record import RowNamer, rows_from_zero
+
+
+def categories(values: ArrayLike) -> pd.Categorical:
+    """Values as sorted categories of text. 7, 7.0 and " 7" are one category, and an empty cell is missing."""
+    codes, distinct = pd.factorize(pd.Series(values))  # type: ignore[arg-type]
+    names = [re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip()) or None for value in distinct]
+    merged = pd.Categorical(pd.array([*names, None], dtype="str"))
+    return pd.Categorical.from_codes(merged.codes[codes], dtype=merged.dtype)  # type: ignore[arg-type]
+
+
+def context_frame(
+    table: pd.DataFrame | None, conditions: Sequence[str], quality: Sequence[str], where: RowNamer = rows_from_zero
+) -> pd.DataFrame | None:
+    """These columns of the table, as `Cases.context` holds them. Every row must have a value in each."""
+    if not (names := [*conditions, *quality]):
+        return None
+    headings = [] if table is None else [str(heading) for heading in table.columns]
+    context: dict[str, pd.Categorical | pd.Series] = {}
+    for name in names:
+        role = "condition" if name in conditions else "quality measure"
+        if table is None or headings.count(name) != 1:
+            found = f"the columns are {headings}" if headings else "give a table with named columns"
+            raise InputError(f"The {role} {name!r} needs one column of that name; {found}.")
+        cells = table.iloc[:, headings.index(name)].reset_index(drop=True)
+        if name in conditions:
+            context[name] = column = categories(cells)
+            absent = column.isna()
+        else:
+            context[name] = numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+            absent = ~np.isfinite(numbers.to_numpy())
+        if absent.any():
+            wanted = "value" if name in conditions else "finite number"
+            raise InputError(
+                f"The {role} {name!r} has no {wanted} in {where(np.flatnonzero(absent))}. "
+                "What a score is worth depends on it, so every row needs one."
+            )
+    return pd.DataFrame(context)
