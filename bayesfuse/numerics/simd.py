@@ -9,22 +9,42 @@ from typing import cast
 
 import numba
 import numpy as np
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
 
 from bayesfuse.arrays import Floats
+from bayesfuse.numerics.cache import cache_for, watch
 
 # Sums may be reordered, but infinities and NaN keep their meaning.
-_FAST = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
 
 
 def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the interpreter lock."""
-    compiled = numba.njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    watch(compiled.py_func)
+    compiled._cache = cache_for(compiled.py_func)
     return cast(Callable[P, R], compiled)
 
 
 def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A piece of a kernel."""
-    return cast(Callable[P, R], numba.njit(forceinline=True, fastmath=_FAST, error_model="numpy")(function))
+    compiled = numba.njit(forceinline=True, **_OPTIONS)(function)
+    watch(compiled.py_func)
+    return cast(Callable[P, R], compiled)
+
+
+def callback(signature: object) -> Callable[[Callable[..., object]], CFunc]:
+    """A C function with an `address`, kept on disk as a kernel is. It is compiled or loaded at once."""
+
+    def compile_now(function: Callable[..., object]) -> CFunc:
+        compiled = CFunc(function, normalize_signature(signature), locals={}, options=dict(_OPTIONS))
+        watch(compiled.__wrapped__)
+        compiled._cache = cache_for(compiled.__wrapped__)
+        compiled.compile()
+        return compiled
+
+    return compile_now
 
 
 @inlined

@@ -11,8 +11,14 @@ _PREFIX = "bayesfuse"
 
 
 def thread_count() -> int:
-    """The cores that we may use. joblib sets NUMBA_NUM_THREADS in its workers, and so may a user."""
-    return max(1, int(os.environ.get("NUMBA_NUM_THREADS", os.cpu_count() or 1)))
+    """The cores that CPU affinity and a container's quota leave us, or fewer if NUMBA_NUM_THREADS says so.
+
+    joblib sets that variable in its workers, and so may a user.
+    """
+    from joblib import cpu_count  # Only large jobs ask, so small ones are spared the import.
+
+    cores: int = cpu_count()
+    return max(1, min(cores, int(os.environ.get("NUMBA_NUM_THREADS") or cores)))
 
 
 def map_threads[T, R](function: Callable[[T], R], items: Sequence[T], work: float) -> list[R]:
