@@ -24,7 +24,7 @@ def read_options(options: FileOptions) -> ReadOptions:
     """The library's options for any of the groups. A group without --sources looks for none."""
     given = dict(vars(options))
     given.setdefault("independent", True)
-    for name in ("ids", "scores", "sources", "negative"):
+    for name in ("ids", "scores", "sources", "negative", "conditions", "quality", "samples"):
         if isinstance(listed := given.get(name), str):
             given[name] = [item.strip() for item in listed.split(",") if item.strip()]
     given["system"] = dict(_assignment(text) for text in options.system or ())

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-_FILES, _LABELS = "Reading files", "Labels and sources"
+_FILES, _LABELS, _CONTEXT = "Reading files", "Labels and sources", "Conditions and quality"
 
 
 def in_panel(panel: str, metavar: str, text: str) -> object:
@@ -91,6 +91,16 @@ class TrainingOptions(LabelOptions):
         bool,
         typer.Option("--independent", help="Take trials as independent, whatever their ids.", rich_help_panel=_LABELS),
     ] = False
+    samples: Annotated[
+        str | None, in_panel(_LABELS, "A,B", "Where one source is in every trial: the columns that name its samples.")
+    ] = None
+    kinds: Annotated[
+        str | None, in_panel(_LABELS, "COLUMN", "The kind of each H2 trial, such as nontarget or spoof.")
+    ] = None
+    conditions: Annotated[
+        str | None, in_panel(_CONTEXT, "A,B", "Columns of categories that change what a score is worth.")
+    ] = None
+    quality: Annotated[str | None, in_panel(_CONTEXT, "A,B", "Columns of numbers that do, such as a duration.")] = None
     keep_outliers: KeepOutliers = False
 
 

@@ -26,7 +26,7 @@ def survey(sheet: Sheet, options: ReadOptions, key_columns: Collection[str] = ()
     """The columns that may be scores, and for the other columns of numbers a note on why they are not."""
     if sheet.score:
         return [sheet.score], []
-    named = {sheet.find(name) for name in (*options.ids, *options.sources)}
+    named = {sheet.find(name) for name in (*options.ids, *options.sources, *options.reserved)}
     keyed = {sheet.find(name) for name in key_columns}
     scores, notes = [], []
     for column in sheet.columns:

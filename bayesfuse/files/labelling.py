@@ -39,7 +39,7 @@ def find_label(sheet: Sheet, options: ReadOptions) -> str | None:
         return sheet.label
     if sure := [column for column in sheet.columns if plain(column) in SURE_LABEL_NAMES]:
         return sure[0]
-    scores = {sheet.find(name) for name in options.scores}
+    scores = {sheet.find(name) for name in (*options.scores, *options.reserved)}
     values = {column: few_values(sheet, column) for column in sheet.columns if column not in scores}
     pairs = [
         column

@@ -31,9 +31,13 @@ class ReadOptions:
     encoding: str = "utf-8"
     decimal: str | None = None
     sheet: str | None = None
+    conditions: Sequence[str] = ()  # columns of categories that change what a score is worth
+    quality: Sequence[str] = ()  # columns of numbers that do
+    kinds: str | None = None  # the column with each H2 trial's kind
+    samples: Sequence[str] = ()  # the columns with a specific source's own samples, on each side
 
     def __post_init__(self) -> None:
-        for name in ("h1", "h2", "negative", "scores", "ids", "sources", "missing"):
+        for name in ("h1", "h2", "negative", "scores", "ids", "sources", "missing", "conditions", "quality", "samples"):
             given = getattr(self, name)
             single = isinstance(given, os.PathLike) or np.isscalar(given)
             object.__setattr__(self, name, () if given is None else (given,) if single else tuple(given))
@@ -55,6 +59,11 @@ class ReadOptions:
     def with_files(self, paths: Sequence[PathLike]) -> tuple[Path, ...]:
         """These score files, and every file that the options name."""
         return tuple(Path(path) for path in (*paths, *self.h1, *self.h2, self.key) if path is not None)
+
+    @property
+    def reserved(self) -> tuple[str, ...]:
+        """The columns that describe a trial, and so are never taken for scores, labels or sources."""
+        return (*self.conditions, *self.quality, *self.samples, *filter(None, [self.kinds]))
 
     @property
     def missing_codes(self) -> tuple[float, ...]:

@@ -6,9 +6,10 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike
 from bayesfuse.files.columns import find_ids, without_label_copies
 from bayesfuse.files.containers import read_blocks, read_whole
@@ -21,6 +22,8 @@ from bayesfuse.files.sheet import Sheet, listing
 from bayesfuse.files.sources import find_sources
 from bayesfuse.files.systems import match_systems, name_systems, no_scores
 from bayesfuse.files.table import LabelledTable, ScoreTable
+from bayesfuse.trials.context import context_frame
+from bayesfuse.trials.kinds import kind_column
 from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.scores import blank_codes
 
@@ -66,13 +69,28 @@ def read_trials(
         raise no_scores(sheet)
     sources, notes = find_sources(sheet, labels.is_h1, options)
     table = _table(sheet.noting(*notes), systems or list(sheet.systems), paths, options)
-    return LabelledTable(**vars(table), is_h1=labels.is_h1, label=label, labels=labels.names, sources=sources)
+    kinds = None
+    if options.kinds:
+        kinds = kind_column(table.column(options.kinds, option("kinds")), labels.is_h1, sheet.where)
+    elif len(options.negative) > 1:
+        kinds = kind_column(sheet.text(label).str.lower(), labels.is_h1, sheet.where)
+    samples = {name: table.column(name, option("samples")) for name in options.samples}
+    return LabelledTable(
+        **vars(table),
+        is_h1=labels.is_h1,
+        label=label,
+        labels=labels.names,
+        sources=sources,
+        kinds=kinds,
+        samples=pd.DataFrame(samples) if samples else None,
+    )
 
 
 def read_cases(
     *paths: PathLike,
     systems: Sequence[str] | None = None,
     options: ReadOptions | None = None,
+    infinite: bool = False,
     **settings: object,
 ) -> ScoreTable:
     """Cases with no need of labels: every row of one file, or of the trial list `key`, in its order.
@@ -84,11 +102,13 @@ def read_cases(
         raise InputError("Name a file of cases.")
     sheets, key = [_load(path, options, "scores") for path in paths], _load_key(options)
     sheets = _with_systems(sheets, key, systems, options)
-    sheet = _combine(list(map(_case_rows, sheets)), key, options, infinite=False, keep_repeats=True)
+    sheet = _combine(list(map(_case_rows, sheets)), key, options, infinite=infinite, keep_repeats=True)
     return _table(sheet, systems or list(sheet.systems), paths, options)
 
 
-def stream_cases(paths: Sequence[PathLike], systems: Sequence[str], options: ReadOptions) -> Iterator[ScoreTable]:
+def stream_cases(
+    paths: Sequence[PathLike], systems: Sequence[str], options: ReadOptions, *, infinite: bool = False
+) -> Iterator[ScoreTable]:
     """As `read_cases`, but a single table comes block by block, and so is free of the limit on rows."""
     if len(paths) == 1 and options.key is None:
         blocks = read_blocks(Path(paths[0]), options, limited=False)
@@ -99,9 +119,9 @@ def stream_cases(paths: Sequence[PathLike], systems: Sequence[str], options: Rea
             roles = replace(lead, ids=find_ids(lead, options))
             for block in chain([lead], map(name_columns, blocks)):
                 sheet = _case_rows(replace(roles, frame=block.frame, lines=block.lines))
-                yield _table(_with_numbers(sheet, options, infinite=False), systems, paths, options)
+                yield _table(_with_numbers(sheet, options, infinite=infinite), systems, paths, options)
             return
-    yield read_cases(*paths, systems=systems, options=options)
+    yield read_cases(*paths, systems=systems, options=options, infinite=infinite)
 
 
 def _load(path: PathLike, options: ReadOptions, role: Role) -> Sheet:
@@ -162,4 +182,7 @@ def _table(sheet: Sheet, systems: Sequence[str], paths: Sequence[PathLike], opti
         if system in sheet.systems:
             values = sheet.frame[sheet.systems[system]].to_numpy()
             matrix[:, at] = blank_codes(values, options.missing_codes)
-    return ScoreTable(sheet, tuple(systems), matrix, options.with_files(paths))
+    columns = {name: sheet.text(sheet.require(name, option("conditions"))) for name in options.conditions}
+    measures = {name: sheet.numbers(sheet.require(name, option("quality")), options) for name in options.quality}
+    context = context_frame(pd.DataFrame({**columns, **measures}), options.conditions, options.quality, sheet.where)
+    return ScoreTable(sheet, tuple(systems), matrix, options.with_files(paths), context)

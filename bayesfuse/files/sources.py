@@ -24,7 +24,8 @@ def find_sources(sheet: Sheet, is_h1: Bools, options: ReadOptions) -> tuple[pd.D
     for column in named:
         if len(blank := np.flatnonzero(sheet.text(column) == "")):
             raise InputError(f"{sheet.where(blank)}: no source in column {column!r}.")
-    others = [column for column in sheet.columns if column not in (sheet.label, *sheet.systems.values())]
+    taken = (sheet.label, *sheet.systems.values(), *map(sheet.find, options.reserved))
+    others = [column for column in sheet.columns if column not in taken]
     found = _equal_in_h1(sheet, named or others, is_h1)
     if found and (found[1] or not named):
         ids, cut = found

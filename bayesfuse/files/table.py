@@ -9,8 +9,8 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.files.sheet import Sheet
-from bayesfuse.trials.record import Trials
-from bayesfuse.trials.sources import source_codes
+from bayesfuse.trials.record import Cases, Trials
+from bayesfuse.trials.sources import source_codes, trial_units
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +21,12 @@ class ScoreTable:
     systems: tuple[str, ...]
     matrix: Floats
     paths: tuple[Path, ...]  # every file that was read
+    context: pd.DataFrame | None  # the conditions and quality measures that were asked for
+
+    @property
+    def cases(self) -> Cases:
+        """The rows as a model values them. Its messages then name the file's lines."""
+        return Cases(self.matrix, self.context, self.sheet.where)
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -62,11 +68,14 @@ class LabelledTable(ScoreTable):
     label: str
     labels: tuple[str, str]
     sources: pd.DataFrame | None
+    kinds: pd.Categorical | None
+    samples: pd.DataFrame | None
 
     @cached_property
     def trials(self) -> Trials:
         codes = None if self.sources is None else _source_codes(self.sources)
-        return Trials(self.matrix, self.is_h1, self.systems, codes)
+        units, specific = trial_units(codes, self.is_h1, self.samples)
+        return Trials(self.matrix, self.is_h1, self.systems, units, self.context, self.kinds, specific)
 
 
 def _source_codes(sources: pd.DataFrame) -> Ints:
