@@ -1,8 +1,10 @@
 """How well scores separate H1 from H2, and how well LLRs are calibrated. Higher values favour H1."""
 
-from bayesfuse.metrics.calibration import Bounds
+from bayesfuse.metrics.bounds import Bounds
+from bayesfuse.metrics.catalogue import METRICS
 from bayesfuse.metrics.costs import Costs
 from bayesfuse.metrics.functions import (
+    act_a_dcf,
     act_dcf,
     calibration_loss,
     cllr,
@@ -11,15 +13,19 @@ from bayesfuse.metrics.functions import (
     eer,
     elub,
     error_rates,
+    invariance_bounds,
+    min_a_dcf,
     min_cllr,
     min_dcf,
     misleading_evidence,
     pav_llr,
 )
+from bayesfuse.metrics.ranking import Ranking
 from bayesfuse.metrics.summary import Summary, summarise
-from bayesfuse.metrics.tally import ErrorRates, Misleading, Ranking, Tally
+from bayesfuse.metrics.tally import ErrorRates, Misleading, Tally
 
 __all__ = [
+    "METRICS",
     "Bounds",
     "Costs",
     "ErrorRates",
@@ -27,6 +33,7 @@ __all__ = [
     "Ranking",
     "Summary",
     "Tally",
+    "act_a_dcf",
     "act_dcf",
     "calibration_loss",
     "cllr",
@@ -35,6 +42,8 @@ __all__ = [
     "eer",
     "elub",
     "error_rates",
+    "invariance_bounds",
+    "min_a_dcf",
     "min_cllr",
     "min_dcf",
     "misleading_evidence",

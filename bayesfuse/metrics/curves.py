@@ -27,16 +27,18 @@ def det_curve(tally: Tally) -> Curve:
 def tippett_curves(tally: Tally) -> tuple[Curve, Curve]:
     """Against log10 LR, the share of H1 trials at or below it, and of H2 trials above it.
 
-    Each share holds from its x up to the next. Infinite LLRs count in the shares, but have no x.
+    Each share holds from its x up to the next, and each curve spans its own class's values alone.
+    Infinite LLRs count in the shares, but have no x.
     """
-    finite = tally.values[np.isfinite(tally.values)]
-    if len(finite) == 0:
-        finite = np.array([-LN10, LN10])
-    thresholds = np.append(np.nextafter(finite[0], -np.inf), finite)
     curves = []
-    for errors, count in zip(tally.errors(thresholds), tally.counts, strict=True):
+    for k, trials in enumerate((tally.h1, tally.h2)):
+        finite = tally.values[np.isfinite(tally.values) & (trials > 0)]
+        if len(finite) == 0:
+            finite = np.array([-LN10, LN10])
+        thresholds = np.append(np.nextafter(finite[0], -np.inf), finite)
+        errors = tally.errors(thresholds)[k]
         keep = _visible(thresholds, errors)
-        curves.append(Curve(thresholds[keep] / LN10, errors[keep] / count))
+        curves.append(Curve(thresholds[keep] / LN10, errors[keep] / tally.counts[k]))
     return curves[0], curves[1]
 
 

@@ -1,16 +1,24 @@
 """A user's labels and scores as two checked arrays."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesfuse.arrays import Bools, Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.trials.labels import h1_mask
-from bayesfuse.trials.scores import training_matrix
+from bayesfuse.spec.dependence import class_weights
+from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.labels import canonical, h1_mask
+from bayesfuse.trials.scores import refuse_misaligned, training_matrix
+
+SPOOF = "spoof"
+# In counting trials, stronger values are alike: no set of trials supports an LR past e²⁰, about 500 million.
+WIDEST_LLR = 20.0
 
 
 def labelled_values(labels: ArrayLike, values: ArrayLike, positive: object = None) -> tuple[Bools, Floats]:
     """Which trials are H1, and a copy of their values. Infinite values pass; NaN does not."""
+    refuse_misaligned(values, labels)
     is_h1 = _h1_mask(labels, positive)
     column = one_column(values)
     if len(column) != len(is_h1):
@@ -30,6 +38,33 @@ def one_column(values: ArrayLike) -> Floats:
             "(counted from 0). Leave those trials out, or give them an LLR of 0, which is no evidence."
         )
     return matrix[:, 0]
+
+
+def independent_trials(is_h1: Bools, llr: Floats, sources: Ints | None) -> tuple[float, float]:
+    """How many independent H1 and H2 trials these values are worth."""
+    n1 = int(np.count_nonzero(is_h1))
+    if sources is None:
+        return n1, len(is_h1) - n1
+    if len(sources) != len(is_h1):
+        raise InputError(f"Unequal lengths: {len(is_h1)} labels but {len(sources)} rows of sources.")
+    w = class_weights(Regression.standardise(llr.clip(-WIDEST_LLR, WIDEST_LLR)[:, None], is_h1, ("a",)), sources)
+    return w[0] * n1, w[1] * (len(is_h1) - n1)
+
+
+def spoof_mask(kinds: pd.Categorical | None) -> Bools | None:
+    """Which trials are spoofs, if H2 is made of spoofs and one other kind."""
+    names = [] if kinds is None else [canonical(kind) for kind in kinds.categories]
+    if kinds is None or len(names) != 2 or names.count(SPOOF) != 1:
+        return None
+    return np.asarray(kinds.codes == names.index(SPOOF))
+
+
+def two_labels(labels: ArrayLike, positive: object) -> Bools:
+    """Which trials are H1, where "spoof" is a third label."""
+    column = np.asarray(labels, dtype=object)
+    is_h1 = ~np.isin(column, [label for label in pd.unique(column.ravel()) if canonical(label) == SPOOF])
+    is_h1[is_h1] = h1_mask(column[is_h1], positive)
+    return is_h1
 
 
 def _h1_mask(labels: ArrayLike, positive: object) -> Bools:

@@ -1,71 +1,73 @@
 """Every metric of one set of values, with the reason for each that is not a finite number."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfuse.metrics.calibration import NO_DEVPAV
-from bayesfuse.metrics.costs import Costs
+from bayesfuse.metrics.catalogue import METRICS, metrics_for
+from bayesfuse.metrics.costs import Costs, GivenCosts
 from bayesfuse.metrics.tally import Tally
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Rates are fractions. A metric is None if it needs LLRs and was given scores, or as `notes` explains."""
+    """`values` maps each metric's name to its value, which is also an attribute: `summary.cllr`.
+
+    Rates are fractions. A metric is None if it needs LLRs or spoofs and had none, or as `notes` explains.
+    """
 
     n_h1: int
     n_h2: int
-    min_cllr: float
-    eer_convex_hull: float
-    eer_empirical: float
-    min_dcf: float
-    cllr: float | None = None
-    calibration_loss: float | None = None
-    act_dcf: float | None = None
-    misleading_h1: float | None = None
-    misleading_h2: float | None = None
-    devpav: float | None = None
-    log10_elub_lower: float | None = None
-    log10_elub_upper: float | None = None
+    values: Mapping[str, float | None]
     notes: tuple[str, ...] = ()
+
+    def __getattr__(self, name: str) -> float | None:
+        if name not in METRICS:
+            raise AttributeError(f"A Summary has no metric {name!r}; the metrics are {', '.join(METRICS)}.")
+        return self.values[name]
 
 
 def summarise(
     labels: ArrayLike,
     values: ArrayLike,
-    costs: Costs | None = None,
-    *,
+    costs: GivenCosts = None,
+    *fields: float,
     are_llr: bool = True,
     positive: object = None,
+    sources: ArrayLike | None = None,
+    kinds: ArrayLike | None = None,
+    **named: Any,
 ) -> Summary:
-    """All metrics of natural-log LRs from one sort; with `are_llr=False`, those that suit any scores."""
-    tally, costs = Tally.of(labels, values, positive=positive), costs or Costs()
-    summary = Summary(
-        n_h1=round(tally.counts[0]),
-        n_h2=round(tally.counts[1]),
-        min_cllr=tally.min_cllr(),
-        eer_convex_hull=tally.eer(),
-        eer_empirical=tally.eer("empirical"),
-        min_dcf=tally.min_dcf(costs),
-        notes=_direction_notes(tally),
-    )
-    if not are_llr:
-        return summary
-    cllr, devpav = tally.cllr(), tally.devpav()
-    misleading, bounds = tally.misleading_evidence(), tally.elub()
-    return replace(
-        summary,
-        cllr=cllr,
-        calibration_loss=max(cllr - summary.min_cllr, 0.0),
-        act_dcf=tally.act_dcf(costs),
-        misleading_h1=misleading.h1,
-        misleading_h2=misleading.h2,
-        devpav=None if np.isnan(devpav) else devpav,
-        log10_elub_lower=bounds.log10_lower,
-        log10_elub_upper=bounds.log10_upper,
-        notes=summary.notes + _calibration_notes(tally, devpav),
-    )
+    """All metrics from one sort.
+
+    Parameters
+    ----------
+    labels, values : (n,) array-like
+        The values are natural-log LRs or, with `are_llr=False`, any scores.
+    costs : Costs, or its fields
+    sources : (n,) or (n, 2) array-like, optional
+        The bounds then count the trials effectively.
+    kinds : (n,) array-like, optional
+        If the H2 trials are of the kind "spoof" and one other, the a-DCF is added.
+
+    Examples
+    --------
+    >>> summarise([1, 1, 0, 0], [1, 3, 0, 2]).eer_convex_hull
+    0.25
+    """
+    tally = Tally.of(labels, values, positive=positive, sources=sources if are_llr else None, kinds=kinds)
+    costs = Costs.of(costs, *fields, **named)
+    found: dict[str, float | None] = {}
+    for name, metric in metrics_for(costs).items():
+        applies = (are_llr or not metric.needs_llr) and (tally.spoofs is not None or not metric.needs_spoofs)
+        value = metric.compute(tally, costs) if applies else np.nan
+        found[name] = None if np.isnan(value) else value
+    notes = _direction_notes(tally) + (_calibration_notes(tally, found["devpav"]) if are_llr else ())
+    return Summary(round(tally.counts[0]), round(tally.counts[1]), found, notes)
 
 
 def _direction_notes(tally: Tally) -> tuple[str, ...]:
@@ -77,12 +79,14 @@ def _direction_notes(tally: Tally) -> tuple[str, ...]:
     )
 
 
-def _calibration_notes(tally: Tally, devpav: float) -> tuple[str, ...]:
+def _calibration_notes(tally: Tally, devpav: float | None) -> tuple[str, ...]:
     notes = []
     if wrong := tally.h1[tally.values == -np.inf].sum() + tally.h2[tally.values == np.inf].sum():
         notes.append(f"Cllr is infinite: an infinite LLR points the wrong way in {wrong:,.0f} of the trials.")
-    if np.isnan(devpav):
+    if devpav is None:
         notes.append(NO_DEVPAV)
-    if np.isinf(devpav):
+    if devpav == np.inf:
         notes.append("devPAV is infinite: PAV turns an infinite LLR into a finite one.")
+    if tally.effective is not None:
+        notes.append("The bounds allow for shared sources.")
     return tuple(notes)

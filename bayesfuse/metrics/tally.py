@@ -1,19 +1,24 @@
 """Trials sorted once. Every metric then takes time and memory in proportion to their number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError
-from bayesfuse.metrics.calibration import Bounds, empirical_bounds, pav_deviation
+from bayesfuse.metrics.bounds import Bounds, empirical_bounds, invariance_verification
+from bayesfuse.metrics.calibration import pav_deviation
 from bayesfuse.metrics.costs import Costs, mean_bits
-from bayesfuse.metrics.inputs import labelled_values
+from bayesfuse.metrics.inputs import independent_trials, labelled_values, spoof_mask
 from bayesfuse.metrics.roc import Roc
+from bayesfuse.trials.kinds import kind_column
+from bayesfuse.trials.scores import refuse_misaligned
+from bayesfuse.trials.sources import source_codes, trial_units
 
 type EerMethod = Literal["convex_hull", "empirical"]
 
@@ -38,27 +43,52 @@ class Tally:
 
     Ties are pooled here, so no metric depends on the order of rows. The methods match the functions of
     `bayesfuse.metrics`, and those that judge calibration take the values for natural-log LRs.
+    `spoofs` is the part of `h2` that is spoofed, and `effective` the numbers of independent trials that the
+    classes are worth; only the a-DCF needs the one, and only the bounds use the other.
     """
 
     values: Floats
     h1: Floats
     h2: Floats
+    spoofs: Floats | None = None
+    effective: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, labels: ArrayLike, values: ArrayLike, *, positive: object = None) -> Self:
+    def of(
+        cls,
+        labels: ArrayLike,
+        values: ArrayLike,
+        *,
+        positive: object = None,
+        sources: ArrayLike | None = None,
+        kinds: ArrayLike | None = None,
+    ) -> Self:
         """Tally labelled scores or LLRs."""
         is_h1, column = labelled_values(labels, values, positive)
-        h1_values = column[is_h1]
+        refuse_misaligned(values, labels, kinds, *(sources if isinstance(sources, tuple) else [sources]))
+        units = None if sources is None else trial_units(source_codes(sources), is_h1)[0]
+        effective = None if units is None else independent_trials(is_h1, column, units)
+        is_spoof = None if kinds is None else spoof_mask(kind_column(kinds, is_h1))
+        return replace(cls._sorted(is_h1, column, is_spoof), effective=effective)
+
+    @classmethod
+    def _sorted(cls, is_h1: Bools, column: Floats, is_spoof: Bools | None) -> Self:
+        h1_values, spoofed = column[is_h1], None if is_spoof is None else column[is_spoof]
         # Sorting values is many times quicker than sorting row numbers, and ordered look-ups stay in cache.
-        h1_values.sort()
         column.sort()
         edges = np.flatnonzero(np.concatenate([[True], column[1:] != column[:-1], [True]]))
         column = column[edges[:-1]]
         total = np.subtract(edges[1:], edges[:-1], dtype=float)
         del edges
-        h1 = np.zeros(len(column))
-        np.add.at(h1, np.searchsorted(column, h1_values), 1.0)
-        return cls(column, h1, np.subtract(total, h1, out=total))
+
+        def count(some: Floats) -> Floats:
+            counts = np.zeros(len(column))
+            some.sort()
+            np.add.at(counts, np.searchsorted(column, some), 1.0)
+            return counts
+
+        h1 = count(h1_values)
+        return cls(column, h1, np.subtract(total, h1, out=total), None if spoofed is None else count(spoofed))
 
     @cached_property
     def counts(self) -> tuple[float, float]:
@@ -113,11 +143,25 @@ class Tally:
         return (self.roc if method == "empirical" else self.hull).equal_error_rate()
 
     def min_dcf(self, costs: Costs) -> float:
-        return float(costs.dcf(self.hull.p_miss, self.hull.p_fa).min())
+        return fmean(point.dcf(self.hull.p_miss, self.hull.p_fa).min() for point in costs.points)
 
     def act_dcf(self, costs: Costs) -> float:
-        rates = self.error_rates(costs.llr_threshold)
-        return costs.dcf(rates.frr, rates.far)
+        return fmean(point.dcf(*self.error_rates(point.llr_threshold)[::-1]) for point in costs.points)
+
+    def min_a_dcf(self, costs: Costs) -> float:
+        point, share = costs.with_spoofs()
+        return self._with_spoof_share(share).min_dcf(point)
+
+    def act_a_dcf(self, costs: Costs) -> float:
+        point, share = costs.with_spoofs()
+        return self._with_spoof_share(share).act_dcf(point)
+
+    def _with_spoof_share(self, share: float) -> "Tally":
+        if self.spoofs is None:
+            raise InputError("The a-DCF needs H2 trials of two kinds: 'spoof', and one other for the non-targets.")
+        others = (self.h2 - self.spoofs).clip(min=0)
+        h2 = share * self.spoofs / self.spoofs.sum() + (1 - share) * others / others.sum()
+        return Tally(self.values, self.h1, h2 * self.counts[1])
 
     def misleading_evidence(self) -> Misleading:
         below_one = self.h1[: np.searchsorted(self.values, 0.0)].sum()
@@ -127,25 +171,13 @@ class Tally:
         return pav_deviation(self.hull)
 
     def elub(self) -> Bounds:
-        return empirical_bounds(self.errors, *self.counts)
+        return empirical_bounds(self._effective_errors, *(self.effective or self.counts))
 
+    def invariance_bounds(self) -> Bounds:
+        least, greatest = self.values[[0, -1]].tolist()
+        return invariance_verification(self._effective_errors, *(self.effective or self.counts), least, greatest)
 
-class Ranking:
-    """Trials sorted once, to be tallied under many vectors of trial weights, as a bootstrap does."""
-
-    def __init__(self, labels: ArrayLike, values: ArrayLike, *, positive: object = None) -> None:
-        is_h1, column = labelled_values(labels, values, positive)
-        self._values, rank = np.unique(column, return_inverse=True)
-        self._cells = rank + len(self._values) * is_h1
-
-    def tally(self, weights: ArrayLike | None = None) -> Tally:
-        """The trials as if each row were repeated `weights` times. Fractions are fine."""
-        weights = np.ones(len(self._cells)) if weights is None else np.asarray(weights, dtype=float)
-        if weights.shape != self._cells.shape or not 0 <= weights.min() <= weights.max() < np.inf:
-            raise InputError(f"Weights must be {len(self._cells)} finite numbers, one a trial, none below 0.")
-        h2, h1 = np.bincount(self._cells, weights, 2 * len(self._values)).astype(float).reshape(2, -1)
-        present = np.flatnonzero(h1 + h2 > 0)
-        tally = Tally(self._values[present], h1[present], h2[present])
-        if 0 in tally.counts:
-            raise InputError("The weights leave one class only; both H1 and H2 trials are needed.")
-        return tally
+    def _effective_errors(self, thresholds: Floats) -> tuple[Floats, Floats]:
+        misses, false_alarms = self.errors(thresholds)
+        h1_weight, h2_weight = np.divide(self.effective or self.counts, self.counts)
+        return misses * h1_weight, false_alarms * h2_weight

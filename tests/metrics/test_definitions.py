@@ -174,3 +174,22 @@ def test_inputs_are_left_alone():
     labels, llr = stack([3, 1], [2, 0])
     metrics.summarise(labels, llr)
     assert (labels.tolist(), llr.tolist()) == ([1, 1, 0, 0], [3, 1, 2, 0])
+
+
+@pytest.mark.parametrize("metric", [metrics.cllr, metrics.eer, metrics.summarise, metrics.Ranking, metrics.min_a_dcf])
+def test_series_in_different_orders_are_refused(metric):
+    names = ["target", "nontarget", "spoof" if metric is metrics.min_a_dcf else "nontarget"]
+    with pytest.raises(InputError, match="index"):
+        metric(pd.Series(names), pd.Series([2.0, -1.0, 0.5]).sort_values())
+
+
+@pytest.mark.parametrize("bounds", [metrics.elub, metrics.invariance_bounds])
+@pytest.mark.parametrize("seed", range(3))
+def test_near_copies_of_trials_do_not_widen_the_bounds(bounds, seed):
+    rng = np.random.default_rng(seed)
+    pairs = np.column_stack(np.triu_indices(12))
+    labels = pairs[:, 0] == pairs[:, 1]
+    llr = rng.normal(16 * labels - 8, 2)
+    copies = labels.repeat(100), rng.normal(llr.repeat(100), 0.02), pairs.repeat(100, axis=0)
+    assert bounds(*copies) == pytest.approx(bounds(labels, llr, pairs), abs=0.15)
+    assert bounds(*copies[:2]).log10_upper > bounds(labels, llr).log10_upper + 0.5

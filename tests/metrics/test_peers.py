@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from lir.algorithms.bayeserror import elub as lir_elub
 from lir.algorithms.devpav import devpav as lir_devpav
+from lir.algorithms.invariance_bounds import calculate_invariance_bounds
 from lir.data.models import LLRData
 from llreval.bayes_error_rate import fast_Bayes_error_rate
 from llreval.pav_rocch import PAV, ROCCH
@@ -45,6 +46,8 @@ def test_against_lir(trials):
     theirs = LLRData(features=llr / LN10, hypothesis=labels)
     assert metrics.devpav(labels, llr) == pytest.approx(lir_devpav(theirs))
     assert metrics.elub(labels, llr) == pytest.approx(lir_elub(theirs), abs=1e-9)
+    # lir starts its grid of 0.001 at the least value, and we at 0.
+    assert metrics.invariance_bounds(labels, llr) == pytest.approx(calculate_invariance_bounds(theirs)[:2], abs=0.001)
 
 
 def test_empirical_eer_against_scikit_learn(trials):

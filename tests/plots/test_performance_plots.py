@@ -85,11 +85,12 @@ def test_names_stay_text(ax):
     assert all(f"{name}: " in text for name in names)
 
 
-def test_tippett_keeps_infinite_values_in_its_shares(ax):
+def test_tippett_keeps_infinite_values_in_its_shares_and_ends_at_each_classs_values(ax):
     lines = plots.tippett([1, 1, 1, 1, 0, 0], np.array([-np.inf, 1, 2, np.inf, -1, 1]) * LN10, ax=ax).lines
-    assert lines["H1"].get_xdata() == pytest.approx([-1, -1, 1, 2])
-    assert lines["H1"].get_ydata().tolist() == [25, 25, 50, 75]
-    assert lines["H2"].get_ydata().tolist() == [100, 50, 0, 0]
+    assert lines["H1"].get_xdata() == pytest.approx([1, 1, 2])
+    assert lines["H1"].get_ydata().tolist() == [25, 50, 75]
+    assert lines["H2"].get_xdata() == pytest.approx([-1, -1, 1])
+    assert lines["H2"].get_ydata().tolist() == [100, 50, 0]
 
 
 def test_ece_matches_its_definition(ax):
