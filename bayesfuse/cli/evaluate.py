@@ -8,39 +8,63 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bayesfuse.cli.options import LabelOptions, ScoreFiles, option_groups
+from bayesfuse.cli.options import LabelOptions, ScoreFiles, in_panel, option_groups
+from bayesfuse.errors import InputError, option
 
 if TYPE_CHECKING:
     from bayesfuse.metrics import Costs
     from bayesfuse.validation.evaluation import Evaluation
 
-_ROWS = {
-    "n_h1": ("H1 trials", ","),
-    "n_h2": ("H2 trials", ","),
-    "n_missing": ("Left out, no value", ","),
-    "log_base": ("Log base", ""),
-    "cllr": ("Cllr", ".4f"),
-    "min_cllr": ("minCllr", ".4f"),
-    "calibration_loss": ("Calibration loss", ".4f"),
-    "eer_convex_hull": ("EER, convex hull", ".3%"),
-    "eer_empirical": ("EER, empirical", ".3%"),
-    "min_dcf": ("Minimum DCF", ".4f"),
-    "act_dcf": ("Actual DCF", ".4f"),
-    "misleading_h1": ("Misleading under H1", ".3%"),
-    "misleading_h2": ("Misleading under H2", ".3%"),
-    "devpav": ("devPAV, log10", ".3f"),
-    "log10_elub_lower": ("ELUB lower, log10", ".2f"),
-    "log10_elub_upper": ("ELUB upper, log10", ".2f"),
-}
+_COUNTS = {"n_h1": "H1 trials", "n_h2": "H2 trials", "n_missing": "Left out, no value"}
+_DECISIONS, _LABELS = "Decisions", "Labels and sources"
 
 
 @dataclass(frozen=True)
 class CostOptions:
-    """The fields of `metrics.Costs`."""
+    """The fields of `metrics.Costs`. None leaves a field at its default."""
 
-    p_target: Annotated[float, typer.Option(help="The prior probability of H1.", rich_help_panel="Decisions")] = 0.05
-    c_miss: Annotated[float, typer.Option(help="The cost of a miss.", rich_help_panel="Decisions")] = 1.0
-    c_fa: Annotated[float, typer.Option(help="The cost of a false alarm.", rich_help_panel="Decisions")] = 1.0
+    p_target: Annotated[
+        list[float] | None,
+        in_panel(_DECISIONS, "P", "The prior probability of H1: 0.05. Repeat for several, and their mean DCF."),
+    ] = None
+    c_miss: Annotated[list[float] | None, in_panel(_DECISIONS, "COST", "The cost of a miss: 1.")] = None
+    c_fa: Annotated[list[float] | None, in_panel(_DECISIONS, "COST", "The cost of a false alarm: 1.")] = None
+
+    def costs(self) -> "Costs":
+        from bayesfuse.metrics import Costs
+
+        given = {name: value for name, value in vars(self).items() if value}
+        for name in {"c_miss", "c_fa"} & set(given):
+            if len(given[name]) > 1:
+                raise InputError(f"Give {option(name)} once: all operating points share their costs.")
+            [given[name]] = given[name]
+        return Costs(**given)
+
+
+@dataclass(frozen=True)
+class SpoofCostOptions(CostOptions):
+    """With those of the a-DCF."""
+
+    a_dcf_priors: Annotated[
+        tuple[float, float, float] | None,
+        in_panel(_DECISIONS, "P P P", "For the a-DCF, of a target, a non-target and a spoof: 0.9405 0.0095 0.05."),
+    ] = None
+    a_dcf_costs: Annotated[
+        tuple[float, float, float] | None, in_panel(_DECISIONS, "C C C", "The cost of an error on each: 1 10 10.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class EvaluatedOptions(LabelOptions):
+    """Sources matter only to the bounds, and kinds to the a-DCF."""
+
+    sources: Annotated[
+        str | None, in_panel(_LABELS, "A,B", "The columns with the source on each side, for the bounds.")
+    ] = None
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Count every trial in the bounds.", rich_help_panel=_LABELS)
+    ] = False
+    kinds: Annotated[str | None, in_panel(_LABELS, "COLUMN", "Says which H2 trials are 'spoof', for the a-DCF.")] = None
 
 
 @option_groups
@@ -59,16 +83,17 @@ def evaluate(
         bool, typer.Option("--skip-missing", help="Leave out, and count, the trials that a system lacks.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with rates as fractions.")] = False,
-    decisions: CostOptions,
-    reading: LabelOptions,
+    decisions: SpoofCostOptions,
+    reading: EvaluatedOptions,
 ) -> None:
     """Measure labelled scores or Bayes factors: EER, DCF, Cllr and calibration."""
     from bayesfuse.cli import inputs
-    from bayesfuse.metrics import Costs
-    from bayesfuse.validation.evaluation import evaluate_table, evidence_columns
+    from bayesfuse.validation.evaluation import evaluate_table, evidence_columns, read_headers, states_base
 
-    costs = Costs(**vars(decisions))
-    if not reading.scores and (columns := evidence_columns(files or (), inputs.read_options(reading))):
+    costs, headers = decisions.costs(), read_headers(files or (), inputs.read_options(reading))
+    if not (log_base or reading.sources or states_base(headers)):
+        reading = replace(reading, independent=True)  # plain scores have no bounds, so no sources are needed
+    if not reading.scores and (columns := evidence_columns(headers)):
         inputs.tell([f"Evaluating {' and '.join(columns)}, in base 10. For other columns, give --scores."])
         reading, log_base = replace(reading, scores=",".join(columns)), None
     table = inputs.labelled_table(files, reading, infinite=True)
@@ -85,8 +110,9 @@ def evaluate(
 
 def _record(result: "Evaluation") -> dict[str, object]:
     record = asdict(result)
-    summary: dict[str, object] = record.pop("summary")
-    return record | summary
+    summary = record.pop("summary")
+    values = summary.pop("values")
+    return {**record, **summary, **values}
 
 
 def _json(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, str]) -> str:
@@ -101,14 +127,17 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
     """One table for all systems, or with conditions one for each system."""
     import pandas as pd
 
+    from bayesfuse.metrics.catalogue import metrics_for
+
     tables: dict[str, dict[str, dict[str, str]]] = {}
     notes: dict[str, list[str]] = {}
     by_condition = any(result.condition for result in results)
     for result in results:
-        record = _record(result) | {"n_missing": result.n_missing or None}
-        cells = {
-            title: "–" if record[name] is None else format(record[name], form) for name, (title, form) in _ROWS.items()
-        }
+        record, values = _record(result), result.summary.values
+        cells = {title: f"{record[name]:,}" if record[name] else "–" for name, title in _COUNTS.items()}
+        cells["Log base"] = result.log_base or "–"
+        for name, metric in metrics_for(costs).items():
+            cells[metric.title] = "–" if (value := values[name]) is None else metric.show(value, rate_decimals=3)
         table, column = (result.system, result.condition or "all") if by_condition else ("", result.system)
         tables.setdefault(table, {})[column] = cells
         for note in result.summary.notes:
@@ -117,6 +146,7 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
     for title, columns in tables.items():
         frame = pd.DataFrame(columns).rename_axis(columns=title)
         parts.append(frame[(frame != "–").any(axis=1)].to_string(line_width=110))
-    footer = [f"Labels: {labels[0]} against {labels[1]}. DCF is normalised, at {costs}."]
+    spoofs = any(result.summary.min_a_dcf is not None for result in results)
+    footer = [f"Labels: {labels[0]} against {labels[1]}. DCF is normalised, at {costs.describe(spoofs)}."]
     footer += [f"{note} This concerns {', '.join(places)}." for note, places in notes.items()]
     return "\n\n".join([*parts, "\n".join(footer)])

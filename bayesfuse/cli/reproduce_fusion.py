@@ -53,14 +53,13 @@ def fusion(
     from bayesfuse.cli import inputs, models
     from bayesfuse.files.atomic import check_output
     from bayesfuse.files.writing import write_table
-    from bayesfuse.metrics import Costs
     from bayesfuse.model import Model
     from bayesfuse.plots.fusion import FIGURE_SIZE, fusion_det
     from bayesfuse.plots.style import new_figure, save_figure
     from bayesfuse.studies.fusion import fusion_study
     from bayesfuse.studies.fusion_simulation import simulated_trials
 
-    costs = Costs(**vars(decisions))
+    costs = decisions.costs()
     if reading.h1 or reading.h2:
         raise InputError("This study takes tables: give --train and --test, not --h1 and --h2.")
     if bool(train) != bool(test) or (not train and (test_key or reading != TrainingOptions())):

@@ -69,14 +69,13 @@ def validate(
     from bayesfuse.cli import inputs, models
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.files.atomic import check_output
-    from bayesfuse.metrics import Costs
     from bayesfuse.reports import write_validation
     from bayesfuse.validation import Plan, validate_model
     from bayesfuse.validation.document import Provenance
     from bayesfuse.validation.record import FILE_NAMES
 
     criteria = numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5")
-    plan = Plan(options.scheme, options.folds, options.resamples, criteria, Costs(**vars(decisions)))
+    plan = Plan(options.scheme, options.folds, options.resamples, criteria, decisions.costs())
     if output.is_file():
         raise InputError(f"The output {output} is a file. Name a folder.")
     training, model = models.training_model(files, reading, choices)

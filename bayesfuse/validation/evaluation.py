@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.files.containers import read_blocks
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.table import LabelledTable
@@ -31,9 +31,17 @@ class Evaluation:
     summary: Summary
 
 
-def evidence_columns(paths: Sequence[Path], options: ReadOptions) -> list[str]:
+def read_headers(paths: Sequence[Path], options: ReadOptions) -> list[Sequence[str]]:
+    return [next(read_blocks(path, options, limited=False)).header or () for path in paths]
+
+
+def states_base(headers: Sequence[Sequence[str]]) -> bool:
+    """Whether any column's name says that it holds log LRs, and in which base."""
+    return any(_NAMED_BASE.search(name) for header in headers for name in header)
+
+
+def evidence_columns(headers: Sequence[Sequence[str]]) -> list[str]:
     """The Bayes factor columns that every one of these files has, as those that bayesfuse writes do."""
-    headers = [next(read_blocks(path, options, limited=False)).header or () for path in paths]
     return [name for name in _EVIDENCE_COLUMNS if headers and all(name in header for header in headers)]
 
 
@@ -46,9 +54,9 @@ def evaluate_table(
     skip_missing: bool = False,
 ) -> list[Evaluation]:
     """Each system on all trials, then on each value of each column in `by`."""
-    columns = pd.DataFrame({name: table.column(name, "--by") for name in by})
+    columns = pd.DataFrame({name: table.column(name, option("by")) for name in by})
     conditions = split_conditions(columns, table.is_h1) if by else []
-    groups: list[tuple[str | None, Bools | slice, str | None]] = [(None, slice(None), None)]
+    groups: list[tuple[str | None, Bools, str | None]] = [(None, np.ones(len(table), dtype=bool), None)]
     groups += [(str(each), each.rows, each.borrowed) for each in conditions]
     results = []
     grouping = {table.sheet.find(name) for name in by}
@@ -59,19 +67,27 @@ def evaluate_table(
         if missing.any() and not skip_missing:
             raise InputError(
                 f"{system!r} has no value in {missing.sum():,} of {len(values):,} trials "
-                f"({table.sheet.where(np.flatnonzero(missing))}). To leave them out, give --skip-missing."
+                f"({table.sheet.where(np.flatnonzero(missing))}). To leave them out, give {option('skip_missing')}."
             )
         base = _log_base(table, system, values, log_base)
         values = values if base is None else _natural_logs(values, base, system)
         for condition, rows, borrowed in groups:
-            is_h1, absent = table.is_h1[rows], missing[rows]
-            if is_h1[~absent].all() or not is_h1[~absent].any():
+            kept = rows & ~missing
+            is_h1 = table.is_h1[kept]
+            if is_h1.all() or not is_h1.any():
                 raise InputError(f"{system!r} has no values for one class in {condition or 'these trials'}.")
-            summary = summarise(is_h1[~absent], values[rows][~absent], costs, are_llr=base is not None)
+            summary = summarise(
+                is_h1,
+                values[kept],
+                costs,
+                are_llr=base is not None,
+                sources=None if table.trials.sources is None else table.trials.sources[kept],
+                kinds=None if table.kinds is None else table.kinds[kept],
+            )
             if borrowed:
                 note = f"A condition with no {borrowed} trials of its own uses all {borrowed} trials."
                 summary = replace(summary, notes=(note, *summary.notes))
-            results.append(Evaluation(system, condition, base, int(absent.sum()), summary))
+            results.append(Evaluation(system, condition, base, int((rows & missing).sum()), summary))
     return results
 
 
@@ -87,7 +103,7 @@ def _log_base(table: LabelledTable, system: str, values: Floats, given: str | No
         log10_bf = table.sheet.numbers("log10_bf", ReadOptions())
         shown = "e" if np.allclose(values, log10_bf * np.log(10), equal_nan=True) else None
     if shown and given and shown != given:
-        raise InputError(f"{system!r} is in base {shown}, not {given}. Leave out --log-base for that column.")
+        raise InputError(f"{system!r} is in base {shown}, not {given}. Leave out {option('log_base')} for that column.")
     return shown or given
 
 
@@ -95,6 +111,6 @@ def _natural_logs(values: Floats, base: str, system: str) -> Floats:
     if base != "ratio":
         return values if base == "e" else values * float(np.log(float(base)))
     if (values < 0).any():
-        raise InputError(f"{system!r} has values below 0, so they are not plain ratios. Check --log-base.")
+        raise InputError(f"{system!r} has values below 0, so they are not plain ratios. Check {option('log_base')}.")
     with np.errstate(divide="ignore"):
         return np.log(values)

@@ -107,3 +107,29 @@ def test_conditions(noise):
     assert found[2]["cllr"] == pytest.approx(cllr(RATIOS[2:4], np.array([True, False])))
     assert "uses all H1 trials" in found[3]["notes"][0]
     assert {each["system"] for each in results(write(noise=noise, value=RATIOS), "--by", "noise")} == {"value"}
+
+
+def test_a_repeated_prior_gives_each_dcf_and_their_mean():
+    file = write(ln_lr=[2.5, 1.0, 0.5, 1.5, -1.5, -2.5])
+    [found] = results(file, "--p-target", 0.5, "--p-target", 0.2)
+    assert (found["act_dcf@0.5"], found["act_dcf@0.2"], found["act_dcf"]) == pytest.approx((1 / 3, 2, 7 / 6))
+    with pytest.raises(InputError, match="once"):
+        results(file, "--c-fa", 1, "--c-fa", 10)
+
+
+def test_spoofs_add_the_a_dcf():
+    file = write(label=["target"] * 3 + ["nontarget", "spoof", "spoof"], ln_lr=[2.5, 1.5, 0.5, -3.5, 2.0, -2.5])
+    [found] = results(file, "--positive", "target", "--negative", "nontarget,spoof")
+    assert found["act_a_dcf"] == pytest.approx(10 * 0.05 * 0.5 / 0.595)
+    [found] = results(file, "--positive", "target", "--negative", "nontarget,spoof", "--a-dcf-costs", 1, 10, 20)
+    assert found["act_a_dcf"] == pytest.approx(20 * 0.05 * 0.5 / 0.9405)
+
+
+def test_the_bounds_count_sources():
+    first, second = np.triu_indices(8)
+    table = pd.DataFrame({"enrol": first, "probe": second}).map("P{}".format).assign(label=first == second)
+    table.assign(log10_lr=6.0 * table.label - 3).loc[table.index.repeat(50)].assign(
+        log10_lr=lambda rows: rows.log10_lr + np.linspace(0, 0.01, len(rows))
+    ).to_csv("in.csv", index=False)
+    assert results("in.csv")[0]["log10_elub_upper"] < np.log10(29)
+    assert results("in.csv", "--independent")[0]["log10_elub_upper"] > 2.9
