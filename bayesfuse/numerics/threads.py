@@ -2,12 +2,19 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 # Below this many row-by-node terms, starting threads costs more than it saves.
 _WORTH_THREADS = 2e7
 _PREFIX = "bayesfuse"
+
+_blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
+_libraries = cache(ThreadpoolController)
 
 
 def thread_count() -> int:
@@ -21,12 +28,36 @@ def thread_count() -> int:
     return max(1, min(cores, int(os.environ.get("NUMBA_NUM_THREADS") or cores)))
 
 
+def free_cores() -> int:
+    """The cores that this thread may spread its work over: one, if it is itself part of a job that has them all."""
+    return 1 if threading.current_thread().name.startswith(_PREFIX) else thread_count()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS sums in an order that depends on its threads, and a sampler magnifies a change in the last digit.
+
+    The limit holds for the whole process, so it lasts until the last of our threads has left.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
+
+
 def map_threads[T, R](function: Callable[[T], R], items: Sequence[T], work: float) -> list[R]:
     """`function` of each item, in order. The items never depend on the core count, so results do not."""
-    nested = threading.current_thread().name.startswith(_PREFIX)
-    if nested or work < _WORTH_THREADS or len(items) < 2 or thread_count() == 1:
+    if work < _WORTH_THREADS or len(items) < 2 or (cores := free_cores()) == 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(thread_count(), _PREFIX) as pool:
+    with ThreadPoolExecutor(cores, _PREFIX) as pool:
         return list(pool.map(function, items))
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.quadrature import chebyshev
-from bayesfuse.engines.quadrature.mode import Gaussian, find_mode
+from bayesfuse.engines.quadrature.mode import find_mode
 from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Penalty, Target
+from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.numerics.simd import kernel, log_sigmoid, project, sigmoid
 from bayesfuse.sampling.problem import Problem
 from bayesfuse.spec.priors import Normal, PyMCPrior

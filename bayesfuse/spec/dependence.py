@@ -10,21 +10,34 @@ import numpy as np
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.numerics import kernels
 from bayesfuse.numerics.simd import kernel
-from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.scaling import class_shares, design_rows, standardise, varying
 
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0
 
 
-def class_weights(regression: Regression, sources: Ints) -> tuple[float, float]:
-    """The weights of H1 and H2 trials, each at most 1. `sources` is (n, 2)."""
-    influences = _influences(regression.design(regression.scores).T, regression.is_h1)
+def effective_counts(
+    scores: Floats, is_h1: Bools, sources: Ints | None, *, pooled: bool = False
+) -> tuple[float, float]:
+    """What the H1 and the H2 trials are worth, from their finite (n,) or (n, d) scores and (n, 2) sources.
+
+    Several systems are first reduced to their discriminant, so that useless ones change nothing. `pooled` sums
+    the influences over all their coefficients instead.
+    """
+    classes = np.flatnonzero(is_h1), np.flatnonzero(~is_h1)
+    if sources is None:
+        return len(classes[0]), len(classes[1])
+    scores = scores.reshape(len(is_h1), -1)
+    scores = scores[:, varying(scores)]
+    columns = design_rows(scores, *standardise(scores, is_h1)).T
+    if len(columns) > 2 and not pooled:
+        whiten, direction = _discriminant(columns, is_h1)
+        columns = np.stack([columns[0], kernels.row_values(columns, whiten @ direction)])
+        columns[1] /= np.abs(columns[1]).max() or 1.0
+    influences = _influences(columns, is_h1)
     low, high = np.minimum(*sources.T), np.maximum(*sources.T)
-    pairs, copies = _number_pairs(low * (high.max() + 1) + high, regression.scores)
-    h1, h2 = (
-        _effective_count(influences, rows, low, high, pairs, copies) / len(rows)
-        for rows in (np.flatnonzero(regression.is_h1), np.flatnonzero(~regression.is_h1))
-    )
+    pairs, copies = _number_pairs(low * (high.max() + 1) + high, scores)
+    h1, h2 = (_effective_count(influences, rows, low, high, pairs, copies) for rows in classes)
     return h1, h2
 
 
@@ -37,15 +50,20 @@ def _number_pairs(keys: Ints, scores: Floats) -> tuple[Ints, Ints]:
     return pairs, np.unique(pairs + 1j * mixed, return_inverse=True)[1]
 
 
-def _influences(columns: Floats, is_h1: Bools) -> Floats:
-    """(coefficients, n), under a pilot fit: the linear discriminant, which exists for separated classes too."""
-    n1 = np.count_nonzero(is_h1)
-    share, signs = np.where(is_h1, 0.5 / n1, 0.5 / (len(is_h1) - n1)), 2.0 * is_h1 - 1.0
-    half_gap, moments = kernels.row_moments(columns, share * signs, share)
+def _discriminant(columns: Floats, is_h1: Bools) -> tuple[Floats, Floats]:
+    """The matrix that whitens the columns, and half the gap between the classes' means after it."""
+    share = class_shares(is_h1)
+    half_gap, moments = kernels.row_moments(columns, np.where(is_h1, share, -share), share)
     spreads, axes = np.linalg.eigh(moments)
     known = spreads > 1e-12 * spreads[-1]
     whiten = axes[:, known] / np.sqrt(spreads[known])
-    direction = whiten.T @ half_gap
+    return whiten, whiten.T @ half_gap
+
+
+def _influences(columns: Floats, is_h1: Bools) -> Floats:
+    """(coefficients, n), under a pilot fit: the linear discriminant, which exists for separated classes too."""
+    share, signs = class_shares(is_h1), 2.0 * is_h1 - 1.0
+    whiten, direction = _discriminant(columns, is_h1)
     between = direction @ direction  # the share of the discriminant's variance that lies between the classes
     slope = 2 / max(1 - between, 4 * between / _WIDEST_GAP)
     margins = signs * kernels.row_values(columns, slope * whiten @ direction)

@@ -69,7 +69,7 @@ class StudentT:
 
 @dataclass(frozen=True)
 class PyMCPrior:
-    """A prior for sampling only, built by the user's function.
+    """A prior built by the user's function.
 
     `build(names)` is called inside the PyMC model with the coefficients' names, "intercept" first. It returns
     one vector of that length. A bare function passed as `prior=` means `PyMCPrior(function)`.
@@ -90,8 +90,8 @@ def as_record(prior: Prior) -> RecordPrior:
     """The prior, if it is of a kind that can be integrated and saved."""
     if isinstance(prior, PyMCPrior):
         raise InputError(
-            "A prior given as a function is for sampling only: it has no exact route and cannot be saved. "
-            "Use sample_augmented(case) with bf1 or bf2, or give the prior as Normal or StudentT."
+            "A prior given as a function has no scale to vary, and cannot be saved, since loading never runs code. "
+            "Give the prior as Normal or StudentT."
         )
     return prior
 

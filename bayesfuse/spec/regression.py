@@ -1,92 +1,92 @@
-"""The training side of the logistic regression, which both routes share."""
+"""The logistic regression that a specification makes of some trials. Every engine and the PyMC graph start from it."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from bayesfuse.arrays import Bools, Floats
-
-type CaseOdds = Literal["even", "design"]
+from bayesfuse.arrays import Floats
+from bayesfuse.errors import InputError
+from bayesfuse.numerics.threads import map_threads, one_blas_thread
+from bayesfuse.spec.curves import Curve
+from bayesfuse.spec.dependence import effective_counts
+from bayesfuse.spec.form import Form
+from bayesfuse.spec.offsets import design_offsets
+from bayesfuse.spec.priors import for_systems
+from bayesfuse.spec.scaling import design_rows, standardise, varying
+from bayesfuse.spec.settings import Spec
+from bayesfuse.spec.strata import Placement, Strata
+from bayesfuse.trials.record import Trials
+from bayesfuse.trials.scores import finite_ends
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """Complete training rows of systems that vary: z ~ Bernoulli(sigmoid(design(x) @ β + offset)).
+    """label ~ Bernoulli(sigmoid(g(scores) + offset)), where each row's log likelihood is multiplied by its weight.
 
-    β is the intercept and the weights on (x − centre) / scale. Each row's log likelihood is multiplied by its
-    class's weight, which is below 1 when trials share sources.
+    `trials` are those of the form's systems and cells. A weight is below 1 where trials share sources.
     """
 
-    scores: Floats
-    is_h1: Bools
-    systems: tuple[str, ...]
-    centre: Floats
-    scale: Floats
-    class_weights: tuple[float, float] = (1.0, 1.0)
+    trials: Trials
+    spec: Spec
+    form: Form
+    placement: Placement
+    weights: Floats
+    offsets: Floats
 
     @classmethod
-    def standardise(
-        cls,
-        scores: Floats,
-        is_h1: Bools,
-        systems: tuple[str, ...],
-        class_weights: tuple[float, float] = (1.0, 1.0),
-    ) -> Self:
-        """Take each system's centre and scale from the (n, d) scores, giving the two classes equal say."""
-        n1 = np.count_nonzero(is_h1)
-        share = np.where(is_h1, 0.5 / n1, 0.5 / (len(is_h1) - n1))
-        centre, scale = np.empty((2, len(systems)))
-        for k in range(len(systems)):
-            # Shifting and shrinking first keeps a far origin or extreme units from costing digits.
-            spread = scores[:, k] - scores[0, k]
-            unit = max(spread.max(), -spread.min())
-            spread /= unit
-            mean = np.einsum("i,i", share, spread)
-            spread -= mean
-            centre[k] = scores[0, k] + unit * mean
-            scale[k] = unit * np.sqrt(np.einsum("i,i,i", share, spread, spread))
-        return cls(scores, is_h1, systems, centre, scale, class_weights)
+    def build(cls, trials: Trials, spec: Spec) -> Self:
+        """From transformed trials with no missing score. Systems that do not vary are left out."""
+        with one_blas_thread():
+            strata = Strata.fitted_to(trials.context, trials.is_h1)
+            placement = strata.place(trials.context, len(trials.is_h1))
+            if not (in_cell := placement.cells >= 0).any():
+                raise InputError("No combination of the conditions has training trials of both classes.")
+            if not in_cell.all():
+                return cls.build(trials.take(in_cell), spec)
+            trials = trials.with_scores(finite_ends(trials.scores))
+            varies = varying(trials.scores)
+            prior = for_systems(spec.prior, np.flatnonzero(varies).tolist(), len(varies))
+            trials = trials.of_systems(varies)
+            scores, is_h1 = trials.scores, trials.is_h1
+            if spec.shape == "curved":
+                curves = map_threads(lambda column: Curve.fitted_to(column, is_h1), list(scores.T), 30 * scores.size)
+            else:
+                curves = list(map(Curve.line, *standardise(scores, is_h1)))
+            groups = 2 * placement.cells + ~is_h1
+            rows = np.bincount(groups).reshape(-1, 2)
+            class_weights = _class_weights(trials, curves, placement, rows, spec)
+            weights, counts = class_weights.ravel()[groups], rows * class_weights
+            form = Form(trials.systems, tuple(curves), prior, strata, counts, spec.bounded)
+            offsets = design_offsets(is_h1, weights, placement.cells, counts, trials.context)
+        return cls(trials, spec, form, placement, weights, offsets)
 
-    def weighted(self, class_weights: tuple[float, float]) -> Self:
-        """The same trials with these class weights. Centre and scale give each class half, so they stand."""
-        return replace(self, class_weights=class_weights)
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        n1 = int(np.count_nonzero(self.is_h1))
-        return n1, len(self.is_h1) - n1
-
-    @property
-    def effective_counts(self) -> tuple[float, float]:
-        n1, n2 = self.counts
-        return n1 * self.class_weights[0], n2 * self.class_weights[1]
-
-    @property
-    def offset(self) -> float:
-        """ln(n1 / n2), fixed by the design."""
-        n1, n2 = self.effective_counts
-        return float(np.log(n1 / n2))
-
-    @property
-    def row_weights(self) -> Floats:
-        return np.where(self.is_h1, *self.class_weights)
-
-    @property
-    def to_raw(self) -> Floats:
-        """The matrix that turns β into the intercept and weights in the scores' own units."""
-        matrix = np.diag(np.append(1.0, 1 / self.scale))
-        matrix[0, 1:] = -self.centre / self.scale
-        return matrix
-
-    def log_case_odds(self, case_odds: CaseOdds) -> float:
-        """ln r, the offset of the case's own row."""
-        return self.offset if case_odds == "design" else 0.0
+    @cached_property
+    def scaling(self) -> tuple[Floats, Floats]:
+        """Each system's centre and scale."""
+        if all(curve.is_straight for curve in self.form.curves):
+            return np.array([c.middle for c in self.form.curves]), np.array([c.scale for c in self.form.curves])
+        return standardise(self.trials.scores, self.trials.is_h1)
 
     def design(self, scores: Floats) -> Floats:
-        """(m, d + 1): a column of ones, then the standardised scores. Its transpose is contiguous."""
-        columns = np.empty((len(self.systems) + 1, len(scores)))
-        columns[0] = 1.0
-        np.subtract(scores.T, self.centre[:, None], out=columns[1:])
-        columns[1:] /= self.scale[:, None]
-        return columns.T
+        """(m, d + 1): a column of ones, then the standardised scores."""
+        return design_rows(scores, *self.scaling)
+
+
+def _class_weights(trials: Trials, curves: list[Curve], placement: Placement, rows: Floats, spec: Spec) -> Floats:
+    """(cells, 2): one over each class's design effect.
+
+    A cell takes the larger of its own and that of all trials, since cells share sources and coefficients too.
+    """
+    if trials.sources is None or not curves:
+        return np.ones(rows.shape)
+    values, sources, pooled = trials.scores, trials.sources, spec.design_effect == "pooled"
+    if spec.shape == "curved":
+        values = np.column_stack([curve.typical(column) for curve, column in zip(curves, values.T, strict=True)])
+    overall = effective_counts(values, trials.is_h1, sources, pooled=pooled) / rows.sum(axis=0)
+    if len(rows) == 1:
+        return np.asarray(overall[None])
+    cells = (placement.cells == cell for cell in range(len(rows)))
+    own = np.array([effective_counts(values[cell], trials.is_h1[cell], sources[cell]) for cell in cells])
+    return np.asarray(np.minimum(overall, own / rows))

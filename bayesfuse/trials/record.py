@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -81,6 +82,14 @@ class Trials:
     def cases(self) -> Cases:
         """The trials without their labels."""
         return Cases(self.scores, self.context)
+
+    def with_scores(self, scores: Floats) -> Self:
+        return self if scores is self.scores else replace(self, scores=scores)
+
+    def of_systems(self, kept: Bools) -> Self:
+        """The trials with only these systems' scores."""
+        names = tuple(compress(self.systems, kept))
+        return self if kept.all() else replace(self, scores=self.scores[:, kept], systems=names)
 
     def take(self, rows: Bools | Ints) -> Self:
         """The trials in these rows."""

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 
+_FOLD = 64
+_HUGE = 1e300  # leaves room for a few sums
+
 
 def _as_table(scores: ArrayLike) -> ArrayLike:
     """A DataFrame for any other input that names its columns, so that they too are matched by name."""
@@ -104,6 +107,27 @@ def refuse_infinite(scores: Floats, systems: Sequence[str]) -> None:
             f"System {systems[column]!r} has an infinite score in row {row} (counted from 0); "
             f"{infinite.sum()} in all. Scores must be finite, or NaN where they are missing."
         )
+
+
+def column_range(scores: Floats) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value, or NaN if it has none."""
+    # numpy is quick along a long axis only, so the rows are first folded into long ones.
+    whole = len(scores) // _FOLD * _FOLD if scores.flags.c_contiguous else 0
+    folded = scores[:whole].reshape(whole // _FOLD, _FOLD * scores.shape[1])
+    low, high = (
+        end.reduce(np.vstack([end.reduce(folded, initial=np.nan).reshape(_FOLD, scores.shape[1]), rest]))
+        for end, rest in ((end, end.reduce(scores[whole:], initial=np.nan)) for end in (np.fmin, np.fmax))
+    )
+    return low, high
+
+
+def finite_ends(scores: Floats) -> Floats:
+    """The scores with each infinity moved to one range beyond its system's finite scores, which keeps their order."""
+    if not (infinite := np.isinf(scores)).any():
+        return scores
+    low, high = np.nan_to_num(column_range(np.where(infinite, np.nan, scores).clip(-_HUGE, _HUGE)))
+    margin = np.where(high > low, high - low, 1 + np.abs(high))
+    return np.asarray(scores.clip(low - margin, high + margin))
 
 
 def _floats(scores: object, *, copy: bool | None) -> Floats:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.quadrature.mode import Gaussian
 from bayesfuse.engines.quadrature.target import Target
 from bayesfuse.numerics import kernels
+from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.numerics.simd import kernel, sigmoid
 
 _HERMITE_X, _HERMITE_W = np.polynomial.hermite_e.hermegauss(10)

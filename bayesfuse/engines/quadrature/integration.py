@@ -11,11 +11,12 @@ import numpy as np
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.engines.quadrature.accuracy import promised_error
 from bayesfuse.engines.quadrature.ladder import GROWTH, MIN_EFFECTIVE, Ladder, Total
-from bayesfuse.engines.quadrature.mode import Gaussian, find_mode
+from bayesfuse.engines.quadrature.mode import find_mode
 from bayesfuse.engines.quadrature.nodes import standard_error
 from bayesfuse.engines.quadrature.propagation import match_moments
 from bayesfuse.engines.quadrature.target import Target
 from bayesfuse.numerics import kernels
+from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.numerics.threads import map_threads
 
 # The reported error is three standard errors. Refining stops when five fit within the promised accuracy.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.quadrature.mode import Gaussian
 from bayesfuse.engines.quadrature.nodes import REPLICATES, Nodes, standard_error
 from bayesfuse.engines.quadrature.proposals import BATCH, propose
 from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics.normal import Gaussian
 
 # With fewer effective nodes, the replicates may all have missed the mass together.
 MIN_EFFECTIVE = 300

@@ -1,44 +1,17 @@
 """The posterior mode, by Newton's method, and the Gaussian with the same curvature."""
 
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.errors import InputError
 from bayesfuse.numerics import kernels
+from bayesfuse.numerics.normal import Gaussian
 
-_MAX_STEPS = 200
+_MAX_STEPS = 2_000
 # The last step's squared length in posterior sds. What it leaves is about the square of that length.
 _CLOSE_ENOUGH = 1e-6
-
-
-@dataclass(frozen=True, eq=False)
-class Gaussian:
-    """A Normal distribution of β with covariance root.T @ root."""
-
-    mean: Floats
-    root: Floats
-
-    @classmethod
-    def from_precision(cls, mean: Floats, precision: Floats) -> Self:
-        # Equal diagonals and a floor on the eigenvalues keep this finite for any scaling and collinearity.
-        unit = np.sqrt(precision.diagonal())
-        values, vectors = np.linalg.eigh(precision / unit / unit[:, None])
-        return cls(mean, (vectors / np.sqrt(np.maximum(values, 1e-15))) @ vectors.T / unit)
-
-    @property
-    def covariance(self) -> Floats:
-        return self.root.T @ self.root
-
-    @property
-    def log_volume(self) -> float:
-        return float(np.linalg.slogdet(self.root)[1])
-
-    def solve(self, vector: Floats) -> Floats:
-        """covariance @ vector."""
-        return self.root.T @ (self.root @ vector)
 
 
 def find_mode(target: Target, start: Floats | None = None) -> Gaussian:
@@ -65,4 +38,7 @@ def find_mode(target: Target, start: Floats | None = None) -> Gaussian:
                 break
             step /= 2
         beta, (value, slope, curvature) = beta + step, trial
-    return local
+    raise InputError(
+        f"The search for the posterior's mode did not converge in {_MAX_STEPS} steps. "
+        "Check the scores' units against the prior, or use a Normal prior."
+    )

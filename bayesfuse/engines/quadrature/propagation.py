@@ -8,9 +8,9 @@ Each row is replaced by a site exp(pull × margin − precision × margin² / 2)
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.quadrature.mode import Gaussian
 from bayesfuse.engines.quadrature.target import Target
 from bayesfuse.numerics import kernels
+from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.numerics.simd import decay, inlined, kernel, log_sigmoid, sigmoid
 
 _HERMITE_X, _HERMITE_W = np.polynomial.hermite_e.hermegauss(8)

@@ -7,10 +7,11 @@ from math import lgamma
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.quadrature.mode import Gaussian
 from bayesfuse.engines.quadrature.nodes import REPLICATES
-from bayesfuse.engines.quadrature.target import Penalty, Target
+from bayesfuse.engines.quadrature.target import Target
+from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.numerics.simd import kernel, project
+from bayesfuse.spec.penalty import Penalty
 
 BATCH = 2**16
 _ADAPTATIONS = 6

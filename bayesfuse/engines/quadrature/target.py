@@ -9,40 +9,11 @@ from bayesfuse.arrays import Floats
 from bayesfuse.engines.quadrature import chebyshev
 from bayesfuse.numerics import kernels
 from bayesfuse.numerics.threads import map_threads, slices
-from bayesfuse.spec.priors import RecordPrior
+from bayesfuse.spec.penalty import Penalty
 from bayesfuse.spec.regression import Regression
 
 # The most that Chebyshev nodes may change a log likelihood.
 NODE_TOLERANCE = 1e-6
-
-
-@dataclass(frozen=True, eq=False)
-class Penalty:
-    """A prior under which each entry of `matrix @ β − shift` is a standard t; `df` is infinite for a Normal."""
-
-    matrix: Floats
-    shift: Floats
-    df: float
-
-    @classmethod
-    def build(cls, regression: Regression, prior: RecordPrior) -> Self:
-        size = len(regression.systems) + 1
-        mean, scale = np.full(size, prior.mean), np.full(size, prior.scale)
-        matrix = regression.to_raw if prior.raw else np.eye(size)
-        return cls(matrix / scale[:, None], mean / scale, prior.df)
-
-    def residuals(self, betas: Floats) -> Floats:
-        return betas @ self.matrix.T - self.shift
-
-    def log_density(self, betas: Floats) -> Floats:
-        squares = self.residuals(betas) ** 2
-        terms = squares if self.df == np.inf else (self.df + 1) * np.log1p(squares / self.df)
-        return np.asarray(-0.5 * terms.sum(axis=-1))
-
-    def as_gaussian(self, squares: Floats) -> tuple[Floats, Floats]:
-        """Precision × mean, and precision, of the Normal that stands in for the prior at these squared residuals."""
-        scaled = self.matrix.T if self.df == np.inf else self.matrix.T * (self.df + 1) / (self.df + squares)
-        return scaled @ self.shift, scaled @ self.matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +30,16 @@ class Target:
     added: int = 0  # the last rows, which are cases
 
     @classmethod
-    def build(cls, regression: Regression, prior: RecordPrior) -> Self:
+    def build(cls, regression: Regression, penalty: Penalty | None = None) -> Self:
+        """Of a linear regression, under its own prior unless another is given."""
+        trials, weights = regression.trials, regression.weights
         # The likelihood is quickest to sum when rows of equal weight are together.
-        order = slice(None) if len(set(regression.class_weights)) == 1 else np.argsort(regression.is_h1, stable=True)
-        signs = 2.0 * regression.is_h1[order] - 1.0
-        columns = regression.design(regression.scores[order]).T
+        order = slice(None) if weights.min() == weights.max() else np.argsort(trials.is_h1, stable=True)
+        signs = 2.0 * trials.is_h1[order] - 1.0
+        columns = regression.design(trials.scores[order]).T
         columns *= signs
-        return cls(
-            columns,
-            signs * regression.offset,
-            regression.row_weights[order],
-            Penalty.build(regression, prior),
-        )
+        penalty = penalty or Penalty.build(regression.form)
+        return cls(columns, signs * regression.offsets[order], weights[order], penalty)
 
     @property
     def size(self) -> int:

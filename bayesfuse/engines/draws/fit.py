@@ -1,0 +1,175 @@
+"""Sample a regression's posterior, check the draws, and try harder until they pass."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesfuse.arrays import Floats
+from bayesfuse.engines.draws.density import Density
+from bayesfuse.engines.draws.likelihood import Likelihood, Residuals
+from bayesfuse.engines.draws.mode import find_start
+from bayesfuse.engines.draws.parameters import Layout, heights_and_betas
+from bayesfuse.engines.draws.posterior import BATCH, Draws, promised_error
+from bayesfuse.engines.nuts import run_chains
+from bayesfuse.errors import InputError
+from bayesfuse.numerics.normal import Gaussian
+from bayesfuse.numerics.threads import one_blas_thread
+from bayesfuse.progress import progress
+from bayesfuse.spec.form import Form
+from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.strata import Placement
+
+# The sd of the error in the log likelihood: of the stand-in that NUTS samples, and of the one that weights its draws.
+ROUGH, FINE = 0.25, 0.02
+_PILOT_DRAWS = 32  # at which the rows' residuals are measured
+_WALL, _MOST_SHRINKS = 4.0, 10  # a pilot draw is pulled in while its log likelihood is that far below the quadratic
+_CHAINS, _CHAIN_LENGTH = 4, 8 * BATCH
+_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.02, 0.002, 0.6
+# More draws are taken while over this share of some training trials would miss the promised accuracy as cases.
+_PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
+LOG = []
+
+
+class _Attempt(NamedTuple):
+    target_accept: float
+    tune: int
+    thinning: int
+    tolerance: float
+
+
+_ATTEMPTS = (_Attempt(0.8, 150, 1, ROUGH), _Attempt(0.95, 400, 1, ROUGH / 2), _Attempt(0.99, 1000, 4, FINE))
+
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    """All rows of a regression, and what it takes to make a stand-in for them near the posterior."""
+
+    form: Form
+    layout: Layout
+    likelihood: Likelihood
+    gaussian: Gaussian
+    residuals: Residuals
+    seed: int
+
+    @classmethod
+    def at_mode(cls, regression: Regression, *, learn: bool = True) -> "Approximation":
+        likelihood, seed = Likelihood.of(regression), regression.spec.random_state
+        start = find_start(regression.form, likelihood, learn=learn)
+        normal = np.random.default_rng(seed).normal(size=(_PILOT_DRAWS, len(start.gaussian.mean)))
+        for _ in range(_MOST_SHRINKS):
+            heights = heights_and_betas(start.layout, start.gaussian.mean + normal @ start.gaussian.root)[0]
+            residuals = likelihood.residuals(start.quadratic, heights)
+            # On separated classes the Gaussian reaches past walls that the posterior does not.
+            if not (beyond := residuals.sums < -_WALL).any():
+                break
+            normal[beyond] *= 0.7
+        return cls(start.form, start.layout, likelihood, start.gaussian, residuals, seed)
+
+    def around(self, heights: Floats) -> "Approximation":
+        """The same for where these (draws, heights) lie."""
+        _, quadratic = self.likelihood.expand(heights.mean(axis=0))
+        residuals = self.likelihood.residuals(quadratic, heights[:: len(heights) // _PILOT_DRAWS // 4])
+        return replace(self, residuals=residuals)
+
+    def density(self, tolerance: float) -> Density:
+        stand_in = self.likelihood.compressed(self.residuals, tolerance, self.seed)
+        return Density(self.layout, stand_in, self.gaussian)
+
+
+class _Run(NamedTuple):
+    """Draws of one run of the chains, laid out as in `Draws`. `faults` says what is wrong with them."""
+
+    heights: Floats
+    log_weights: Floats
+    betas: Floats
+    faults: list[str]
+
+
+def fit_draws(regression: Regression) -> Draws:
+    """The posterior of a regression that has some system, and a Normal or Student t prior."""
+    with one_blas_thread(), progress("Sampling the posterior"):
+        near = Approximation.at_mode(regression)
+        seeds = iter(np.random.SeedSequence(near.seed).generate_state(len(_ATTEMPTS) + _MOST_RUNS).tolist())
+        for attempt in _ATTEMPTS:
+            sample = _sampler(near, attempt)
+            if not (first := sample(next(seeds))).faults:
+                break
+            if _effective_share(first.log_weights) > _LEAST_WEIGHT_SHARE / 4:
+                near = near.around(first.heights.swapaxes(1, 2).reshape(len(first.betas), -1))
+        else:
+            raise InputError(
+                f"The posterior could not be sampled, even with small steps and long chains: {'; '.join(first.faults)}."
+                " Try a narrower or Normal prior, fewer systems or conditions, or the linear shape."
+            )
+        runs, draws = [first], _pool(near.form, [first])
+        for _ in range(_MOST_RUNS - 1):
+            if _share_missed(draws, regression) <= _MOST_MISSES:
+                break
+            if not (run := sample(next(seeds))).faults:
+                runs.append(run)
+                draws = _pool(near.form, runs)
+        return draws
+
+
+def _sampler(near: Approximation, attempt: _Attempt) -> Callable[[int], _Run]:
+    """A function from a seed to a run. The draws of a rough stand-in are weighted to follow a fine one."""
+    density = near.density(attempt.tolerance)
+    exact = density.likelihood is near.likelihood or attempt.tolerance == FINE
+    fine = None if exact else near.density(FINE).likelihood
+
+    def sample(seed: int) -> _Run:
+        points, statistics = run_chains(
+            density.compiled(),
+            chains=_CHAINS,
+            length=_CHAIN_LENGTH * attempt.thinning,
+            tune=attempt.tune,
+            target_accept=attempt.target_accept,
+            seed=seed,
+        )
+        thetas = density.thetas(points[:, :: attempt.thinning].reshape(_CHAINS * _CHAIN_LENGTH, -1))
+        # Single precision is what a model file holds.
+        heights, betas = (each.astype(np.float32).astype(float) for each in heights_and_betas(near.layout, thetas))
+        batches = np.ascontiguousarray(heights.reshape(-1, BATCH, heights.shape[1]).swapaxes(1, 2))
+        logs = np.zeros((len(batches), BATCH)) if fine is None else fine.at(batches) - density.likelihood.at(batches)
+        log_weights = logs - logs.max()
+        log_weights -= np.log(np.exp(log_weights).mean())
+        share = _effective_share(log_weights)
+        r_hat = _split_r_hat(np.hstack([heights, betas]).reshape(2 * _CHAINS, _CHAIN_LENGTH // 2, -1))
+        divergent = statistics["diverging"].mean()
+        checks = {
+            f"the chains disagree (R-hat {r_hat:.3f})": r_hat <= _MOST_R_HAT,
+            f"{divergent:.1%} of the draws diverged": divergent <= _MOST_DIVERGENT,
+            "the compressed rows do not stand for all rows": share >= _LEAST_WEIGHT_SHARE,
+        }
+        LOG.append(f"P={thetas.shape[1]} rows {len(density.likelihood)}/{fine and len(fine)}/{len(near.likelihood)} steps {statistics['n_steps'].mean():.0f} rhat {r_hat:.3f} div {divergent:.4f} share {share:.2f}")
+        return _Run(batches, log_weights, betas, [fault for fault, passed in checks.items() if not passed])
+
+    return sample
+
+
+def _effective_share(log_weights: Floats) -> float:
+    """Of draws whose weights have mean 1."""
+    return float(1 / np.exp(2 * log_weights).mean())
+
+
+def _split_r_hat(halves: Floats) -> float:
+    """The largest over the variables, from (half chains, draws, variables)."""
+    between, within = halves.mean(axis=1).var(axis=0, ddof=1), halves.var(axis=1).mean(axis=0)
+    return float(np.sqrt(1 + np.max(between / np.maximum(within, 1e-24))))
+
+
+def _pool(form: Form, runs: list[_Run]) -> Draws:
+    heights, log_weights, betas = (np.concatenate(parts) for parts in zip(*(run[:3] for run in runs), strict=True))
+    return Draws(form, heights, np.exp(log_weights), betas)
+
+
+def _share_missed(draws: Draws, regression: Regression) -> float:
+    """Of evenly spaced training trials of each class."""
+    trials = regression.trials
+    classes = (np.flatnonzero(side) for side in (trials.is_h1, ~trials.is_h1))
+    rows = np.concatenate([side[:: -(-len(side) // _PROBES)] for side in classes])
+    placement = Placement(*(each[rows] for each in regression.placement))
+    value, error = draws.llr(trials.scores[rows], placement, draws.form.log_case_odds(regression.spec.case_odds))
+    return float(np.mean(error > promised_error(value)))

@@ -1,0 +1,31 @@
+"""The bound on a case's ratio: no training set shows what happens once in many times its size.
+
+With probability ε a case of one class scores like the other. So the case's row, and no other, takes
+g′ = ln(((1 − ε1) e^g + ε1) / ((1 − ε2) + ε2 e^g)) in place of g.
+"""
+
+import numpy as np
+
+from bayesfuse.arrays import Floats
+
+_UNSEEN_TRIALS = 0.1  # of each class that score like the other, for each training set's worth of trials
+
+
+def crossover_rates(counts: Floats) -> Floats:
+    """(…, 2): ε1 and ε2, from the effective numbers of H1 and H2 trials."""
+    return _UNSEEN_TRIALS / (counts + 1)
+
+
+def llr_limits(rates: Floats) -> Floats:
+    """(…, 2): the least and the greatest g′. Rates of 0 leave it unbounded."""
+    first, second = rates[..., 0], rates[..., 1]
+    with np.errstate(divide="ignore"):
+        return np.stack([np.log(first) - np.log1p(-second), np.log1p(-first) - np.log(second)], axis=-1)
+
+
+def bounded_llr(llr: Floats, rates: Floats) -> Floats:
+    """g′, for rates (…, 2) that broadcast against `llr`."""
+    first, second = rates[..., 0], rates[..., 1]
+    with np.errstate(divide="ignore"):
+        under_h1 = np.logaddexp(np.log1p(-first) + llr, np.log(first))
+        return np.asarray(under_h1 - np.logaddexp(np.log1p(-second), np.log(second) + llr))
