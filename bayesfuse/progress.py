@@ -4,14 +4,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from time import monotonic
+from time import monotonic, sleep
+from typing import cast
 
 QUIET_SECONDS = 2.0
 _LOG_SECONDS = 15.0  # between the lines of a log, which cannot be redrawn
 _REDRAW_SECONDS = 0.25
-
-# Only the outermost piece of work is shown: a validation, and not each of its fits.
-_showing = threading.Lock()
 
 
 class _Work:
@@ -23,7 +21,7 @@ class _Work:
         self.done += steps
 
     def show(self) -> None:
-        if self.finished.wait(QUIET_SECONDS):
+        if self.finished.is_set():
             return
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TextColumn
@@ -45,18 +43,46 @@ class _Work:
         return f"{self.title}: {share}{monotonic() - self.started:.0f} s"
 
 
+class _Watcher:
+    """One thread that looks at the work in hand now and then, so that starting quick work costs next to nothing."""
+
+    def __init__(self) -> None:
+        self.busy, self.drawing, self.work = threading.Lock(), threading.Lock(), cast(_Work | None, None)
+        self._thread: threading.Thread | None = None
+
+    def watch(self, work: _Work) -> None:
+        self.work = work
+        if self._thread is None or not self._thread.is_alive():
+            self._thread = threading.Thread(target=self._run, daemon=True)
+            self._thread.start()
+
+    def _run(self) -> None:
+        """It ends when there is no work, so that an idle program has no thread of ours."""
+        while sleep(_REDRAW_SECONDS) or (work := self.work):
+            if monotonic() - work.started > QUIET_SECONDS:
+                with self.drawing:
+                    work.show()
+
+
+_watcher = _Watcher()
+
+
 @contextmanager
 def progress(title: str, total: int | None = None, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """Give a function that counts finished steps, out of `total` if that is known."""
+    """Give a function that counts finished steps, out of `total` if that is known.
+
+    Only the outermost piece of work is shown: a validation, and not each of its fits.
+    """
     work = _Work(title, total)
-    if not _showing.acquire(blocking=False):
+    if not _watcher.busy.acquire(blocking=False):
         yield work.advance
         return
-    display = threading.Thread(target=work.show if shown else None, daemon=True)
     try:
-        display.start()
+        if shown:
+            _watcher.watch(work)
         yield work.advance
     finally:
         work.finished.set()
-        _showing.release()
-        display.join()
+        _watcher.work = None
+        with _watcher.drawing:  # The bar is gone before the caller prints.
+            _watcher.busy.release()

@@ -1,6 +1,6 @@
-"""A fitted model on plain arrays. The commands use it directly; `Fusion` gives it scikit-learn's interface."""
+"""A fitted model, and every guard on its training trials and its cases. `Fusion` and the commands both use it."""
 
+from bayesfuse.model.fitting import fit_model
 from bayesfuse.model.model import Model
-from bayesfuse.model.settings import Settings
 
-__all__ = ["Model", "Settings"]
+__all__ = ["Model", "fit_model"]

@@ -1,25 +1,55 @@
-"""A checksum that ties a validation to a model."""
+"""Checksums that tie a validation to a model. Saved validations hold them, so a given model's must never change."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bayesfuse.model.settings import Settings
+from bayesfuse.spec import Spec
+from bayesfuse.spec.priors import Normal, Prior, StudentT
 from bayesfuse.trials.record import Trials
 
 
-def fingerprint(trials: Trials, settings: Settings) -> str:
-    """SHA-256 of the trials and settings, whatever the order of the rows and the numbering of the sources."""
+def checksums(trials: Trials, spec: Spec) -> dict[str, str]:
+    """SHA-256 of the whole model; of its trials without their sources; and of those with them."""
+    plain = Spec("linear")
+    return {
+        "fingerprint": _checksum(trials, spec),
+        "scores_checksum": _checksum(replace(trials, sources=None), plain),
+        "sources_checksum": _checksum(trials, plain),
+    }
+
+
+def _checksum(trials: Trials, spec: Spec) -> str:
+    """The same whatever the order of the rows and the numbering of the sources.
+
+    The shares of kinds and the choice on far scores are left out, since they may change from case to case.
+    """
     scores = np.where(np.isnan(trials.scores), np.nan, trials.scores + 0.0)  # one NaN, and no −0
-    rows = pd.util.hash_pandas_object(pd.DataFrame(scores).assign(h1=trials.is_h1), index=False).to_numpy()
+    columns = [pd.DataFrame(scores), pd.Series(trials.is_h1)]
+    columns += [] if trials.context is None else [trials.context.reset_index(drop=True)]
+    columns += [] if trials.kinds is None else [pd.Series(trials.kinds)]
+    rows = pd.util.hash_pandas_object(pd.concat(columns, axis=1, ignore_index=True), index=False).to_numpy()
     digest = hashlib.sha256(np.sort(rows).astype("<u8").tobytes())
     if trials.sources is not None:
         # A source is known by the trials that it takes part in.
         sums = np.zeros(trials.sources.max() + 1, dtype=np.uint64)
         np.add.at(sums, trials.sources, rows[:, None])
         digest.update(np.sort(sums[sums != 0]).astype("<u8").tobytes())
-    transforms, seed = sorted(settings.transforms.items()), int(settings.random_state)
-    described = (trials.systems, settings.prior, settings.case_odds, transforms, settings.missing_codes, seed)
-    digest.update(repr(described).encode())
+    transforms = sorted(spec.transforms.items())
+    described = f"{trials.systems!r}, {_spelled(spec.prior)}, {spec.case_odds!r}, {transforms!r}, {spec.missing_codes!r}"
+    digest.update(f"({described}, {spec.random_state})".encode())
+    if spec.bounded or spec.missingness == "evidence":
+        digest.update(repr((spec.shape_name, spec.conditions, spec.quality, spec.missingness == "evidence")).encode())
     return digest.hexdigest()
+
+
+def _spelled(prior: Prior) -> str:
+    """Spelled out here, so that no change to the classes can change a checksum."""
+    match prior:
+        case Normal(sd, mean, raw):
+            return f"Normal(sd={sd!r}, mean={mean!r}, raw={raw!r})"
+        case StudentT(df, scale, mean, raw):
+            return f"StudentT(df={df!r}, scale={scale!r}, mean={mean!r}, raw={raw!r})"
+    return str(prior)

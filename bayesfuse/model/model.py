@@ -1,190 +1,200 @@
-"""Training trials and settings in, evidence out."""
+"""Training trials and a specification in, evidence out."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.engines.quadrature.accuracy import promised_error
-from bayesfuse.errors import FusionWarning, InputError
+from bayesfuse.arrays import Floats
+from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
-from bayesfuse.model.fingerprint import fingerprint
-from bayesfuse.model.notes import case_notes, fit_notes
+from bayesfuse.model.fingerprint import checksums
+from bayesfuse.model.kinds import kind_shares
+from bayesfuse.model.notes import fit_notes
+from bayesfuse.model.parts import Part
 from bayesfuse.model.patterns import group_rows
-from bayesfuse.model.settings import Settings
-from bayesfuse.model.submodel import Submodel
-from bayesfuse.spec.regression import Regression
-from bayesfuse.trials.limits import MAX_PATTERNS, check_size
-from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import blank_codes, refuse_infinite
+from bayesfuse.model.screening import Screened, screen
+from bayesfuse.model.submodel import Fitted, Key, Submodel, without_trials
+from bayesfuse.model.training import Training
+from bayesfuse.model.valuation import Group, Valuation
+from bayesfuse.model.weights import weight_table
+from bayesfuse.progress import progress
+from bayesfuse.spec import Spec
+from bayesfuse.trials.limits import MAX_PATTERNS
+from bayesfuse.trials.record import Cases, Trials
+from bayesfuse.trials.scores import as_cases, blank_codes
 from bayesfuse.trials.transforms import transform_scores
 
-if TYPE_CHECKING:
-    from bayesfuse.files.model_file import ModelRecord
-
-# Submodels are kept for reuse until they hold about this many scores between them.
-_CACHED_SCORES = 20_000_000
-_NODES_AS_SCORES = 200_000
+# Submodels are kept for reuse until they hold about this many numbers between them.
+_CACHED_NUMBERS = 60_000_000
+_POSTERIOR_NUMBERS = 60_000  # a system, in one posterior
 
 
 class Model:
-    """Cases are (m, d) in the order of `systems`, untransformed, with NaN or a missing code for a missing score.
+    """A submodel for each pattern of missing systems and each kind of H2, fitted when first needed.
 
-    Submodels are fitted when first needed. `labels` (H1's, then H2's) and `named` (whether the user named the
-    systems) are only kept for the saved file.
+    `fit_model` makes one with the guards on training. `labels` (H1's, then H2's) and `named` (whether the user
+    named the systems) are kept for the user's sake. Cases are `Cases`, or anything that `cases` takes.
     """
 
     def __init__(
-        self,
-        trials: Trials,
-        settings: Settings | None = None,
-        labels: tuple[str, str] = ("H1", "H2"),
-        named: bool = True,
+        self, trials: Trials, spec: Spec | None = None, labels: tuple[str, str] = ("H1", "H2"), named: bool = True
     ) -> None:
-        self.settings, self.labels, self.named = settings or Settings(), labels, named
-        check_size(*trials.scores.shape)
-        refuse_infinite(trials.scores, trials.systems)
-        for system in self.settings.transforms:
-            if system not in trials.systems:
-                raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")
-        codes = self.settings.missing_codes
-        self.trials = replace(trials, scores=blank_codes(trials.scores, codes)) if codes else trials
-        self._partial: dict[bytes, Submodel] = {}
+        self.spec, self.labels, self.named, self.quick = spec or Spec(), labels, named, False
+        self._trials: Trials | None = trials.with_scores(blank_codes(trials.scores, self.spec.missing_codes))
+        self._submodels: dict[Key, Submodel] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.trials, self.settings, self.labels, self.named)
+    @classmethod
+    def restored(
+        cls,
+        spec: Spec,
+        labels: tuple[str, str],
+        named: bool,
+        training: Training,
+        trials: Trials | Mapping[str, str],
+        fitted: Mapping[Key, Fitted],
+    ) -> Self:
+        """A model from its saved state, with its trials or else their `checksums`."""
+        model = cls.__new__(cls)
+        model.spec, model.labels, model.named, model.quick, model.training = spec, labels, named, False, training
+        model._trials = trials if isinstance(trials, Trials) else None
+        if not isinstance(trials, Trials):
+            model.checksums = dict(trials)
+        own = model.transformed if model.has_trials else None
+        model._submodels = {key: Submodel(key, spec, own, state) for key, state in fitted.items()}
+        return model
+
+    @property
+    def has_trials(self) -> bool:
+        return self._trials is not None
+
+    @property
+    def trials(self) -> Trials:
+        """As the user gave them, but with NaN for each missing code."""
+        if self._trials is None:
+            raise without_trials("This")
+        return self._trials
+
+    @cached_property
+    def transformed(self) -> Trials:
+        return self.trials.with_scores(transform_scores(self.trials.scores, self.trials.systems, self.spec.transforms))
+
+    @cached_property
+    def training(self) -> Training:
+        return Training.of(self.trials, self.transformed, self.spec)
 
     @property
     def systems(self) -> tuple[str, ...]:
-        return self.trials.systems
+        return self.training.systems if self._trials is None else self._trials.systems
+
+    @property
+    def kind_shares(self) -> dict[str, float]:
+        """Each kind's share of H2; empty for a model without kinds."""
+        return kind_shares(self.training.kinds, self.spec.kind_shares)
 
     @cached_property
-    def full(self) -> Submodel:
-        """The model of all systems."""
-        return Submodel(self._transformed, np.ones(len(self.systems), dtype=bool), self.settings)
-
-    def regression(self) -> Regression:
-        return self.full.regression
-
-    def for_case(self, case: Floats) -> tuple[Submodel, Floats]:
-        """The submodel that values this one case, and the case's scores as its regression takes them."""
-        submodel, _, scores = next(self._groups(np.atleast_2d(case)))
-        return submodel, submodel.columns_of(scores)[0]
-
-    def llr(self, cases: Floats) -> Floats:
-        """The natural log of each case's Bayes factor."""
-        values, rough = np.empty(len(cases)), 0
-        for submodel, rows, scores in self._groups(cases):
-            values[rows], error = submodel.llr(scores)
-            rough += int(_is_rough(submodel, values[rows], error).sum())
-        if rough:
-            message = f"{rough} cases fall short of the promised numerical accuracy; evidence() gives each error."
-            warnings.warn(message, FusionWarning, stacklevel=3)
-        return values
-
-    def log10_bf(self, cases: Floats) -> Floats:
-        return self.llr(cases) / LN10
-
-    def evidence(self, cases: Floats) -> pd.DataFrame:
-        """One row a case: log10_bf, log10_bf_error, llr, log10_lr_plugin, note and case_odds."""
-        llr, error, plugin = np.empty((3, len(cases)))
-        notes = np.empty(len(cases), dtype=object)
-        for submodel, rows, scores in self._groups(cases):
-            llr[rows], error[rows] = submodel.llr(scores)
-            plugin[rows] = submodel.plugin_llr(scores)
-            notes[rows] = case_notes(submodel, self.systems, scores, _is_rough(submodel, llr[rows], error[rows]))
-        numbers = {
-            "log10_bf": llr / LN10,
-            "log10_bf_error": error / LN10,
-            "llr": llr,
-            "log10_lr_plugin": plugin / LN10,
-        }
-        return pd.DataFrame(numbers).assign(note=pd.array(notes, dtype="str"), case_odds=self.settings.case_odds)
-
-    def weights(self, prob: float = 0.95) -> pd.DataFrame:
-        """The posterior median of each coefficient with its central interval, in the (transformed) scores' units.
-
-        `standardised` is the median on standardised scores, which can be compared between systems.
-        """
-        if not 0 < prob < 1:
-            raise InputError(f"prob must lie between 0 and 1, not {prob}.")
-        full, size = self.full, len(self.full.used) + 1
-        matrix = np.vstack([full.regression.to_raw, np.eye(size)])
-        quantiles = full.posterior.quantiles(matrix, [0.5, (1 - prob) / 2, (1 + prob) / 2])
-        table = np.zeros((len(self.systems) + 1, 4))
-        table[[0, *(k + 1 for k in full.used)]] = np.column_stack([quantiles[:size], quantiles[size:, 0]])
-        columns = ["weight", "lower", "upper", "standardised"]
-        return pd.DataFrame(table, index=["intercept", *self.systems], columns=columns)
-
-    def notes(self) -> list[str]:
-        """Sentences on the fit: constant systems, missing scores, shared sources, reliance on the prior."""
-        return fit_notes(self.trials, self.full)
+    def checksums(self) -> dict[str, str]:
+        """The `fingerprint` that ties a validation to this model, and checksums of its scores and its sources."""
+        return checksums(self.trials, self.spec)
 
     def fingerprint(self) -> str:
-        return fingerprint(self.trials, self.settings)
+        return self.checksums["fingerprint"]
 
-    def record(self) -> "ModelRecord":
-        from bayesfuse.files.model_file import ModelRecord
+    def refit(self, trials: Trials | None = None, spec: Spec | None = None, *, quick: bool = False) -> "Model":
+        """A model like this one, of other trials or under another specification, with the same shares of kinds.
 
-        settings = self.settings
-        choices = settings.case_odds, settings.transforms, settings.missing_codes, settings.random_state
-        return ModelRecord(self.trials, settings.prior, *choices, self.labels, self.named)
+        `quick` takes fewer draws, which is enough for a fold: its values are only averaged.
+        """
+        spec = replace(spec or self.spec, kind_shares=self.kind_shares)
+        model = Model(self.trials if trials is None else trials, spec, self.labels, self.named)
+        model.quick = quick
+        return model
 
-    @classmethod
-    def from_record(cls, record: "ModelRecord") -> Self:
-        settings = Settings(
-            record.prior, record.case_odds, record.transforms, record.missing_codes, record.random_state
+    def valuing_with(self, kind_shares: Mapping[str, float] | None = None, keep_outliers: bool | None = None) -> Self:
+        """The same fit, with other shares of the kinds or another choice on far scores."""
+        model = copy(self)
+        model.spec = replace(
+            self.spec,
+            kind_shares=self.spec.kind_shares if kind_shares is None else kind_shares,
+            keep_outliers=self.spec.keep_outliers if keep_outliers is None else keep_outliers,
         )
-        return cls(record.trials, settings, record.labels, record.named)
+        return model
 
-    def save(self, path: str | Path, inputs: Sequence[Path] = ()) -> None:
-        from bayesfuse.files.model_file import write_model
+    def submodels(self, present: tuple[bool, ...] | None = None, *, is_evidence: bool | None = None) -> list[Submodel]:
+        """Those of these systems, by default all: one for each kind of H2, or else just one."""
+        present = present or (True,) * len(self.systems)
+        is_evidence = self.spec.missingness == "evidence" if is_evidence is None else is_evidence
+        return [self._submodel(Key(present, kind, is_evidence)) for kind in self.training.kinds or [None]]
 
-        write_model(self.record(), path, inputs)
+    def cases(self, given: Cases | ArrayLike) -> Cases:
+        """Arrays, lists, dicts or tables as cases of this model's systems."""
+        return given if isinstance(given, Cases) else as_cases(given, self.systems, self.spec.context, self.named)
 
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        from bayesfuse.files.model_file import read_model
+    def value(self, cases: Cases | ArrayLike, *, explain: bool = False) -> Valuation:
+        """The cases' values. It gives no warning: see `Valuation.warnings`."""
+        screened = screen(self.cases(cases), self.training, self.spec)
+        return Valuation(screened, self._groups(screened), self.systems, explain)
 
-        return cls.from_record(read_model(path))
+    def llr(self, cases: Cases | ArrayLike) -> Floats:
+        """The natural log of each case's Bayes factor."""
+        return self.value(cases).warn().llr
 
-    @cached_property
-    def _transformed(self) -> Trials:
-        scores = transform_scores(self.trials.scores, self.systems, self.settings.transforms)
-        return self.trials if scores is self.trials.scores else replace(self.trials, scores=scores)
+    def log10_bf(self, cases: Cases | ArrayLike) -> Floats:
+        return self.value(cases).warn().llr / LN10
 
-    def _groups(self, cases: Floats) -> Iterator[tuple[Submodel, Ints | slice, Floats]]:
-        """For each pattern of missing systems: its submodel, its rows and their transformed scores."""
-        if cases.ndim != 2 or cases.shape[1] != len(self.systems):
-            raise InputError(f"Cases must have shape (cases, {len(self.systems)}), not {cases.shape}.")
-        cases = blank_codes(cases, self.settings.missing_codes)
-        refuse_infinite(cases, self.systems)
-        cases = transform_scores(cases, self.systems, self.settings.transforms, self.trials.scores)
-        groups = group_rows(np.isnan(cases))
+    def evidence(self, cases: Cases | ArrayLike) -> pd.DataFrame:
+        """One row a case, as `Fusion.evidence` describes."""
+        return self.value(cases, explain=True).warn().table(self.spec.case_odds)
+
+    def one_case(self, case: Cases | ArrayLike) -> Group:
+        """The parts that value one case, for a report or for sampling. A far score is refused."""
+        screened = screen(self.cases(case), self.training, self.spec)
+        if len(screened.scores) != 1:
+            raise InputError(f"Give one case, not {len(screened.scores)}.")
+        if screened.far.any() and screened.set_aside:
+            raise InputError(screened.far_message(self.systems, "The training trials cannot speak for it"))
+        return next(iter(self._groups(screened)))
+
+    def weights(self, prob: float = 0.95) -> pd.DataFrame:
+        """As `Fusion.weights` describes."""
+        return weight_table(self.systems, self.submodels(), prob)
+
+    def notes(self) -> list[str]:
+        """Sentences on the fit: constant systems, missing scores, kinds, shared sources, reliance on the prior."""
+        return fit_notes(self.training, self.submodels(), self.kind_shares)
+
+    def _groups(self, screened: Screened) -> Iterator[Group]:
+        gaps, is_evidence = np.isnan(screened.scores), self.spec.missingness == "evidence"
+        # Nothing tells whether a score that was set aside should count as missing, so its pattern is no evidence.
+        unsure = (screened.far & gaps).any(axis=1) if is_evidence else None
+        groups = group_rows(gaps if unsure is None else np.column_stack([gaps, unsure]))
         if len(groups) > MAX_PATTERNS + 1:
             raise InputError(
                 f"The cases have {len(groups):,} patterns of missing systems, and each needs a model of its own. "
                 f"The limit is {MAX_PATTERNS:,}: leave out the systems that are seldom there."
             )
-        for missing, rows in groups:
-            yield self._submodel(~missing), rows, cases[rows]
+        shares = self.kind_shares.values() or [1.0]
+        with progress("Valuing cases", len(gaps)) as advance:
+            for flags, rows in groups:
+                present = tuple((~flags[: gaps.shape[1]]).tolist())
+                scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
+                kinds = zip(self.submodels(present, is_evidence=is_evidence and not flags[-1]), shares, strict=True)
+                yield Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
+                advance(len(scores))
 
-    def _submodel(self, present: Bools) -> Submodel:
-        if present.all():
-            return self.full
-        key = present.tobytes()
-        if key not in self._partial:
-            if len(self._partial) * (self.trials.scores.size + _NODES_AS_SCORES) > _CACHED_SCORES:
-                self._partial.popitem()
-            self._partial[key] = Submodel(self._transformed, present, self.settings)
-        return self._partial[key]
-
-
-def _is_rough(submodel: Submodel, llr: Floats, error: Floats) -> Bools:
-    return ~(error <= promised_error(llr, len(submodel.used)))
+    def _submodel(self, key: Key) -> Submodel:
+        if found := self._submodels.get(key):
+            return found
+        if not self.has_trials:
+            absent = ", ".join(name for name, has in zip(self.systems, key.present, strict=True) if not has)
+            raise without_trials(f"A case with no usable score from {absent or 'some system'}")
+        size = (len(self.trials.scores) + _POSTERIOR_NUMBERS) * len(self.systems)
+        if len(self._submodels) > len(self.training.kinds) + _CACHED_NUMBERS / size + 1:
+            self._submodels.popitem()
+        self._submodels[key] = found = Submodel(key, self.spec, self.transformed, quick=self.quick)
+        return found

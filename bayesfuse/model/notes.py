@@ -1,78 +1,119 @@
 """What the user should know about a fit, and about each case."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Floats
+from bayesfuse.errors import option
+from bayesfuse.logs import LN10
+from bayesfuse.model.parts import Part
 from bayesfuse.model.patterns import group_rows
 from bayesfuse.model.submodel import Submodel
-from bayesfuse.trials.record import Trials
+from bayesfuse.model.training import Training
 
 FEW_TRIALS = 10
+NEAR_BOUND = 0.5 * LN10  # nearer than this, the bound makes up a third or more of the smaller posterior mean
 
 
-def _constant_notes(submodel: Submodel, systems: tuple[str, ...]) -> list[str]:
-    constant = [name for k, name in enumerate(systems) if k not in submodel.used]
-    return [f"System {name!r} is constant in the training data, so its weight is zero." for name in constant]
+def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
+    """Sentences on the training data that the models of all systems leave out."""
+    used = {name for submodel in submodels for name in submodel.form.systems}
+    constant = [name for name in training.systems if name not in used]
+    notes = [f"System {name!r} is constant in the training data, so its weight is zero." for name in constant]
+    n1, n2 = submodels[0].basis.counts[0], sum(submodel.basis.counts[1] for submodel in submodels)
+    causes = []
+    if training.missing.any():
+        by_class = zip(training.systems, *training.missing, strict=True)
+        listed = "; ".join(f"{name} in {h1} H1 and {h2} H2 trials" for name, h1, h2 in by_class if h1 or h2)
+        causes.append(f"Training scores are missing: {listed}.")
+    elif (n1, n2) != training.counts:
+        causes.append("Some combinations of the conditions have trials of one class only, which teach nothing.")
+    return notes + [f"{cause} The model of all systems uses {n1} H1 and {n2} H2 trials." for cause in causes]
 
 
-def _missing_notes(trials: Trials, submodel: Submodel) -> list[str]:
-    if submodel.regression.counts == trials.counts:
-        return []
-    gaps = np.isnan(trials.scores)
-    by_class = zip(trials.systems, gaps[trials.is_h1].sum(axis=0), gaps[~trials.is_h1].sum(axis=0), strict=True)
-    listed = "; ".join(f"{name} in {h1} H1 and {h2} H2 trials" for name, h1, h2 in by_class if h1 or h2)
-    n1, n2 = submodel.regression.counts
-    return [f"Training scores are missing: {listed}. The model of all systems uses {n1} H1 and {n2} H2 trials."]
-
-
-def data_notes(trials: Trials, submodel: Submodel) -> list[str]:
-    """Sentences on the training data that the model of all systems leaves out."""
-    return _constant_notes(submodel, trials.systems) + _missing_notes(trials, submodel)
-
-
-def fit_notes(trials: Trials, submodel: Submodel) -> list[str]:
-    """Sentences on the model of all systems."""
-    notes = data_notes(trials, submodel)
-    if trials.sources is not None:
-        (n1, n2), (e1, e2) = submodel.regression.counts, submodel.regression.effective_counts
+def fit_notes(training: Training, submodels: Sequence[Submodel], shares: Mapping[str, float]) -> list[str]:
+    """Sentences on the models of all systems, of which there is one for each kind of H2."""
+    notes = data_notes(training, submodels)
+    if shares:
+        notes.append(f"H2 is a mixture of kinds: {', '.join(f'{k} {share:.4g}' for k, share in shares.items())}.")
+    if training.specific_source:
         notes.append(
-            f"Allowing for shared sources, {n1:,} H1 trials count as {e1:,.1f} and {n2:,} H2 trials as {e2:,.1f}."
+            "One source stands on a side of every trial, so the values are about that source, and trials are counted "
+            "by their other sides. Its own samples are taken to vary independently, as a case's would, except that "
+            f"trials which share a sample named in {option('samples')} count for less."
         )
-    return notes + [f"{note[0].upper()}{note[1:]}." for note in _prior_notes(submodel)]
-
-
-def case_notes(submodel: Submodel, systems: tuple[str, ...], cases: Floats, rough: Bools) -> NDArray[np.object_]:
-    """One note for each of the cases that this submodel values. `rough` marks those short of our accuracy."""
-    names = submodel.regression.systems
-    absent = ", ".join(name for name, present in zip(systems, submodel.present, strict=True) if not present)
-    common = []
-    if not names:
-        cause = "no system has a score" if not submodel.present.any() else "its systems are constant in training"
-        common.append(f"{cause}, so the Bayes factor is 1")
-    elif absent:
-        common.append(f"missing {absent}, so valued by the model of {', '.join(names)}")
-    common += _prior_notes(submodel)
-    scores = submodel.columns_of(cases)
-    flags = np.column_stack([(scores < submodel.low) | (scores > submodel.high), rough])
-    notes = np.empty(len(cases), dtype=object)
-    for flagged, rows in group_rows(flags):
-        outside = ", ".join(name for name, flag in zip(names, flagged[:-1], strict=True) if flag)
-        parts = [f"outside the training range of {outside}"] if outside else []
-        if flagged[-1]:
-            parts.append("the numerical error is larger than promised")
-        notes[rows] = "; ".join(common + parts)
+    for submodel in submodels:
+        against = f"Against {submodel.key.kind}: " if submodel.key.kind else ""
+        if training.has_sources:
+            (n1, n2), (e1, e2) = submodel.basis.counts, submodel.form.counts.sum(axis=0)
+            counted = f"{n1:,} H1 trials count as {e1:,.1f} and {n2:,} H2 trials as {e2:,.1f}"
+            notes.append(f"{against}Allowing for shared sources, {counted}.")
+        causes = dict.fromkeys(_prior_note(submodel, cell) for cell in range(submodel.form.strata.cells))
+        where = "in some conditions " if len(causes) > 1 else ""
+        sentences = (f"{where}{cause}" for cause in causes if cause)
+        notes += [f"{against}{sentence[0].upper()}{sentence[1:]}." for sentence in sentences]
     return notes
 
 
-def _prior_notes(submodel: Submodel) -> list[str]:
-    if not submodel.used:
-        return []
-    causes = []
-    if submodel.plugin is None:
+def case_notes(
+    parts: Sequence[Part], systems: tuple[str, ...], llr: Floats, limits: Floats, far: Bools, rough: Bools
+) -> NDArray[np.object_]:
+    """One note for each of some cases that have the same systems. `far` is (m, d), and `limits` (m, 2)."""
+    present, flagged = np.array(parts[0].submodel.key.present), dict[str, Bools]()
+
+    def flag(note: str, rows: Bools | bool = True) -> None:
+        if note and np.any(rows):
+            flagged[note] = flagged.get(note, np.zeros(len(llr), dtype=bool)) | rows
+
+    for k in np.flatnonzero(far.any(axis=0)):
+        effect = "" if present[k] else ", so it is not taken as evidence"
+        flag(f"the score of {systems[k]} is far outside the training range{effect}", far[:, k])
+    outside = np.zeros(far.shape, dtype=bool)
+    for part in parts:
+        submodel, cells = part.submodel, part.placement.cells
+        flag(_systems_note(submodel, systems))
+        flag("training lacks a class under this combination of conditions, so the scores are no evidence", cells < 0)
+        for cell in range(submodel.form.strata.cells):
+            flag(_prior_note(submodel, cell), cells == cell)
+        for name, anchors in zip(submodel.spec.quality, submodel.form.strata.anchors, strict=True):
+            assert part.context is not None
+            flag(f"{name} is outside its training range", ~part.context[name].between(*anchors[[0, -1]]).to_numpy())
+        low, high = submodel.basis.span
+        outside[:, [systems.index(name) for name in submodel.form.systems]] |= (part.scores < low) | (part.scores > high)
+    near = (llr != 0) & ((llr < limits[:, 0] + NEAR_BOUND) | (llr > limits[:, 1] - NEAR_BOUND))
+    flag("near the bound that the size of the training set puts on a value", near)
+    flag("the numerical error is larger than promised", rough)
+    notes = np.empty(len(llr), dtype=object)
+    for flags, rows in group_rows(np.column_stack([outside & ~far, *flagged.values()])):
+        beyond = ", ".join(name for name, is_out in zip(systems, flags, strict=False) if is_out)
+        said = [note for note, applies in zip(flagged, flags[len(systems) :], strict=True) if applies]
+        notes[rows] = "; ".join([*said, *[f"outside the training range of {beyond}"] * bool(beyond)])
+    return notes
+
+
+def _systems_note(submodel: Submodel, systems: tuple[str, ...]) -> str:
+    present, names, pattern = submodel.key.present, ", ".join(submodel.form.systems), submodel.basis.pattern
+    absent = ", ".join(name for name, has in zip(systems, present, strict=True) if not has)
+    if not names and pattern:
+        return f"missing {absent or 'no system'}, and valued by that pattern alone"
+    if not names:
+        cause = "its systems are constant in training" if any(present) else "no system has a score"
+        return f"{cause}, so the Bayes factor is 1"
+    if not absent:
+        return ""
+    return f"missing {absent}, so valued by {'that pattern and ' if pattern else ''}the model of {names}"
+
+
+def _prior_note(submodel: Submodel, cell: int) -> str:
+    form, causes = submodel.form, []
+    if not form.systems:
+        return ""
+    if submodel.plugins[cell] is None:
         causes.append("the training classes are separated (there is no plug-in LR)")
-    if min(submodel.regression.counts) < FEW_TRIALS:
-        causes.append("one class has fewer than ten training trials")
-    elif min(submodel.regression.effective_counts) < FEW_TRIALS:
-        causes.append("one class has fewer than ten effective training trials")
-    return [f"{' and '.join(causes)}, so the strength of the evidence rests on the prior"] if causes else []
+    if form.counts[cell].min() < FEW_TRIALS:
+        effective = "effective " * (min(submodel.basis.counts) >= FEW_TRIALS and form.strata.cells == 1)
+        causes.append(f"one class has fewer than ten {effective}training trials")
+    support = "the prior" if form.strata.cells == 1 else "the prior and the other conditions"
+    return f"{' and '.join(causes)}, so the strength of the evidence rests on {support}" if causes else ""

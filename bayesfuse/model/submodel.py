@@ -1,73 +1,161 @@
-"""The regression on one set of systems, fitted to the training rows that have them all."""
+"""The model of one set of systems, for H1 against one kind of H2."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.engines.quadrature.plugin import Plugin, maximum_likelihood
-from bayesfuse.engines.quadrature.posterior import Posterior
+from bayesfuse.engines.draws.posterior import Draws
+from bayesfuse.engines.plugin import Plugin, plugin_fits
+from bayesfuse.engines.protocol import Posterior
 from bayesfuse.errors import InputError
-from bayesfuse.model.settings import Settings
-from bayesfuse.spec.dependence import class_weights
-from bayesfuse.spec.priors import as_record, for_systems
+from bayesfuse.model.missingness import PatternFactor
+from bayesfuse.spec import Spec
+from bayesfuse.spec.form import Form
+from bayesfuse.spec.priors import for_systems
 from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.strata import Strata
 from bayesfuse.trials.record import Trials
+from bayesfuse.trials.scores import column_range
+
+
+class Key(NamedTuple):
+    """Which submodel: that of the `present` systems, against one `kind` or all of H2.
+
+    It learns from the trials that have these systems. If the pattern `is_evidence`, they must have no others.
+    """
+
+    present: tuple[bool, ...]
+    kind: str | None = None
+    is_evidence: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """What a submodel rests on: its `counts` of trials, the (2, d) `span` of their scores, and the pattern's factor."""
+
+    counts: tuple[int, int]
+    span: Floats
+    pattern: PatternFactor | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A submodel's state, as a file holds it. There are no draws if the form has no system."""
+
+    basis: Basis
+    form: Form
+    plugins: tuple[Plugin | None, ...]
+    draws: Draws | None
 
 
 class Submodel:
-    """`used` lists the columns in the regression: the systems that are present and vary in training.
+    """Fitted when first used, unless `fitted` is given. `trials` are all the model's, transformed.
 
-    `trials` and all cases are already transformed, and have a column for every system of the whole model.
+    `quick` spares the draws that only the last digits of the values need.
     """
 
-    def __init__(self, trials: Trials, present: Bools, settings: Settings) -> None:
-        self.present, self._settings = present, settings
-        scores = trials.scores if present.all() else trials.scores[:, present]
-        is_h1, sources = trials.is_h1, trials.sources
-        gaps = np.isnan(scores)
-        if gaps.any():
-            complete = ~gaps.any(axis=1)
-            scores, is_h1 = scores[complete], is_h1[complete]
-            sources = None if sources is None else sources[complete]
-            if is_h1.all() or not is_h1.any():
-                counts = zip(np.array(trials.systems)[present], gaps.sum(axis=0), strict=True)
-                raise InputError(
-                    f"No {'H2' if is_h1.any() else 'H1'} training trial has a score from every system. "
-                    f"Missing (NaN): {', '.join(f'{name} {count}' for name, count in counts if count)}."
-                )
-        low, high = column_range(scores)
-        # A spread of a few rounding errors is no spread.
-        varies = high - low > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
-        self.used: list[int] = np.flatnonzero(present)[varies].tolist()
-        self.low, self.high = low[varies], high[varies]
-        self.prior = for_systems(settings.prior, self.used, len(present))
-        names = tuple(trials.systems[k] for k in self.used)
-        self.regression = Regression.standardise(scores if varies.all() else scores[:, varies], is_h1, names)
-        if sources is not None and self.used:
-            self.regression = self.regression.weighted(class_weights(self.regression, sources))
+    def __init__(
+        self, key: Key, spec: Spec, trials: Trials | None, fitted: Fitted | None = None, *, quick: bool = False
+    ) -> None:
+        self.key, self.spec, self._trials, self._fitted, self._quick = key, spec, trials, fitted, quick
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Submodel, (self.key, self.spec, self._trials, self.fitted() if self.holds_draws else self._fitted)
+
+    @property
+    def holds_draws(self) -> bool:
+        return self._fitted is not None or isinstance(vars(self).get("posterior"), Draws)
+
+    def fitted(self) -> Fitted:
+        draws = self.posterior if self.form.systems else None
+        assert draws is None or isinstance(draws, Draws)
+        return Fitted(self.basis, draws.form if draws else self.form, self.plugins, draws)
+
+    @cached_property
+    def form(self) -> Form:
+        """Its systems are those that are present and vary in training."""
+        return self._fitted.form if self._fitted else self._built[0].form
+
+    @cached_property
+    def basis(self) -> Basis:
+        if self._fitted:
+            return self._fitted.basis
+        regression, pattern = self._built
+        return Basis(regression.trials.counts, np.array(column_range(regression.trials.scores)), pattern)
 
     @cached_property
     def posterior(self) -> Posterior:
-        return Posterior(self.regression, as_record(self.prior), self._settings.random_state)
+        """Only for a form that has some system."""
+        if self._fitted and self._fitted.draws:
+            return self._fitted.draws
+        return _fit(self._built[0], self._quick)
 
     @cached_property
-    def plugin(self) -> Plugin | None:
-        return maximum_likelihood(self.regression)
+    def plugins(self) -> tuple[Plugin | None, ...]:
+        """Each cell's maximum-likelihood line, or None where its classes are separated."""
+        return self._fitted.plugins if self._fitted else plugin_fits(self._built[0])
 
-    def columns_of(self, cases: Floats) -> Floats:
-        return cases if len(self.used) == cases.shape[1] else cases[:, self.used]
+    @property
+    def regression(self) -> Regression:
+        """With the spreads that the fit has learnt, if it has any."""
+        regression = self._built[0]
+        learnt = self.form.systems and self.form.strata.factors
+        return replace(regression, form=self.posterior.form) if learnt else regression
 
-    def llr(self, cases: Floats) -> tuple[Floats, Floats]:
-        """Log Bayes factors and their errors. With no system there is no evidence."""
-        if not self.used:
-            return np.zeros(len(cases)), np.zeros(len(cases))
-        return self.posterior.llr(self.columns_of(cases), self.regression.log_case_odds(self._settings.case_odds))
+    @cached_property
+    def _built(self) -> tuple[Regression, PatternFactor | None]:
+        if self._trials is None:
+            raise without_trials("This")
+        trials, present, pattern = of_kind(self._trials, self.key.kind), np.array(self.key.present), None
+        gaps = np.isnan(trials.scores)
+        rows = ~gaps[:, present].any(axis=1) if gaps.any() else np.ones(len(gaps), dtype=bool)
+        if self.key.is_evidence:
+            exact = rows & gaps[:, ~present].all(axis=1)
+            pattern = PatternFactor.fitted_to(trials, exact, self.spec)
+            if _has_both(trials, exact):
+                rows = exact
+            elif exact.any():  # One class says nothing of what these scores add to their pattern.
+                present, rows = np.zeros_like(present), np.ones_like(rows)
+        if not _has_both(trials, rows):
+            lacking = zip(np.array(trials.systems)[present], gaps[:, present].sum(axis=0), strict=True)
+            raise InputError(
+                f"No {self.key.kind or 'H2' if trials.is_h1[rows].any() else 'H1'} training trial has a score from "
+                f"every system. Missing (NaN): {', '.join(f'{name} {count}' for name, count in lacking if count)}."
+            )
+        prior = for_systems(self.spec.prior, np.flatnonzero(present).tolist(), len(present))
+        trials = (trials if rows.all() else trials.take(rows)).of_systems(present)
+        return Regression.build(trials, replace(self.spec, prior=prior)), pattern
 
-    def plugin_llr(self, cases: Floats) -> Floats:
-        return np.full(len(cases), np.nan) if self.plugin is None else self.plugin.llr(self.columns_of(cases))
+
+def of_kind(trials: Trials, kind: str | None) -> Trials:
+    """The H1 trials, and the H2 trials of this kind."""
+    return trials if kind is None else trials.take(trials.is_h1 | np.asarray(trials.kinds == kind))
 
 
-def column_range(scores: Floats) -> tuple[Floats, Floats]:
-    """Each column's least and greatest value; numpy is far quicker on one column at a time."""
-    return np.array([column.min() for column in scores.T]), np.array([column.max() for column in scores.T])
+def without_trials(what: str) -> InputError:
+    return InputError(f"{what} needs the training trials, and this model was saved without them. Use the whole model.")
+
+
+def _has_both(trials: Trials, rows: Bools) -> bool:
+    context = None if trials.context is None else trials.context.iloc[rows]
+    if context is None or not rows.any():
+        return bool(trials.is_h1[rows].any() and not trials.is_h1[rows].all())
+    return Strata.fitted_to(context, trials.is_h1[rows]).cells > 0
+
+
+def _fit(regression: Regression, quick: bool) -> Posterior:
+    """By the engine that suits the specification. Each is imported only if needed."""
+    if regression.spec.needs_pymc:
+        from bayesfuse.sampling.engine import fit_graph
+
+        return fit_graph(regression, quick=quick)
+    if regression.spec.bounded:
+        from bayesfuse.engines.draws.fit import fit_draws
+
+        return fit_draws(regression, quick=quick)
+    from bayesfuse.engines.quadrature.posterior import Quadrature
+
+    return Quadrature(regression)

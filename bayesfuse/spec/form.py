@@ -22,6 +22,14 @@ VARYING_BENDS = 4  # of each curve, that differ between strata
 SHIFT, SLOPE, BEND = range(3)
 
 
+def coefficient_names(systems: tuple[str, ...]) -> list[str]:
+    """The intercept's, made unlike any system's, and then the systems'."""
+    name = "intercept"
+    while name in systems:
+        name = f"({name})"
+    return [name, *systems]
+
+
 @dataclass(frozen=True, eq=False)
 class Form:
     """`counts` is (cells, 2): the effective numbers of H1 and H2 trials.

@@ -22,6 +22,9 @@ class Placement(NamedTuple):
     strata: Ints
     shares: Floats
 
+    def take(self, rows: Ints | slice) -> "Placement":
+        return Placement(self.cells[rows], self.strata[rows], self.shares[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Strata:

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
+from bayesfuse.trials.record import Cases, RowNamer, rows_from_zero
 
 _FOLD = 64
 _HUGE = 1e300  # leaves room for a few sums
 
 
-def _as_table(scores: ArrayLike) -> ArrayLike:
+def as_table(scores: ArrayLike) -> ArrayLike:
     """A DataFrame for any other input that names its columns, so that they too are matched by name."""
     if hasattr(scores, "tocsr"):
         raise InputError("Sparse scores are not supported: pass a dense array.")
@@ -28,7 +29,7 @@ def _as_table(scores: ArrayLike) -> ArrayLike:
 
 def column_names(scores: ArrayLike) -> tuple[str, ...] | None:
     """The system names that the input carries, if any."""
-    scores = _as_table(scores)
+    scores = as_table(scores)
     if isinstance(scores, pd.DataFrame):
         return tuple(str(name) for name in scores.columns)
     if isinstance(scores, pd.Series) and isinstance(scores.name, str):
@@ -42,7 +43,7 @@ def default_names(count: int) -> tuple[str, ...]:
 
 def training_matrix(scores: ArrayLike) -> Floats:
     """An (n, d) copy of the scores. A flat input is one system."""
-    matrix = _floats(_as_table(scores), copy=True)
+    matrix = _floats(as_table(scores), copy=True)
     if matrix.ndim not in (1, 2):
         raise InputError(f"Scores must have shape (trials,) or (trials, systems), not {matrix.shape}.")
     if matrix.ndim == 2 and matrix.shape[1] == 0:
@@ -55,7 +56,7 @@ def case_matrix(cases: ArrayLike, systems: Sequence[str], *, by_name: bool) -> F
 
     A flat input is m cases for a model of one system, and one case for a model of several.
     """
-    cases = _as_table(cases)
+    cases = as_table(cases)
     if isinstance(cases, pd.Series) and by_name:
         if (len(systems) > 1 and not isinstance(cases.index, pd.RangeIndex)) or systems[0] in cases.index:
             cases = cases.to_frame().T
@@ -80,6 +81,16 @@ def case_matrix(cases: ArrayLike, systems: Sequence[str], *, by_name: bool) -> F
     return matrix
 
 
+def as_cases(given: ArrayLike, systems: Sequence[str], context: Sequence[str], by_name: bool) -> Cases:
+    """The scores of `systems`, and the columns named in `context`, which need a table, a dict or a row."""
+    if not context:
+        return Cases(case_matrix(given, systems, by_name=by_name))
+    table = as_table(given.to_frame().T if isinstance(given, pd.Series) else given)
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"The cases must be a table or a dict, with {', '.join(map(repr, context))} beside the scores.")
+    return Cases(case_matrix(table, systems, by_name=True), table)
+
+
 def refuse_misaligned(*inputs: object) -> None:
     """Rows are paired by position, so pandas inputs that hold the same rows in another order are a mistake."""
     indexes = [table.index for table in inputs if isinstance(table, pd.DataFrame | pd.Series)]
@@ -99,13 +110,13 @@ def blank_codes(scores: Floats, codes: Sequence[float]) -> Floats:
     return np.where(np.isin(scores, [*codes, *rounded]), np.nan, scores)
 
 
-def refuse_infinite(scores: Floats, systems: Sequence[str]) -> None:
+def refuse_infinite(scores: Floats, systems: Sequence[str], where: RowNamer = rows_from_zero) -> None:
     infinite = np.isinf(scores)
     if infinite.any():
-        row, column = np.argwhere(infinite)[0]
+        column = infinite.any(axis=0).argmax()
         raise InputError(
-            f"System {systems[column]!r} has an infinite score in row {row} (counted from 0); "
-            f"{infinite.sum()} in all. Scores must be finite, or NaN where they are missing."
+            f"System {systems[column]!r} has an infinite score ({where(np.flatnonzero(infinite[:, column]))}); "
+            f"{infinite.sum()} in all. Only the curved shape can place one. A missing score is NaN."
         )
 
 

@@ -5,57 +5,66 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
+from bayesfuse.trials.record import RowNamer, rows_from_zero
 
 TRANSFORMS = ("logit", "log", "asinh")
 _LEAST_LOGIT_LIMIT = float(np.log(1e6))
 
 
 def transform_scores(
-    scores: Floats, systems: Sequence[str], transforms: Mapping[str, str], training: Floats | None = None
+    scores: Floats,
+    systems: Sequence[str],
+    transforms: Mapping[str, str],
+    limits: Floats | None = None,
+    where: RowNamer = rows_from_zero,
 ) -> Floats:
     """The (n, d) scores with each named system transformed; NaN stays NaN.
 
-    `training` holds the untransformed training scores, if `scores` are cases. It sets the logit's limits.
+    If `scores` are cases, `limits` are the `logit_limits` of the training scores.
     """
     if not transforms:
         return scores
     transformed = scores.copy()
-    for k, system in enumerate(systems):
-        column = scores[:, k]
+    limits = logit_limits(scores, systems, transforms) if limits is None else limits
+
+    def require(k: int, bad: Bools, domain: str) -> None:
+        if bad.any():
+            value = scores[bad.argmax(), k]
+            raise InputError(
+                f"The {transforms[systems[k]]} transform needs scores {domain}, but {systems[k]!r} has {value:g} "
+                f"({where(np.flatnonzero(scores[:, k] == value))}); {bad.sum():,} such in all. If it is a failure "
+                f"code, give {option('missing', float(value))}."
+            )
+
+    for k, (system, column) in enumerate(zip(systems, scores.T, strict=True)):
         match transforms.get(system):
             case "logit":
-                _require((column < 0) | (column > 1), column, system, "logit", "from 0 to 1")
-                limits = _logit_limits(column if training is None else training[:, k])
-                transformed[:, k] = np.clip(_logit(column), *limits)
+                require(k, (column < 0) | (column > 1), "from 0 to 1")
+                transformed[:, k] = np.clip(_logit(column), *limits[:, k])
             case "log":
-                _require(column <= 0, column, system, "log", "above 0 (asinh takes any)")
+                require(k, column <= 0, "above 0 (asinh takes any)")
                 transformed[:, k] = np.log(column)
             case "asinh":
                 transformed[:, k] = np.arcsinh(column)
     return transformed
 
 
-def _logit(probabilities: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities) - np.log1p(-probabilities)
-
-
-def _logit_limits(training: Floats) -> tuple[float, float]:
-    """Where 0 and 1 go: odds of a million, or twice the most extreme training odds if that is more.
+def logit_limits(training: Floats, systems: Sequence[str], transforms: Mapping[str, str]) -> Floats:
+    """(2, d): where 0 and 1 go. That is odds of a million, or twice the most extreme training odds if that is more.
 
     The limits of a float would make them gross outliers, and the evidence of such a case far too strong.
     """
-    logits = _logit(training)
-    logits = logits[np.isfinite(logits)]
-    low, high = logits.min(initial=0) - np.log(2), logits.max(initial=0) + np.log(2)
-    return min(low, -_LEAST_LOGIT_LIMIT), max(high, _LEAST_LOGIT_LIMIT)
+    limits = np.tile([[-_LEAST_LOGIT_LIMIT], [_LEAST_LOGIT_LIMIT]], len(systems))
+    for k, system in enumerate(systems):
+        if transforms.get(system) == "logit":
+            logits = _logit(training[:, k])
+            logits = logits[np.isfinite(logits)]
+            limits[0, k] = min(logits.min(initial=0) - np.log(2), limits[0, k])
+            limits[1, k] = max(logits.max(initial=0) + np.log(2), limits[1, k])
+    return limits
 
 
-def _require(bad: Bools, column: Floats, system: str, transform: str, domain: str) -> None:
-    if bad.any():
-        row = int(np.argmax(bad))
-        raise InputError(
-            f"The {transform} transform needs scores {domain}, but {system!r} has {column[row]:g} "
-            f"in row {row} (counted from 0); {bad.sum()} such in all."
-        )
+def _logit(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(probabilities) - np.log1p(-probabilities)

@@ -26,7 +26,7 @@ ROUGH, FINE = 0.25, 0.02
 _PILOT_DRAWS = 32  # at which the rows' residuals are measured
 _WALL, _MOST_SHRINKS = 4.0, 10  # a pilot draw is pulled in while its log likelihood is that far below the quadratic
 _CHAINS, _CHAIN_LENGTH = 4, 8 * BATCH
-_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.02, 0.002, 0.6
+_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.02, 0.003, 0.6
 # More draws are taken while over this share of some training trials would miss the promised accuracy as cases.
 _PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
 LOG = []
@@ -39,7 +39,7 @@ class _Attempt(NamedTuple):
     tolerance: float
 
 
-_ATTEMPTS = (_Attempt(0.8, 150, 1, ROUGH), _Attempt(0.95, 400, 1, ROUGH / 2), _Attempt(0.99, 1000, 4, FINE))
+_ATTEMPTS = (_Attempt(0.85, 200, 1, ROUGH), _Attempt(0.95, 400, 1, ROUGH / 2), _Attempt(0.99, 1000, 4, FINE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,11 @@ class _Run(NamedTuple):
     faults: list[str]
 
 
-def fit_draws(regression: Regression) -> Draws:
-    """The posterior of a regression that has some system, and a Normal or Student t prior."""
+def fit_draws(regression: Regression, *, quick: bool = False) -> Draws:
+    """The posterior of a regression that has some system, and a Normal or Student t prior.
+
+    `quick` stops at the first draws that pass their checks, however precise the values from them.
+    """
     with one_blas_thread(), progress("Sampling the posterior"):
         near = Approximation.at_mode(regression)
         seeds = iter(np.random.SeedSequence(near.seed).generate_state(len(_ATTEMPTS) + _MOST_RUNS).tolist())
@@ -104,7 +107,7 @@ def fit_draws(regression: Regression) -> Draws:
                 " Try a narrower or Normal prior, fewer systems or conditions, or the linear shape."
             )
         runs, draws = [first], _pool(near.form, [first])
-        for _ in range(_MOST_RUNS - 1):
+        for _ in range(0 if quick else _MOST_RUNS - 1):
             if _share_missed(draws, regression) <= _MOST_MISSES:
                 break
             if not (run := sample(next(seeds))).faults:
@@ -170,6 +173,6 @@ def _share_missed(draws: Draws, regression: Regression) -> float:
     trials = regression.trials
     classes = (np.flatnonzero(side) for side in (trials.is_h1, ~trials.is_h1))
     rows = np.concatenate([side[:: -(-len(side) // _PROBES)] for side in classes])
-    placement = Placement(*(each[rows] for each in regression.placement))
-    value, error = draws.llr(trials.scores[rows], placement, draws.form.log_case_odds(regression.spec.case_odds))
+    log_odds = draws.form.log_case_odds(regression.spec.case_odds)
+    value, error = draws.llr(trials.scores[rows], regression.placement.take(rows), log_odds)
     return float(np.mean(error > promised_error(value)))

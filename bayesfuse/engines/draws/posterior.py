@@ -44,7 +44,7 @@ class Draws:
         value, error = np.empty((2, len(scores)))
 
         def value_part(part: slice) -> None:
-            placed = Placement(*(each[part] for each in placement))
+            placed = placement.take(part)
             rows = Rows.locate(self._knots, scores[part], placed)
             value[part], error[part] = value_rows(rows, placed.cells, log_case_odds)
 

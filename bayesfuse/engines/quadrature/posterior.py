@@ -7,6 +7,7 @@
 Which method a case gets depends on that case and the training data alone.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from statistics import NormalDist
 
@@ -20,7 +21,7 @@ from bayesfuse.engines.quadrature.mode import find_mode
 from bayesfuse.engines.quadrature.propagation import match_moments
 from bayesfuse.engines.quadrature.target import Target
 from bayesfuse.numerics.threads import map_threads, slices
-from bayesfuse.spec.priors import RecordPrior
+from bayesfuse.spec.strata import Placement
 from bayesfuse.spec.regression import Regression
 
 _CASES_AT_ONCE = 32_768
@@ -28,32 +29,37 @@ _CASES_AT_ONCE = 32_768
 _FARTHEST = 1e50
 
 
-class Posterior:
-    """The posterior given the training data, and the Bayes factors that follow from it."""
+class Quadrature:
+    """The posterior of the paper's linear model, and the Bayes factors that follow from it. It has one cell."""
 
-    def __init__(self, regression: Regression, prior: RecordPrior, seed: int = 0) -> None:
-        self.regression, self._seed = regression, seed
-        self.target = Target.build(regression, prior)
+    def __init__(self, regression: Regression) -> None:
+        self.regression, self.form = regression, regression.form
+        self.target = Target.build(regression)
         self.mode = find_mode(self.target)
         self._expansion = Expansion(self.target, self.mode)
 
-    def llr(self, scores: Floats, log_case_odds: float = 0.0) -> tuple[Floats, Floats]:
-        """The natural log of each case's Bayes factor, and a margin that its numerical error seldom exceeds."""
+    def promised_error(self, llr: Floats) -> Floats:
+        return promised_error(llr, len(self.form.systems))
+
+    def llr(self, scores: Floats, placement: Placement, log_case_odds: Floats) -> tuple[Floats, Floats]:
+        offset = float(log_case_odds[0])
         value, error = np.empty((2, len(scores)))
 
         def expand(part: slice) -> None:
-            value[part], error[part] = self._expansion.log_odds(self._rows(scores[part]).T, log_case_odds)
+            value[part], error[part] = self._expansion.log_odds(self._rows(scores[part]).T, offset)
 
         map_threads(expand, slices(len(scores), _CASES_AT_ONCE), 100 * len(scores))
-        value -= log_case_odds
-        pending = np.flatnonzero(~(error <= promised_error(value, self.target.size - 1) / 4))
+        value -= offset
+        pending = np.flatnonzero(~(error <= self.promised_error(value) / 4))
         for first in range(0, len(pending), _CASES_AT_ONCE):
             cases = pending[first : first + _CASES_AT_ONCE]
-            value[cases], error[cases] = self._integrator.llr(self._rows(scores[cases]), log_case_odds)
+            value[cases], error[cases] = self._integrator.llr(self._rows(scores[cases]), offset)
         return value, error
 
-    def quantiles(self, matrix: Floats, probabilities: list[float]) -> Floats:
-        """Posterior quantiles of each entry of matrix @ β, as (entries, probabilities)."""
+    def ratio_quantiles(self, scores: Floats, placement: Placement, probabilities: Sequence[float]) -> Floats:
+        return self.coefficient_quantiles(self._rows(scores), probabilities)
+
+    def coefficient_quantiles(self, matrix: Floats, probabilities: Sequence[float]) -> Floats:
         if self._expansion.roughness() < 0.01:
             gaussian = self._expansion.gaussian
             sds = np.hypot.reduce(matrix @ gaussian.root.T, axis=1)
@@ -72,7 +78,8 @@ class Posterior:
             rows = self.regression.design(scores)
         if max(rows.max(initial=0), -rows.min(initial=0)) > _FARTHEST:
             far = np.abs(rows).max(axis=1) > _FARTHEST
-            direction = _largest_one(scores[far] / 2 - self.regression.centre / 2) / self.regression.scale
+            centre, scale = self.regression.scaling
+            direction = _largest_one(scores[far] / 2 - centre / 2) / scale
             rows[far, 1:] = _FARTHEST * _largest_one(direction)
         return rows
 
@@ -80,7 +87,7 @@ class Posterior:
     def _integrator(self) -> Integrator:
         nearly_gaussian = self._expansion.roughness() < 0.5
         bulk = self._expansion.gaussian if nearly_gaussian else match_moments(self.target, self.mode)
-        return Integrator(self.target, self.mode, bulk, self._seed)
+        return Integrator(self.target, self.mode, bulk, self.regression.spec.random_state)
 
 
 def _largest_one(rows: Floats) -> Floats:

@@ -1,0 +1,43 @@
+"""A fitted model in words, and as Jupyter shows it."""
+
+from html import escape
+
+from bayesfuse.model.model import Model
+
+
+def settings_in_words(model: Model) -> dict[str, str]:
+    """The choices behind the values, by their titles. Those that do not apply are left out."""
+    spec, categories = model.spec, model.training.categories
+    facts = {
+        "Shape": spec.shape_name + (", bounded" if spec.bounded else ", the paper's model"),
+        "Conditions": "; ".join(f"{name} ({', '.join(known)})" for name, known in categories.items()),
+        "Quality": ", ".join(spec.quality),
+        "Transforms": ", ".join(f"{name}({system})" for system, name in spec.transforms.items()),
+        "Missing codes": ", ".join(f"{code:g}" for code in spec.missing_codes),
+        "Missingness": spec.missingness or "",
+        "Prior": "" if callable(spec.shape) else str(spec.prior),
+        "Case odds": spec.case_odds,
+    }
+    return {title: words for title, words in facts.items() if words}
+
+
+def weights_title(model: Model) -> str:
+    if model.spec.shape == "curved":
+        return "Weights of the systems' curves, whose sd is about 1, in the natural-log LLR"
+    return "Weights in the natural-log LLR"
+
+
+def summary_html(model: Model) -> str:
+    (n1, n2), (h1, h2) = model.training.counts, model.labels
+    lines = [
+        f"Trials: {n1:,} H1 ({h1}) and {n2:,} H2 ({h2}).",
+        *(f"{title}: {words}." for title, words in settings_in_words(model).items()),
+        *([] if model.training.has_sources else ["Trials are taken as independent."]),
+        *model.notes(),
+    ]
+    table = ""
+    if not model.spec.needs_pymc:  # whose weights would have to be sampled first
+        lines.append(f"{weights_title(model)}:")
+        weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
+        table = weights.to_html(float_format="{:.4g}".format, border=0)
+    return f"<div><p><b>Fusion</b><br>{'<br>'.join(map(escape, lines))}</p>{table}</div>"

@@ -1,0 +1,63 @@
+"""Fit a model, with the guards on its training trials."""
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.errors import InputError, option
+from bayesfuse.model.missingness import refuse_unexplained_gaps
+from bayesfuse.model.model import Model
+from bayesfuse.model.submodel import of_kind
+from bayesfuse.progress import progress
+from bayesfuse.spec import Spec
+from bayesfuse.trials.limits import check_size
+from bayesfuse.trials.outliers import refuse_failure_codes
+from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
+from bayesfuse.trials.scores import refuse_infinite
+from bayesfuse.trials.transforms import transform_scores
+
+
+def fit_model(
+    trials: Trials,
+    spec: Spec,
+    labels: tuple[str, str] = ("H1", "H2"),
+    named: bool = True,
+    where: RowNamer = rows_from_zero,
+) -> Model:
+    """The model of these trials, if nothing in them would make its values wrong. `where` names their rows.
+
+    Draws are taken at once, so that a posterior that cannot be sampled is an error here and not at some case.
+    """
+    check_size(*trials.scores.shape)
+    for system in spec.transforms:
+        if system not in trials.systems:
+            raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")
+    model = Model(trials, spec, labels, named)
+    trials, curved = model.trials, spec.shape == "curved"
+    with progress("Fitting"):
+        if not curved:
+            refuse_infinite(trials.scores, trials.systems, where)
+        transform_scores(trials.scores, trials.systems, spec.transforms, where=where)
+        if not spec.keep_outliers:
+            refuse_failure_codes(model.transformed, trials.scores, where, lone=not curved)
+        _refuse_one_class_categories(trials, spec)
+        for kind in model.kind_shares or [None]:
+            if spec.missingness is None and model.training.missing.any():
+                refuse_unexplained_gaps(of_kind(trials, kind), spec, kind or "H2")
+        for submodel in model.submodels():
+            if submodel.form.systems and spec.bounded and not spec.needs_pymc:
+                submodel.posterior  # noqa: B018
+    return model
+
+
+def _refuse_one_class_categories(trials: Trials, spec: Spec) -> None:
+    context = pd.DataFrame() if trials.context is None else trials.context
+    for name in spec.conditions:
+        known, codes = context[name].cat.categories, context[name].cat.codes.to_numpy()
+        for side, rows in (("H1", trials.is_h1), ("H2", ~trials.is_h1)):
+            if len(absent := np.setdiff1d(np.arange(len(known)), codes[rows])):
+                raise InputError(
+                    f"The condition {name!r} has no {side} trial where it is {known[absent[0]]!r}, so nothing shows "
+                    "what a score is worth there. A condition must be known for a case whichever proposition is true. "
+                    f"If it names kinds of H2, such as spoofs, give it as {option('kinds')} instead; otherwise merge "
+                    "that category with another, or leave its trials out."
+                )

@@ -1,0 +1,82 @@
+"""Some cases that have the same systems, as one submodel values them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.model.submodel import Submodel
+from bayesfuse.spec.bound import crossover_rates, llr_limits
+from bayesfuse.spec.strata import Placement
+
+
+class Part:
+    """`scores` are the cases', transformed, for the submodel's systems alone. `share` is its kind's share of H2."""
+
+    def __init__(
+        self, submodel: Submodel, share: float, systems: Sequence[str], scores: Floats, context: pd.DataFrame | None
+    ) -> None:
+        used = submodel.form.systems
+        self.submodel, self.share, self.context = submodel, share, context
+        self.scores = scores if len(used) == len(systems) else scores[:, [systems.index(name) for name in used]]
+        self.placement = submodel.form.strata.place(context, len(scores))
+
+    @property
+    def kind(self) -> str | None:
+        return self.submodel.key.kind
+
+    def llr(self) -> tuple[Floats, Floats]:
+        """Natural-log Bayes factors and their errors. Scores are no evidence in a cell that lacks a class."""
+        submodel, (value, error) = self.submodel, np.zeros((2, len(self.scores)))
+        if submodel.form.systems:
+            rows, scores, placement = self._in_cells
+            log_odds = submodel.form.log_case_odds(submodel.spec.case_odds)
+            value[rows], error[rows] = submodel.posterior.llr(scores, placement, log_odds)
+        if submodel.basis.pattern:
+            value = np.clip(value + self.pattern_llr, *self.limits().T)
+        return value, error
+
+    def plugin_llr(self) -> Floats:
+        """By the maximum-likelihood line of each case's cell; NaN where there is none."""
+        values = np.full(len(self.scores), np.nan)
+        for cell, plugin in enumerate(self.submodel.plugins):
+            if plugin is not None:
+                rows = self.placement.cells == cell
+                values[rows] = plugin.llr(self.scores if rows.all() else self.scores[rows])
+        return values + self.pattern_llr
+
+    def ratio_quantiles(self, probabilities: Sequence[float]) -> Floats:
+        """(m, probabilities): of the posterior of each case's natural-log likelihood ratio, without the bound."""
+        quantiles = np.zeros((len(self.scores), len(probabilities)))
+        if self.submodel.form.systems:
+            rows, scores, placement = self._in_cells
+            quantiles[rows] = self.submodel.posterior.ratio_quantiles(scores, placement, probabilities)
+        return quantiles + self.pattern_llr[:, None]
+
+    def promised_error(self, llr: Floats) -> Floats:
+        return self.submodel.posterior.promised_error(llr) if self.submodel.form.systems else np.zeros(len(llr))
+
+    def counts(self) -> Floats:
+        """(m, 2): the effective numbers of H1 and H2 training trials in each case's cell."""
+        if pattern := self.submodel.basis.pattern:
+            return pattern.of_cases(self.context, len(self.scores))[1]
+        return np.vstack([self.submodel.form.counts, np.zeros(2)])[self.placement.cells]
+
+    def limits(self) -> Floats:
+        """(m, 2): the bound on each case's natural-log Bayes factor; infinite in the paper's model."""
+        return llr_limits(crossover_rates(self.counts()) * self.submodel.form.bounded)
+
+    @cached_property
+    def pattern_llr(self) -> Floats:
+        """What the pattern of missing systems adds to each case's natural-log Bayes factor."""
+        pattern = self.submodel.basis.pattern
+        return pattern.of_cases(self.context, len(self.scores))[0] if pattern else np.zeros(len(self.scores))
+
+    @property
+    def _in_cells(self) -> tuple[Ints | slice, Floats, Placement]:
+        if self.context is None or (self.placement.cells >= 0).all():
+            return slice(None), self.scores, self.placement
+        rows = np.flatnonzero(self.placement.cells >= 0)
+        return rows, self.scores[rows], self.placement.take(rows)

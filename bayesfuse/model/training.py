@@ -1,0 +1,48 @@
+"""What a model keeps of its training trials, whether or not it keeps the trials."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.spec import Spec
+from bayesfuse.trials.outliers import credible_range
+from bayesfuse.trials.record import Trials
+from bayesfuse.trials.transforms import logit_limits
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`categories` lists those of each condition, and `kinds` counts the H2 trials of each kind.
+
+    `missing` is (2, d): how many H1 and H2 trials lack each system. `credible` and `logit_limits` are (2, d) too:
+    the transformed scores that the training can speak for, and where the logit puts 0 and 1.
+    """
+
+    systems: tuple[str, ...]
+    counts: tuple[int, int]
+    categories: Mapping[str, tuple[str, ...]]
+    kinds: Mapping[str, int]
+    missing: Ints
+    credible: Floats
+    logit_limits: Floats
+    has_sources: bool
+    specific_source: bool
+
+    @classmethod
+    def of(cls, trials: Trials, transformed: Trials, spec: Spec) -> Self:
+        context, gaps = {} if trials.context is None else trials.context, np.isnan(trials.scores)
+        rows = np.flatnonzero(gaps.any(axis=1)) if gaps.any() else np.empty(0, np.int64)
+        return cls(
+            systems=trials.systems,
+            counts=trials.counts,
+            categories={name: tuple(context[name].cat.categories) for name in spec.conditions},
+            kinds={} if trials.kinds is None else {str(k): int(n) for k, n in trials.kinds.value_counts().items()},
+            missing=np.array([gaps[rows[trials.is_h1[rows] == side]].sum(axis=0) for side in (True, False)]),
+            credible=credible_range(transformed),
+            logit_limits=logit_limits(trials.scores, trials.systems, spec.transforms),
+            has_sources=trials.sources is not None,
+            specific_source=trials.specific_source,
+        )

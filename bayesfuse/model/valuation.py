@@ -1,0 +1,92 @@
+"""The values of some cases, and all that there is to say about them."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.errors import FusionWarning
+from bayesfuse.logs import LN10
+from bayesfuse.model.kinds import mix, mix_errors
+from bayesfuse.model.notes import case_notes
+from bayesfuse.model.parts import Part
+from bayesfuse.model.screening import Screened
+from bayesfuse.spec.settings import CaseOdds
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Cases that have the same systems: their `rows`, and a part for each kind of H2."""
+
+    rows: Ints | slice
+    parts: list[Part]
+
+    def mixed(self, of_part: Callable[[Part], Floats]) -> Floats:
+        """A natural-log ratio against the mixture of kinds, from that against each."""
+        return mix([part.share for part in self.parts], [of_part(part) for part in self.parts])
+
+
+class Valuation:
+    """Natural-log Bayes factors `llr` with their `error`, and those `against` each kind of H2.
+
+    `rough` marks the cases that miss the promised accuracy, and `unsupported` those whose combination of
+    conditions lacks a class in training. With `explain`, there are `plugin` ratios and `notes` too.
+    """
+
+    def __init__(self, screened: Screened, groups: Iterator[Group], systems: tuple[str, ...], explain: bool) -> None:
+        count = len(screened.scores)
+        self.screened, self.systems = screened, systems
+        self.llr, self.error = np.empty(count), np.empty(count)
+        self.rough, self.unsupported = np.zeros((2, count), dtype=bool)
+        self.plugin, self.notes = np.empty(count * explain), np.empty(count * explain, dtype=object)
+        self.against: dict[str, Floats] = {}
+        for group in groups:
+            self._add(group, explain)
+
+    def _add(self, group: Group, explain: bool) -> None:
+        rows, parts, shares = group.rows, group.parts, [part.share for part in group.parts]
+        llrs, errors = zip(*(part.llr() for part in parts), strict=True)
+        self.llr[rows] = llr = mix(shares, llrs)
+        self.error[rows] = error = mix_errors(shares, llrs, errors, llr)
+        self.rough[rows] = rough = ~np.logical_or.reduce([error <= part.promised_error(llr) for part in parts])
+        for part, own in zip(parts, llrs, strict=True):
+            if part.context is not None:
+                self.unsupported[rows] |= part.placement.cells < 0
+            if part.kind is not None:
+                self.against.setdefault(part.kind, np.empty(len(self.llr)))[rows] = own
+        if explain:
+            with np.errstate(invalid="ignore"):
+                self.plugin[rows] = group.mixed(Part.plugin_llr)
+            limits = group.mixed(Part.limits)
+            far = self.screened.far[rows]
+            self.notes[rows] = case_notes(parts, self.systems, llr, limits, far, rough)
+
+    def warnings(self) -> list[str]:
+        """What the user must hear of, even if they ask for the values alone."""
+        found = [self.screened.far_message(self.systems)] if self.screened.far.any() else []
+        if count := np.count_nonzero(self.unsupported):
+            found.append(
+                f"The training trials lack a class under the combination of conditions of {count:,} of the cases "
+                f"({self.screened.cases.where(np.flatnonzero(self.unsupported))}), whose scores are then no evidence."
+            )
+        if count := np.count_nonzero(self.rough):
+            found.append(f"{count:,} of the cases fall short of the promised numerical accuracy; see log10_bf_error.")
+        return found
+
+    def warn(self) -> "Valuation":
+        for message in self.warnings():
+            warnings.warn(message, FusionWarning, stacklevel=4)
+        return self
+
+    def table(self, case_odds: CaseOdds) -> pd.DataFrame:
+        numbers = {
+            "log10_bf": self.llr / LN10,
+            "log10_bf_error": self.error / LN10,
+            "llr": self.llr,
+            **{f"log10_bf_against_{kind}": llr / LN10 for kind, llr in self.against.items()},
+            "log10_lr_plugin": self.plugin / LN10,
+        }
+        return pd.DataFrame(numbers).assign(note=pd.array(self.notes, dtype="str"), case_odds=case_odds)
