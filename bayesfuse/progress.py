@@ -51,16 +51,21 @@ class _Watcher:
         self._thread: threading.Thread | None = None
 
     def watch(self, work: _Work) -> None:
-        self.work = work
-        if self._thread is None or not self._thread.is_alive():
-            self._thread = threading.Thread(target=self._run, daemon=True)
-            self._thread.start()
+        with self.drawing:
+            self.work = work
+            if self._thread is None or not self._thread.is_alive():
+                self._thread = threading.Thread(target=self._run, daemon=True)
+                self._thread.start()
 
     def _run(self) -> None:
         """It ends when there is no work, so that an idle program has no thread of ours."""
-        while sleep(_REDRAW_SECONDS) or (work := self.work):
-            if monotonic() - work.started > QUIET_SECONDS:
-                with self.drawing:
+        while True:
+            sleep(_REDRAW_SECONDS)
+            with self.drawing:
+                if (work := self.work) is None:
+                    self._thread = None
+                    return
+                if monotonic() - work.started > QUIET_SECONDS:
                     work.show()
 
 

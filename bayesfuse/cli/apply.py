@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from bayesfuse.cli.model_options import KindShares
 from bayesfuse.cli.options import CaseOptions, ModelFile, option_groups
 from bayesfuse.errors import InputError
 
@@ -29,16 +30,17 @@ def apply(
         Path | None,
         typer.Option(help="A folder from validate: adds the value limited to what it supports.", metavar="DIR"),
     ] = None,
+    kind_share: KindShares = None,
     reading: CaseOptions,
 ) -> None:
     """Give every case its Bayes factor: each input row, in order, with the evidence columns added."""
     from bayesfuse.cli import inputs, models
     from bayesfuse.files.results import Results
-    from bayesfuse.model import Model
+    from bayesfuse.progress import progress
 
     if validation and form in ("kaldi", "nist"):
         raise InputError(f"A {form} file has no column for the limited value that --validation adds. Write CSV.")
-    model, limit = Model.load(model_file), None
+    model, limit = models.saved_model(model_file, reading, kind_share), None
     sources = [model_file, *inputs.read_options(reading).with_files(files)]
     if validation:
         from bayesfuse.validation import read_validation
@@ -47,8 +49,11 @@ def apply(
         record = read_validation(validation, model)
         inputs.tell(record.cautions)
         limit, sources = record.limit, [*sources, *(validation / name for name in FILE_NAMES)]
-    results = Results(model.evidence, limit)
-    results.write(models.case_blocks(files, reading, model), output, form, sources)
+    results = Results(model, limit)
+    with progress("Valuing cases"):
+        results.write(models.case_blocks(files, reading, model), output, form, sources)
     inputs.tell(results.notes())
-    summary = f"Valued {results.count:,} case{'s' * (results.count != 1)} at {model.settings.case_odds} case odds"
+    for warning in results.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+    summary = f"Valued {results.count:,} case{'s' * (results.count != 1)} at {model.spec.case_odds} case odds"
     typer.echo(f"{summary}; saved to {output}." if output else f"{summary}.", err=True)

@@ -18,37 +18,46 @@ def fit(
     *,
     files: ScoreFiles = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL.nc")],
+    trials: Annotated[
+        bool, typer.Option(help="Keep the training trials in the file. Without them it can be shared.")
+    ] = True,
     reading: TrainingOptions,
     choices: ModelOptions,
 ) -> None:
     """Fit a model to labelled scores, and save it."""
     from bayesfuse.cli import inputs, models
     from bayesfuse.files.atomic import check_output
+    from bayesfuse.files.model_file import save_model
+    from bayesfuse.progress import progress
 
     check_output(output, inputs.read_options(reading).with_files(files or ()))
     table, model = models.training_model(files, reading, choices)
-    summary = _summary(table, model)
-    inputs.tell(model.notes())
-    model.save(output, table.paths)
+    with progress("Fitting"):
+        summary, notes = _summary(table, model), model.notes()
+    inputs.tell(notes)
+    save_model(model, output, table.paths, trials=trials)
     print(summary)
     typer.echo(f"Saved the model to {output}.", err=True)
 
 
 def _summary(table: "LabelledTable", model: "Model") -> str:
-    (n1, n2), (h1, h2), settings = table.trials.counts, table.labels, model.settings
-    transforms = {name: f"{transform}({name})" for name, transform in settings.transforms.items()}
-    unused = [name for name in table.sheet.columns if name not in (table.label, *table.sheet.systems.values())]
+    from bayesfuse.model.display import settings_in_words, weights_title
+
+    (n1, n2), (h1, h2), spec = table.trials.counts, table.labels, model.spec
     sources = [] if table.sources is None else list(table.sources.columns)
+    used = {table.label, *table.sheet.systems.values(), *sources, *spec.context}
+    shares = model.kind_shares
     facts = {
         "Scores": ", ".join(table.systems),
         "Labels": f"{table.label}: {n1:,} H1 trials ({h1}), {n2:,} H2 trials ({h2})",
+        "Kinds of H2": ", ".join(f"{k} ({n:,} trials, share {shares[k]:.4g})" for k, n in model.training.kinds.items()),
         "Sources": ", ".join(sources) or "none; trials are taken as independent",
-        "Other columns": ", ".join(name for name in unused if name not in sources),
-        "Missing codes": ", ".join(f"{code:g}" for code in settings.missing_codes),
-        "Prior": str(settings.prior),
-        "Case odds": settings.case_odds,
-    }
-    weights = model.weights().rename(index=transforms, columns={"lower": "2.5%", "upper": "97.5%"})
+        "Other columns": ", ".join(name for name in table.sheet.columns if name not in used),
+    } | settings_in_words(model)
+    transforms = {name: f"{transform}({name})" for name, transform in spec.transforms.items()}
+    weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
+    weights = weights.rename(index=transforms, level=weights.index.nlevels - 1)
+    weights = weights.drop(columns="standardised") if spec.shape == "curved" else weights
     lines = [f"{name + ':':<15}{value}" for name, value in facts.items() if value]
-    title = "Weights in the natural-log LLR, with 95% intervals:"
+    title = f"{weights_title(model)}, with 95% intervals:"
     return "\n".join([*lines, "", title, weights.to_string(float_format="{:.4g}".format, col_space=10)])

@@ -9,10 +9,15 @@ from bayesfuse.cli.options import in_panel
 
 _MODEL = "Model"
 
+KindShares = Annotated[
+    list[str] | None,
+    in_panel(_MODEL, "KIND=SHARE", "A kind's share of H2, if not that of the training set. Repeat for several."),
+]
+
 
 @dataclass(frozen=True)
-class ModelOptions:
-    """The settings of a model."""
+class PriorOptions:
+    """The settings that the paper's model has too."""
 
     prior: Annotated[
         Literal["normal", "student-t"],
@@ -29,4 +34,19 @@ class ModelOptions:
     transform: Annotated[
         list[str] | None,
         in_panel(_MODEL, "[SYSTEM=]NAME", "logit, log or asinh, for one system or for all. Repeat for several."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class ModelOptions(PriorOptions):
+    """The settings of a model."""
+
+    shape: Annotated[
+        Literal["curved", "linear"],
+        typer.Option(help="A learnt curve for each system, or the paper's line.", rich_help_panel=_MODEL),
+    ] = "curved"
+    kind_share: KindShares = None
+    missingness: Annotated[
+        Literal["random", "evidence"] | None,
+        typer.Option(help="Whether a score's absence says something of the label.", rich_help_panel=_MODEL),
     ] = None

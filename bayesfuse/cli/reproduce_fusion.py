@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayesfuse.cli.evaluate import CostOptions
-from bayesfuse.cli.model_options import ModelOptions
+from bayesfuse.cli.model_options import ModelOptions, PriorOptions
 from bayesfuse.cli.options import TrainingOptions, option_groups
 from bayesfuse.errors import InputError
 
@@ -47,7 +47,7 @@ def fusion(
     seed: Annotated[int, typer.Option(help="Of the simulated scores.", min=0)] = 0,
     decisions: CostOptions,
     reading: TrainingOptions,
-    choices: ModelOptions,
+    priors: PriorOptions,
 ) -> None:
     """The fusion paper's Figures 1 to 3 and an EER table. With no files, on simulated scores."""
     from bayesfuse.cli import inputs, models
@@ -60,6 +60,7 @@ def fusion(
     from bayesfuse.studies.fusion_simulation import simulated_trials
 
     costs = decisions.costs()
+    choices = ModelOptions(**vars(priors), shape="linear", missingness="random")
     if reading.h1 or reading.h2:
         raise InputError("This study takes tables: give --train and --test, not --h1 and --h2.")
     if bool(train) != bool(test) or (not train and (test_key or reading != TrainingOptions())):
@@ -72,7 +73,7 @@ def fusion(
         trials = _test_table(test, replace(reading, key=test_key or reading.key), model).trials
     else:
         training, trials = simulated_trials(seed)
-        model = Model(training, models.model_settings(choices, training.systems))
+        model = Model(training, models.model_spec(choices, training.systems, reading))
     inputs.tell(model.notes())
     study = fusion_study(model, trials.scores, trials.is_h1, k=k, costs=costs, positive=True, simulated=not train)
     for number in (1, 2, 3):
@@ -87,11 +88,10 @@ def fusion(
 def _test_table(paths: list[Path], reading: TrainingOptions, model: "Model") -> "LabelledTable":
     """Read as the training table was, and checked for failure codes as any cases are."""
     from bayesfuse.cli import inputs
-    from bayesfuse.files.screening import screen_cases
     from bayesfuse.validation.overlap import check_overlap
 
     table = inputs.labelled_table(paths, replace(reading, sources=None, independent=True), systems=model.systems)
-    list(screen_cases([table], model.trials, model.settings.transforms, keep_outliers=reading.keep_outliers))
+    model.value(table.cases)
     try:
         check_overlap(model.trials, table.trials)
     except InputError as overlap:

@@ -13,6 +13,9 @@ from bayesfuse.arrays import Floats
 from bayesfuse.files.sheet import counted, unused_name
 from bayesfuse.files.table import ScoreTable
 from bayesfuse.files.writing import submission, write_blocks
+from bayesfuse.model import Model
+from bayesfuse.model.notes import shares_note
+from bayesfuse.trials.record import Cases
 
 _MOST_NOTES = 5
 
@@ -20,12 +23,9 @@ _MOST_NOTES = 5
 class Results:
     """Values blocks of cases as it writes them. `limit(log10_bf, cases)` gives log10_bf_limited."""
 
-    def __init__(
-        self,
-        evidence: Callable[[Floats], pd.DataFrame],
-        limit: Callable[[Floats, Floats], Floats] | None = None,
-    ) -> None:
-        self._evidence, self._limit = evidence, limit
+    def __init__(self, model: Model, limit: Callable[[Floats, Cases], Floats] | None = None) -> None:
+        self._model, self._limit = model, limit
+        self.warnings: list[str] = []  # of the first blocks that have any
         self._case_notes: Counter[str] = Counter()
         self._renamed: dict[str, str] = {}
 
@@ -53,15 +53,19 @@ class Results:
         notes = [f"{counted(count, 'case')}: {note}." for note, count in parts.most_common(_MOST_NOTES)]
         if len(parts) > _MOST_NOTES:
             notes.append(f"The note column has {counted(len(parts) - _MOST_NOTES, 'rarer remark')}.")
+        if shares := self._model.kind_shares:
+            notes.append(shares_note(shares))
         return notes + [f"The input's column {old!r} is written as {new!r}." for old, new in self._renamed.items()]
 
     def _frame(self, block: ScoreTable, form: str | None) -> pd.DataFrame:
-        evidence = self._evidence(block.matrix)
+        valuation = self._model.value(block.cases, explain=True)
+        evidence = valuation.table(self._model.spec.case_odds)
+        self.warnings += valuation.warnings()[: max(_MOST_NOTES - len(self.warnings), 0)]
         self._case_notes.update({str(note): count for note, count in evidence["note"].value_counts().items()})
         if form in ("kaldi", "nist"):
             return submission(block.frame, block.ids, evidence["llr"], form)
         if self._limit:
-            evidence.insert(1, "log10_bf_limited", self._limit(evidence["log10_bf"].to_numpy(), block.matrix))
+            evidence.insert(1, "log10_bf_limited", self._limit(evidence["log10_bf"].to_numpy(), block.cases))
         # A limited value left over from an earlier run must not pass for this one's.
         added = {*evidence.columns, "log10_bf_limited"}
         self._renamed = {

@@ -38,7 +38,9 @@ def _checksum(trials: Trials, spec: Spec) -> str:
         np.add.at(sums, trials.sources, rows[:, None])
         digest.update(np.sort(sums[sums != 0]).astype("<u8").tobytes())
     transforms = sorted(spec.transforms.items())
-    described = f"{trials.systems!r}, {_spelled(spec.prior)}, {spec.case_odds!r}, {transforms!r}, {spec.missing_codes!r}"
+    described = (
+        f"{trials.systems!r}, {_spelled(spec.prior)}, {spec.case_odds!r}, {transforms!r}, {spec.missing_codes!r}"
+    )
     digest.update(f"({described}, {spec.random_state})".encode())
     if spec.bounded or spec.missingness == "evidence":
         digest.update(repr((spec.shape_name, spec.conditions, spec.quality, spec.missingness == "evidence")).encode())

@@ -13,7 +13,9 @@ _ROUNDING = 0.0101  # thirds typed as 0.33 sum to this near 1
 def kind_shares(counts: Mapping[str, int], given: Mapping[str, float]) -> dict[str, float]:
     """Each kind's share of H2. Those that are not given split the rest as the training set does."""
     if given and not counts:
-        raise InputError(f"Shares of kinds were given, but the model has no kinds of H2. Fit it with {option('kinds')}.")
+        raise InputError(
+            f"Shares of kinds were given, but the model has no kinds of H2. Fit it with {option('kinds')}."
+        )
     if unknown := [kind for kind in given if kind not in counts]:
         raise InputError(f"A share names the kind {unknown[0]!r}, but the kinds are {', '.join(counts)}.")
     rest, others = 1 - sum(given.values()), sum(count for kind, count in counts.items() if kind not in given)

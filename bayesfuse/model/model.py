@@ -131,6 +131,21 @@ class Model:
         is_evidence = self.spec.missingness == "evidence" if is_evidence is None else is_evidence
         return [self._submodel(Key(present, kind, is_evidence)) for kind in self.training.kinds or [None]]
 
+    def fitted(self) -> dict[Key, Fitted]:
+        """The state of each submodel that has draws by now. Those of all systems always do, if they need any."""
+        for submodel in self.submodels() if self.spec.bounded else ():
+            submodel.keep()
+        return {key: submodel.fitted() for key, submodel in self._submodels.items() if submodel.holds_draws}
+
+    @property
+    def fit_work(self) -> float:
+        """A rough count of the work of one quick fit, in about milliseconds of one core."""
+        systems, scores = len(self.systems), self.trials.scores.size
+        each = 150 + 130 * systems if self.spec.bounded else 2 if systems == 1 else 100 * systems
+        return (each * (10 if self.spec.needs_pymc else 2 if self.spec.context else 1) + scores / 5000) * max(
+            len(self.training.kinds), 1
+        )
+
     def cases(self, given: Cases | ArrayLike) -> Cases:
         """Arrays, lists, dicts or tables as cases of this model's systems."""
         return given if isinstance(given, Cases) else as_cases(given, self.systems, self.spec.context, self.named)
@@ -138,7 +153,8 @@ class Model:
     def value(self, cases: Cases | ArrayLike, *, explain: bool = False) -> Valuation:
         """The cases' values. It gives no warning: see `Valuation.warnings`."""
         screened = screen(self.cases(cases), self.training, self.spec)
-        return Valuation(screened, self._groups(screened), self.systems, explain)
+        with progress("Valuing cases"):
+            return Valuation(screened, self._groups(screened), self.systems, explain)
 
     def llr(self, cases: Cases | ArrayLike) -> Floats:
         """The natural log of each case's Bayes factor."""
@@ -158,7 +174,7 @@ class Model:
             raise InputError(f"Give one case, not {len(screened.scores)}.")
         if screened.far.any() and screened.set_aside:
             raise InputError(screened.far_message(self.systems, "The training trials cannot speak for it"))
-        return next(iter(self._groups(screened)))
+        return next(self._groups(screened))
 
     def weights(self, prob: float = 0.95) -> pd.DataFrame:
         """As `Fusion.weights` describes."""
@@ -179,13 +195,11 @@ class Model:
                 f"The limit is {MAX_PATTERNS:,}: leave out the systems that are seldom there."
             )
         shares = self.kind_shares.values() or [1.0]
-        with progress("Valuing cases", len(gaps)) as advance:
-            for flags, rows in groups:
-                present = tuple((~flags[: gaps.shape[1]]).tolist())
-                scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
-                kinds = zip(self.submodels(present, is_evidence=is_evidence and not flags[-1]), shares, strict=True)
-                yield Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
-                advance(len(scores))
+        for flags, rows in groups:
+            present = tuple((~flags[: gaps.shape[1]]).tolist())
+            scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
+            kinds = zip(self.submodels(present, is_evidence=is_evidence and not flags[-1]), shares, strict=True)
+            yield Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
 
     def _submodel(self, key: Key) -> Submodel:
         if found := self._submodels.get(key):
@@ -194,7 +208,8 @@ class Model:
             absent = ", ".join(name for name, has in zip(self.systems, key.present, strict=True) if not has)
             raise without_trials(f"A case with no usable score from {absent or 'some system'}")
         size = (len(self.trials.scores) + _POSTERIOR_NUMBERS) * len(self.systems)
-        if len(self._submodels) > len(self.training.kinds) + _CACHED_NUMBERS / size + 1:
-            self._submodels.popitem()
+        if len(self._submodels) > _CACHED_NUMBERS / size:
+            spare = [key for key, submodel in self._submodels.items() if not (all(key.present) or submodel.is_kept)]
+            self._submodels.pop(spare[-1] if spare else key, None)
         self._submodels[key] = found = Submodel(key, self.spec, self.transformed, quick=self.quick)
         return found

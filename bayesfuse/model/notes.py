@@ -33,11 +33,15 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     return notes + [f"{cause} The model of all systems uses {n1} H1 and {n2} H2 trials." for cause in causes]
 
 
+def shares_note(shares: Mapping[str, float]) -> str:
+    return f"H2 is a mixture, with shares {', '.join(f'{kind} {share:.4g}' for kind, share in shares.items())}."
+
+
 def fit_notes(training: Training, submodels: Sequence[Submodel], shares: Mapping[str, float]) -> list[str]:
     """Sentences on the models of all systems, of which there is one for each kind of H2."""
     notes = data_notes(training, submodels)
     if shares:
-        notes.append(f"H2 is a mixture of kinds: {', '.join(f'{k} {share:.4g}' for k, share in shares.items())}.")
+        notes.append(shares_note(shares))
     if training.specific_source:
         notes.append(
             "One source stands on a side of every trial, so the values are about that source, and trials are counted "
@@ -81,7 +85,9 @@ def case_notes(
             assert part.context is not None
             flag(f"{name} is outside its training range", ~part.context[name].between(*anchors[[0, -1]]).to_numpy())
         low, high = submodel.basis.span
-        outside[:, [systems.index(name) for name in submodel.form.systems]] |= (part.scores < low) | (part.scores > high)
+        outside[:, [systems.index(name) for name in submodel.form.systems]] |= (part.scores < low) | (
+            part.scores > high
+        )
     near = (llr != 0) & ((llr < limits[:, 0] + NEAR_BOUND) | (llr > limits[:, 1] - NEAR_BOUND))
     flag("near the bound that the size of the training set puts on a value", near)
     flag("the numerical error is larger than promised", rough)

@@ -69,6 +69,14 @@ class Submodel:
     def holds_draws(self) -> bool:
         return self._fitted is not None or isinstance(vars(self).get("posterior"), Draws)
 
+    @property
+    def is_kept(self) -> bool:
+        return self._fitted is not None
+
+    def keep(self) -> None:
+        """Fit all that valuing needs now, to be saved."""
+        self._fitted = self.fitted()
+
     def fitted(self) -> Fitted:
         draws = self.posterior if self.form.systems else None
         assert draws is None or isinstance(draws, Draws)

@@ -14,7 +14,7 @@ def demo_table(draws: int = 100_000, seed: int = 0) -> pd.DataFrame:
     """`compare_routes` with log10_bf_true and log10_lr_true added. `attrs["setting"]` describes the run."""
     study = Study(draws=draws, seed=seed)
     h1, h2, _ = study.simulate(study.replicate("comparison", (0, 0)))
-    fusion = Fusion(Normal(study.prior_sd), case_odds="design", random_state=seed)
+    fusion = Fusion(Normal(study.prior_sd), case_odds="design", random_state=seed, shape="linear")
     fusion.fit(pd.Series(np.append(h1, h2), name="x*"), np.repeat(["H1", "H2"], study.counts))
     table = compare_routes(fusion, study.cases, draws=draws)
     table["log10_bf_true"] = bf_true(study.cases, h1, h2, study.sigma, study.prior_means, study.nu).log10

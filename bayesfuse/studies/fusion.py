@@ -120,13 +120,15 @@ def fusion_study(
     the test labels are neither the training ones nor a known pair. `simulated` marks each figure and table.
     """
     model = fitted if isinstance(fitted, Model) else fitted.directed_model()
-    systems, costs, settings = model.systems, costs or Costs(), model.settings
+    if model.spec.context or model.training.kinds:
+        raise InputError("The fusion paper's method knows no conditions, quality or kinds. Fit the model without them.")
+    systems, costs, settings = model.systems, costs or Costs(), model.spec
     k = (3 if len(systems) > 3 else min(2, len(systems))) if k is None else k
     cases = blank_codes(case_matrix(scores, systems, by_name=model.named), settings.missing_codes)
     train, train_note = _complete(model.trials, "Training")
     test, test_note = _complete(Trials(cases, _test_h1(model, labels, positive), systems), "Test")
     x_train, x_test = (
-        pd.DataFrame(transform_scores(part, systems, settings.transforms, model.trials.scores), columns=systems)
+        pd.DataFrame(transform_scores(part, systems, settings.transforms, model.training.logit_limits), columns=systems)
         for part in (train.scores, test.scores)
     )
 
@@ -166,7 +168,7 @@ def fusion_study(
         notes=(
             train_note,
             test_note,
-            f"Bayes factors: {settings.case_odds} case odds; prior {settings.prior}.",
+            f"Bayes factors: {settings.shape_name} shape; {settings.case_odds} case odds; prior {settings.prior}.",
         ),
     )
 

@@ -16,6 +16,7 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.metrics import Costs, eer
 from bayesfuse.model import Model
+from bayesfuse.spec import Spec
 from bayesfuse.trials.labels import h1_mask
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import case_matrix, column_names, default_names, refuse_infinite, training_matrix
@@ -55,14 +56,14 @@ class LinearFusion:
 def ml_fusion(scores: ArrayLike, labels: ArrayLike, *, positive: object = None) -> LinearFusion:
     """Logistic regression by maximum likelihood (Eq. 13, 20). Raises `SeparatedError` if there is none."""
     trials = _trials(scores, labels, positive)
-    fit = Model(trials).full
-    if fit.plugin is None:
+    [fit] = Model(trials, Spec("linear")).submodels()
+    if (plugin := fit.plugins[0]) is None:
         raise SeparatedError(
             "The training classes are separated, so there is no maximum-likelihood fusion. "
             "The Bayes factor of `Fusion` is finite on such data."
         )
-    coefficients, weights = fit.regression.to_raw @ fit.plugin.coefficients, np.zeros(len(trials.systems))
-    weights[fit.used] = coefficients[1:]
+    coefficients, weights = fit.form.to_raw @ plugin.coefficients, np.zeros(len(trials.systems))
+    weights[np.isin(trials.systems, fit.form.systems)] = coefficients[1:]
     return _fusion(trials, coefficients[0], weights, scores)
 
 
@@ -89,12 +90,12 @@ def rank_systems(scores: ArrayLike, labels: ArrayLike, *, positive: object = Non
 
     They are by maximum likelihood or, on separated classes, posterior medians: the series' name says which.
     """
-    model = Model(_trials(scores, labels, positive))
-    fit = model.full
-    if fit.plugin is None:
+    model = Model(_trials(scores, labels, positive), Spec("linear"))
+    [fit] = model.submodels()
+    if (plugin := fit.plugins[0]) is None:
         weights = model.weights()["standardised"].iloc[1:].rename("posterior median")
     else:
-        weights = pd.Series(fit.plugin.coefficients[1:], fit.regression.systems, name="maximum likelihood")
+        weights = pd.Series(plugin.coefficients[1:], fit.form.systems, name="maximum likelihood")
     return weights.reindex(model.systems, fill_value=0.0).sort_values(key=abs, ascending=False, kind="stable")
 
 

@@ -61,7 +61,9 @@ def _samples(trials: Trials) -> list[list[Floats]]:
     """For each system, evenly spaced finite scores of each class that has any."""
     classes = (np.flatnonzero(rows) for rows in (trials.is_h1, ~trials.is_h1))
     picked = [trials.scores[rows[:: -(-len(rows) // _SAMPLED)]].T for rows in classes]
-    return [[side[finite] for side in both if (finite := np.isfinite(side)).any()] for both in zip(*picked, strict=True)]
+    return [
+        [side[finite] for side in both if (finite := np.isfinite(side)).any()] for both in zip(*picked, strict=True)
+    ]
 
 
 def _origin(classes: list[Floats]) -> float:

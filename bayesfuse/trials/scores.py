@@ -87,7 +87,9 @@ def as_cases(given: ArrayLike, systems: Sequence[str], context: Sequence[str], b
         return Cases(case_matrix(given, systems, by_name=by_name))
     table = as_table(given.to_frame().T if isinstance(given, pd.Series) else given)
     if not isinstance(table, pd.DataFrame):
-        raise InputError(f"The cases must be a table or a dict, with {', '.join(map(repr, context))} beside the scores.")
+        raise InputError(
+            f"The cases must be a table or a dict, with {', '.join(map(repr, context))} beside the scores."
+        )
     return Cases(case_matrix(table, systems, by_name=True), table)
 
 

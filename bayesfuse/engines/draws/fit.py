@@ -19,7 +19,6 @@ from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.strata import Placement
 
 # The sd of the error in the log likelihood: of the stand-in that NUTS samples, and of the one that weights its draws.
 ROUGH, FINE = 0.25, 0.02
@@ -29,7 +28,6 @@ _CHAINS, _CHAIN_LENGTH = 4, 8 * BATCH
 _MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.02, 0.003, 0.6
 # More draws are taken while over this share of some training trials would miss the promised accuracy as cases.
 _PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
-LOG = []
 
 
 class _Attempt(NamedTuple):
@@ -146,7 +144,6 @@ def _sampler(near: Approximation, attempt: _Attempt) -> Callable[[int], _Run]:
             f"{divergent:.1%} of the draws diverged": divergent <= _MOST_DIVERGENT,
             "the compressed rows do not stand for all rows": share >= _LEAST_WEIGHT_SHARE,
         }
-        LOG.append(f"P={thetas.shape[1]} rows {len(density.likelihood)}/{fine and len(fine)}/{len(near.likelihood)} steps {statistics['n_steps'].mean():.0f} rhat {r_hat:.3f} div {divergent:.4f} share {share:.2f}")
         return _Run(batches, log_weights, betas, [fault for fault, passed in checks.items() if not passed])
 
     return sample

@@ -206,7 +206,9 @@ def _sum_at_draws(rows: Rows, signs: Floats, offsets: Floats, weights: Floats, h
 
 
 @kernel
-def _residuals(rows: Rows, signs: Floats, offsets: Floats, weights: Floats, centre: Floats, away: Floats) -> tuple[Floats, Bools, Floats]:
+def _residuals(
+    rows: Rows, signs: Floats, offsets: Floats, weights: Floats, centre: Floats, away: Floats
+) -> tuple[Floats, Bools, Floats]:
     sums, wide = np.zeros(away.shape[1]), np.empty(len(signs), np.bool_)
     margins, steps, sizes = offsets.copy(), np.empty(away.shape[1]), np.empty(len(signs))
     add_row_values(rows, centre, margins)

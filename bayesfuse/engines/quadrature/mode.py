@@ -1,6 +1,5 @@
 """The posterior mode, by Newton's method, and the Gaussian with the same curvature."""
 
-
 import numpy as np
 
 from bayesfuse.arrays import Floats

@@ -21,8 +21,8 @@ from bayesfuse.engines.quadrature.mode import find_mode
 from bayesfuse.engines.quadrature.propagation import match_moments
 from bayesfuse.engines.quadrature.target import Target
 from bayesfuse.numerics.threads import map_threads, slices
-from bayesfuse.spec.strata import Placement
 from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.strata import Placement
 
 _CASES_AT_ONCE = 32_768
 # Beyond this many sds from the training scores, only a case's direction still matters.

@@ -3,13 +3,15 @@
 import numpy as np
 
 from bayesfuse import sampling
-from bayesfuse.engines.quadrature.plugin import maximum_likelihood
-from bayesfuse.engines.quadrature.posterior import Posterior
+from bayesfuse.engines.plugin import plugin_fits
+from bayesfuse.engines.quadrature.posterior import Quadrature
 from bayesfuse.logs import LN10
+from bayesfuse.spec import Spec
 from bayesfuse.spec.gaussian import bf_true
 from bayesfuse.spec.priors import Normal, Prior
 from bayesfuse.spec.regression import Regression
 from bayesfuse.studies.bayes_factors.design import Replicate, Study
+from bayesfuse.trials.record import Trials
 
 # A pair holds a diagnostic of the posterior with the case as H1, and of that with it as H2.
 type Values = dict[str, float | tuple[float, float]]
@@ -18,15 +20,17 @@ type Values = dict[str, float | tuple[float, float]]
 def evaluate(study: Study, replicate: Replicate) -> tuple[Replicate, Values]:
     h1, h2, seed = study.simulate(replicate)
     is_h1 = np.repeat([True, False], replicate.counts)
-    regression = Regression.standardise(np.append(h1, h2)[:, None], is_h1, ("score",))
+    spec = Spec("linear", Normal(study.prior_sd), "design", random_state=seed)
+    regression = Regression.build(Trials(np.append(h1, h2)[:, None], is_h1, ("score",)), spec)
     case = np.array([[replicate.case]], dtype=float)
-    plugin = maximum_likelihood(regression)
+    [plugin] = plugin_fits(regression)
     values: Values = {
         "log10_bf_true": float(bf_true(replicate.case, h1, h2, study.sigma, study.prior_means, study.nu).log10),
         "log10_lr_plugin": np.nan if plugin is None else plugin.llr(case)[0] / LN10,
     }
     if study.prior == "normal":
-        llr, error = Posterior(regression, Normal(study.prior_sd), seed).llr(case, regression.offset)
+        form = regression.form
+        llr, error = Quadrature(regression).llr(case, form.strata.place(None, 1), form.log_case_odds("design"))
         values |= {"log10_bf_exact": llr[0] / LN10, "log10_bf_exact_error": error[0] / LN10}
     if study.sampler == "pymc":
         values |= _from_draws(study, regression, replicate.case, seed)

@@ -1,0 +1,316 @@
+"""`Fusion`: the model behind scikit-learn's interface."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from bayesfuse.arrays import Floats
+from bayesfuse.errors import FusionWarning, InputError
+from bayesfuse.estimator.direction import h1_class
+from bayesfuse.model import Model, fit_model
+from bayesfuse.model.display import summary_html
+from bayesfuse.model.notes import data_notes
+from bayesfuse.spec import Spec
+from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
+from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
+from bayesfuse.trials.assembly import assemble_trials, split_scores
+from bayesfuse.trials.labels import UnknownDirectionError, labels_from_text, two_classes
+from bayesfuse.trials.scores import refuse_misaligned
+
+if TYPE_CHECKING:
+    import pymc as pm
+    from xarray import DataTree
+
+type Shares = Mapping[str, float] | None
+
+
+class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Bayes factors from the scores of one or more systems, by Bayesian logistic regression.
+
+    Positive values of `llr` and `log10_bf` always favour H1, whichever way `classes_` sorts.
+
+    Parameters
+    ----------
+    prior : Normal, StudentT, PyMCPrior or a function that builds a PyMC prior
+        On the intercept and the weights. The default is `Normal(sd=5)`. One with `raw=True` implies the linear shape.
+    case_odds : "even" or "design"
+        The case's prior odds: 1, or the training ratio, as in the paper.
+    positive : label
+        The one that means H1. Needed unless the labels are a known pair such as target/nontarget.
+    transform : "logit", "log", "asinh", or a dict from system name to one of them
+    missing : float or floats
+        Failure codes that mean "no score", as NaN does.
+    keep_outliers : bool
+        Take as scores the values that look like failure codes, in training and in cases.
+    random_state : int
+        Seed of the sampler and the integration nodes. It moves values only within their error.
+    shape : "curved", "linear" or a function
+        "curved" learns an increasing curve for each system, and bounds the value. "linear" is the paper's model.
+        A function takes a PyTensor matrix of standardised scores, and returns each row's natural-log ratio.
+    conditions, quality : column names
+        Categories, and numbers, that change what a score is worth. They are columns of the scores' table.
+    kind_shares : dict from kind to its share of H2
+        By default the training set's. Kinds that it leaves out split the rest.
+    missingness : "random" or "evidence"
+        What a missing score means. Needed if the classes lack scores at different rates.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> labels = np.repeat([1, 0], 300)
+    >>> model = Fusion().fit(rng.normal(2 * labels), labels)
+    >>> model.log10_bf([0.0, 2.0]).round().tolist()
+    [-1.0, 1.0]
+    """
+
+    def __init__(
+        self,
+        prior: Prior | Callable[[tuple[str, ...]], object] | None = None,
+        case_odds: CaseOdds = "even",
+        positive: object = None,
+        transform: str | Mapping[str, str] | None = None,
+        missing: float | Sequence[float] | None = None,
+        keep_outliers: bool = False,
+        random_state: int | None = 0,
+        *,
+        shape: Shape = "curved",
+        conditions: str | Sequence[str] | None = None,
+        quality: str | Sequence[str] | None = None,
+        kind_shares: Shares = None,
+        missingness: Missingness | None = None,
+    ) -> None:
+        self.prior = prior
+        self.case_odds = case_odds
+        self.positive = positive
+        self.transform = transform
+        self.missing = missing
+        self.keep_outliers = keep_outliers
+        self.random_state = random_state
+        self.shape = shape
+        self.conditions = conditions
+        self.quality = quality
+        self.kind_shares = kind_shares
+        self.missingness = missingness
+
+    @property
+    def transform(self) -> object:
+        """Hidden, since scikit-learn takes whatever has this attribute for a transformer."""
+        raise AttributeError("Fusion is no transformer; its transform option is in get_params().")
+
+    @transform.setter
+    def transform(self, value: object) -> None:
+        self.__dict__["transform"] = value
+
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        return {name: vars(self)[name] for name in sorted(signature(type(self)).parameters)}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sources: ArrayLike | None = None,
+        *,
+        kinds: ArrayLike | None = None,
+        samples: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to labelled scores.
+
+        Parameters
+        ----------
+        X : (n,) or (n, d)
+            The scores, with NaN where one is missing; in a table, beside any conditions and quality measures.
+        y : (n,)
+            Two labels.
+        sources : (n,) or (n, 2)
+            The one or two sources of each trial. Trials that share a source count for less than independent ones.
+        kinds : (n,)
+            The kind of each H2 trial, where H2 is a mixture.
+        samples : (n,) or (n, 2)
+            Where one source stands in every trial: which of its samples each trial uses.
+        """
+        if y is None:
+            raise InputError("Fusion requires y to be passed, but the target y is None.")
+        refuse_misaligned(X, y, sources, kinds, samples)
+        columns = split_scores(X, _names(self.conditions), _names(self.quality))
+        classes, is_second = two_classes(column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y)
+        spec = self._spec(columns.systems)
+        position = h1_class(classes, self.positive, spec.prior, columns.scores, is_second)
+        h1 = 1 if position is None else position
+        trials = assemble_trials(columns, is_second == h1, sources, kinds, samples)
+        model = fit_model(trials, spec, (str(classes[h1]), str(classes[1 - h1])), columns.named)
+        for note in data_notes(model.training, model.submodels()):
+            warnings.warn(note, FusionWarning, stacklevel=2)
+        return self._adopt(model, classes, position)
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """The estimator around a model that is already fitted."""
+        spec, classes = model.spec, labels_from_text(model.labels)
+        fusion = cls(
+            *(spec.prior, spec.case_odds, classes[0].item(), dict(spec.transforms) or None, spec.missing_codes or None),
+            keep_outliers=spec.keep_outliers,
+            random_state=spec.random_state,
+            shape=spec.shape,
+            conditions=list(spec.conditions) or None,
+            quality=list(spec.quality) or None,
+            kind_shares=dict(spec.kind_shares) or None,
+            missingness=spec.missingness,
+        )
+        return fusion._adopt(model, np.sort(classes), int(classes[0] > classes[1]))
+
+    def log10_bf(self, cases: ArrayLike, kind_shares: Shares = None) -> Floats:
+        """The base-10 log of each case's Bayes factor for H1 over H2.
+
+        Parameters
+        ----------
+        cases : (m, d)
+            Tables are matched by name. Flat scores are m cases of one system, or one case of several.
+        kind_shares : dict from kind to its share of H2
+            For these cases, in place of the model's.
+        """
+        return self.directed_model(kind_shares).log10_bf(cases)
+
+    def llr(self, cases: ArrayLike, kind_shares: Shares = None) -> Floats:
+        """As `log10_bf`, in natural logs."""
+        return self.directed_model(kind_shares).llr(cases)
+
+    def evidence(self, cases: ArrayLike, kind_shares: Shares = None) -> pd.DataFrame:
+        """As `log10_bf`, with a row a case: log10_bf, log10_bf_error, llr, log10_lr_plugin, note and case_odds.
+
+        With kinds of H2, log10_bf_against_KIND has the Bayes factor against each.
+        """
+        table = self.directed_model(kind_shares).evidence(cases)
+        if isinstance(cases, pd.DataFrame | pd.Series) and len(cases) == len(table):
+            table.index = cases.index
+        return table
+
+    def weights(self, prob: float = 0.95) -> pd.DataFrame:
+        """Each coefficient's posterior median, and the central interval that holds `prob` of its posterior.
+
+        A linear model's are in the (transformed) scores' own units, and a curved model's multiply each curve.
+        `standardised` can be compared between systems. With conditions they are those common to all.
+        """
+        return self.directed_model().weights(prob)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The log posterior odds of `classes_[1]` at the training class ratio. This is not the LLR."""
+        model = self._model()
+        cases = model.cases(X)
+        if self.n_features_in_ > 1 and np.asarray(X).ndim == 1:
+            raise InputError("Reshape your data to (cases, systems): scikit-learn's methods take a table.")
+        n1, n2 = model.training.counts
+        log_odds = model.llr(cases) + float(np.log(n1 / n2))
+        return -log_odds if self._h1_position == 0 else log_odds
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(m, 2): probabilities of `classes_` at the training class ratio."""
+        return np.asarray(expit(np.outer(self.decision_function(X), [-1.0, 1.0])))
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        """The more probable class at the training class ratio."""
+        second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[second.astype(int)])
+
+    def pymc_model(self) -> "pm.Model":
+        """The PyMC model of the training data, to inspect or extend."""
+        raise NotImplementedError
+
+    def sample(self, **options: Any) -> "DataTree":
+        """The posterior given the training data. Options: see `bayesfuse.sampling.sample`."""
+        raise NotImplementedError
+
+    def sample_augmented(self, case: ArrayLike, draws: int = 100_000, **options: Any) -> tuple["DataTree", "DataTree"]:
+        """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. `draws` is over all chains."""
+        raise NotImplementedError
+
+    def save(self, path: str | Path, trials: bool = True) -> None:
+        """Write one netCDF file, which `bayesfuse.load` reads.
+
+        Without `trials` it values cases, and holds of the training scores only their counts and some quantiles.
+        """
+        from bayesfuse.files.model_file import save_model
+
+        save_model(self.directed_model(), path, trials=trials)
+
+    def directed_model(self, kind_shares: Shares = None) -> Model:
+        """The model, if we know which label is H1."""
+        model = self._model(kind_shares)
+        if self._h1_position is None:
+            raise UnknownDirectionError(self.classes_)
+        return model
+
+    def _model(self, kind_shares: Shares = None) -> Model:
+        """The shares of kinds and the choice on far scores need no new fit, so `set_params` can change them."""
+        if "model_" not in vars(self):
+            check_is_fitted(self)
+        model, shares = self.model_, _by_name(self.kind_shares if kind_shares is None else kind_shares)
+        if (shares, self.keep_outliers) == (model.spec.kind_shares, model.spec.keep_outliers):
+            return model
+        return model.valuing_with(shares, bool(self.keep_outliers))
+
+    def _spec(self, systems: tuple[str, ...]) -> Spec:
+        prior = PyMCPrior(self.prior) if callable(self.prior) else self.prior
+        transform = vars(self)["transform"]
+        return Spec(
+            shape=self.shape,
+            prior=Normal() if prior is None else prior,
+            case_odds=self.case_odds,
+            transforms=dict.fromkeys(systems, transform) if isinstance(transform, str) else dict(transform or {}),
+            missing_codes=() if self.missing is None else tuple(np.atleast_1d(self.missing)),
+            missingness=self.missingness,
+            conditions=_names(self.conditions),
+            quality=_names(self.quality),
+            kind_shares=_by_name(self.kind_shares),
+            keep_outliers=bool(self.keep_outliers),
+            random_state=0 if self.random_state is None else self.random_state,
+        )
+
+    def _adopt(self, model: Model, classes: NDArray[np.generic], h1_position: int | None) -> Self:
+        self.model_, self.classes_, self._h1_position = model, classes, h1_position
+        self.n_features_in_ = len(columns := [*model.systems, *model.spec.context])
+        self.__dict__.pop("feature_names_in_", None)
+        if model.named:
+            self.feature_names_in_ = np.array(columns, dtype=object)
+        return self
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        try:
+            return summary_html(self.directed_model())
+        except (NotFittedError, InputError) as reason:
+            return f"<p><code>{escape(repr(self))}</code><br>{escape(str(reason))}</p>"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def load(path: str | Path) -> Fusion:
+    """Read the model that `Fusion.save` or `bayesfuse fit` wrote to `path`. It fits nothing, and runs no code."""
+    from bayesfuse.files.model_file import load_model
+
+    return Fusion.from_model(load_model(path))
+
+
+def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
+    return () if columns is None else (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+
+
+def _by_name(shares: Shares) -> dict[str, float]:
+    return {} if shares is None else {str(kind): share for kind, share in dict(shares).items()}
