@@ -5,6 +5,8 @@ from .calibration import bayes_error as bayes_error
 from .calibration import ece as ece
 from .calibration import pav as pav
 from .calibration import tippett as tippett
+from .curves import system_curve as system_curve
+from .curves import system_curves as system_curves
 from .det_curves import det as det
 from .draws import case_posteriors as case_posteriors
 from .draws import predictive_check as predictive_check

@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
+from bayesfuse.logs import LN10
 from bayesfuse.model import Model
+from bayesfuse.model.parts import Part
+from bayesfuse.model.screening import screen
+from bayesfuse.model.valuation import Group
+from bayesfuse.plots.curves import keep_near
 from bayesfuse.plots.style import (
     BLACK,
     GREY,
@@ -20,7 +25,7 @@ from bayesfuse.plots.style import (
     footnote,
     plain,
 )
-from bayesfuse.trials.transforms import transform_scores
+from bayesfuse.trials.record import Cases
 
 if TYPE_CHECKING:
     from bayesfuse.estimator import Fusion
@@ -32,16 +37,18 @@ RUG_MARKS = 300
 def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes | None = None) -> Drawing:
     """The log10 Bayes factor and plug-in LR over the training range, with the training scores as ticks.
 
-    A model of several systems is drawn at training trials, against their weighted sum of scores. Name a
-    `system` to see how a case with only that system's score is valued.
+    A model of several systems is drawn at training trials, against the posterior median of their ratio. Name a
+    `system` to see how a case with only that system's score is valued. With conditions or quality, each point is
+    a training trial in its own circumstances; `system_curves` draws those apart.
     """
     model = fitted if isinstance(fitted, Model) else fitted.directed_model()
     if system is None and len(model.systems) == 1:
         system = model.systems[0]
-    training, x, cases = _fused(model) if system is None else _single(model, system)
-    evidence = model.evidence(cases)
+    usable, is_h1 = _training_cases(model)
+    training, x, cases = _fused(model, usable) if system is None else _single(model, usable, system)
+    evidence = model.value(cases, explain=True).table(model.spec.case_odds)
     ax = axes_for(ax)
-    joined = system is not None
+    joined = system is not None and not model.spec.context
     bf = ax.plot(x, evidence["log10_bf"], "-" if joined else "o", color=BLACK, ms=3, label="Bayes factor")
     lines = {"bf": bf[0]}
     if evidence["log10_lr_plugin"].notna().any():
@@ -49,7 +56,6 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
         lines["plugin"] = ax.plot(x, plugin, "--" if joined else "x", color=ORANGE, ms=4, label="Plug-in LR")[0]
     else:
         footnote(ax, ["There is no plug-in LR: the training classes are separated."])
-    is_h1 = model.trials.is_h1
     for name, rows, height, colour in (("H1", is_h1, 0.975, H1_COLOUR), ("H2", ~is_h1, 0.025, H2_COLOUR)):
         scores = training[rows & ~np.isnan(training)]
         # One mark stands for all the scores that would be drawn on top of it.
@@ -65,31 +71,53 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
         )[0]
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.margins(y=0.1)
-    ax.set_xlabel("Weighted sum of scores" if system is None else f"Score of {plain(system)}")
-    ax.set_ylabel(f"log₁₀ value ({model.settings.case_odds} case odds)")
+    keep_near(ax, bf)
+    ax.set_xlabel("Posterior median of the fused log₁₀ LR" if system is None else f"Score of {plain(system)}")
+    ax.set_ylabel(f"log₁₀ value ({model.spec.case_odds} case odds)")
     ax.legend(fontsize=SMALL_TYPE, loc="best", borderaxespad=1.8)
     return Drawing(ax, lines)
 
 
-def _single(model: Model, system: str) -> tuple[Floats, Floats, Floats]:
-    """The training scores, a grid over them, and the grid as cases that lack the other systems."""
+def _training_cases(model: Model) -> tuple[Cases, Bools]:
+    """The training trials, with NaN for each score that is infinite or would be no evidence in a case."""
+    trials = model.trials
+    unusable = screen(trials.cases, model.training, model.spec).far | np.isinf(trials.scores)
+    return Cases(np.where(unusable, np.nan, trials.scores), trials.context), trials.is_h1
+
+
+def _single(model: Model, training: Cases, system: str) -> tuple[Floats, Floats, Cases]:
+    """The training scores, some scores over their range, and those as cases that lack the other systems."""
     if system not in model.systems:
         raise InputError(f"The model has no system {system!r}; its systems are {list(model.systems)}.")
     column = model.systems.index(system)
-    training = model.trials.scores[:, column]
-    # Quantiles fill in where a transform bends the curve within a narrow range of scores.
-    even = np.linspace(np.nanmin(training), np.nanmax(training), POINTS)
-    grid = np.union1d(even, np.nanquantile(training, np.linspace(0, 1, POINTS // 2)))
+    scores, context = training.scores[:, column], None
+    if training.context is None:
+        # Quantiles fill in where the curve bends within a narrow range of scores.
+        even = np.linspace(np.nanmin(scores), np.nanmax(scores), POINTS)
+        grid = np.union1d(even, np.nanquantile(scores, np.linspace(0, 1, POINTS // 2)))
+    else:
+        rows = _spread(scores, 3 * POINTS)
+        grid, context = scores[rows], training.context.iloc[rows]
     cases = np.full((len(grid), len(model.systems)), np.nan)
     cases[:, column] = grid
-    return training, grid, cases
+    return scores, grid, Cases(cases, context)
 
 
-def _fused(model: Model) -> tuple[Floats, Floats, Floats]:
-    """Each training trial's weighted sum; and the sums and scores of trials spread evenly along it."""
-    weights = model.weights()["weight"].to_numpy(dtype=float)
-    scores = transform_scores(model.trials.scores, model.systems, model.settings.transforms)
-    sums = weights[0] + scores @ weights[1:]
-    order = np.argsort(sums)[: np.count_nonzero(~np.isnan(sums))]
-    rows = order[np.unique(np.searchsorted(sums[order], np.linspace(sums[order[0]], sums[order[-1]], POINTS)))]
-    return sums, sums[rows], model.trials.scores[rows]
+def _fused(model: Model, training: Cases) -> tuple[Floats, Floats, Cases]:
+    """Training trials' posterior median log10 ratios; and those of trials spread along them, with the trials."""
+    is_h1, complete = model.trials.is_h1, ~np.isnan(training.scores).any(axis=1)
+    classes = (np.flatnonzero(complete & side) for side in (is_h1, ~is_h1))
+    rows = np.concatenate([side[:: max(len(side) // RUG_MARKS, 1)] for side in classes])
+    screened = screen(training.take(rows), model.training, model.spec)
+    shares = zip(model.submodels(), model.kind_shares.values() or [1.0], strict=True)
+    parts = [Part(submodel, share, model.systems, screened.scores, screened.context) for submodel, share in shares]
+    medians = np.full(len(training), np.nan)
+    medians[rows] = Group(rows, parts).mixed(lambda part: part.ratio_quantiles([0.5])[:, 0]) / LN10
+    shown = _spread(medians, POINTS)
+    return medians, medians[shown], training.take(shown)
+
+
+def _spread(values: Floats, count: int) -> Ints:
+    """Up to so many rows, in order, whose values lie about evenly over the range of all."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    return order[np.unique(np.searchsorted(values[order], np.linspace(values[order[0]], values[order[-1]], count)))]

@@ -1,0 +1,176 @@
+"""What each system's score adds to the log ratio, with its posterior band."""
+
+from collections.abc import Iterable
+from itertools import cycle, product
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bayesfuse.arrays import Floats
+from bayesfuse.errors import InputError
+from bayesfuse.logs import LN10
+from bayesfuse.model import Model
+from bayesfuse.model.parts import Part
+from bayesfuse.model.submodel import Submodel
+from bayesfuse.plots.style import GREY, PALETTE, SMALL_TYPE, Drawing, axes_for, footnote, plain
+
+if TYPE_CHECKING:
+    from bayesfuse.estimator import Fusion
+
+_POINTS = 60
+_STYLES = [(colour, dashes) for dashes in ("-", "--") for colour in PALETTE]
+_PANEL, _MOST_COLUMNS = (3.5, 2.9), 3  # inches
+_HEADROOM = 2.0  # in log10
+_LONG_TAILS = 15  # a range this many times that of the middle knots would squeeze a linear axis
+
+
+def system_curves(fitted: "Fusion | Model", *, prob: float = 0.9, figure: Figure | None = None) -> Figure:
+    """A `system_curve` for every system, by each condition and quality measure, and against each kind of H2.
+
+    Parameters
+    ----------
+    fitted : Fusion
+        Of any shape. It need not hold its training trials.
+    prob : float
+        The posterior probability in each band.
+    figure : Figure
+        An empty one to draw in, which is resized to fit.
+    """
+    model = fitted if isinstance(fitted, Model) else fitted.directed_model()
+    context = model.spec.context
+    kinds = list(model.training.kinds) if context else []
+    panels = list(product(kinds or [None], context or [None], model.systems))
+    if figure is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure(layout="constrained")
+    columns = 2 if 4 in (len(panels), len(model.systems)) or len(model.systems) == 2 else _MOST_COLUMNS
+    columns, medians = min(columns, len(panels)), list[Line2D]()
+    rows = -(-len(panels) // columns)
+    figure.set_size_inches(max(columns, 1.6) * _PANEL[0], max(rows, 1.4) * _PANEL[1])
+    for place, (kind, by, system) in enumerate(panels):
+        ax = figure.add_subplot(rows, columns, place + 1, sharey=figure.axes[0] if place else None)
+        medians += _draw(model, system, by, kind, prob, axes_for(ax)).lines.values()
+        ax.set_ylabel("" if place % columns else ax.get_ylabel())
+    keep_near(figure.axes[0], medians)
+    figure.supxlabel(_caption(model, prob), fontsize=SMALL_TYPE, wrap=True)
+    return figure
+
+
+def system_curve(
+    fitted: "Fusion | Model",
+    system: str | None = None,
+    *,
+    by: str | None = None,
+    kind: str | None = None,
+    prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Drawing:
+    """The posterior median and band of the log10 likelihood ratio along one system's score, before any bound.
+
+    The other systems stay at their middle scores, and the other circumstances at their commonest.
+
+    Parameters
+    ----------
+    fitted : Fusion
+    system : str
+        By default the first.
+    by : str
+        A condition, with a curve for each category, or a quality measure, with one at each of its quartiles and
+        ends. By default the model's first.
+    kind : str
+        One kind of H2, by default each.
+    prob : float
+        The posterior probability in the band.
+    """
+    model = fitted if isinstance(fitted, Model) else fitted.directed_model()
+    choices = ("system", system, model.systems), ("by", by, model.spec.context), ("kind", kind, model.training.kinds)
+    for name, given, known in choices:
+        if given is not None and given not in known:
+            raise InputError(f"The model has no {given!r} to give as {name}=; it has {list(known) or 'none'}.")
+    by = by or next(iter(model.spec.context), None)
+    drawing = _draw(model, system or model.systems[0], by, kind, prob, axes_for(ax))
+    keep_near(drawing.ax, drawing.lines.values())
+    footnote(drawing.ax, _caption(model, prob).replace(". ", ".\n").splitlines())
+    return drawing
+
+
+def keep_near(ax: Axes, lines: Iterable[Line2D]) -> None:
+    """Cut off whatever lies far above or below these lines, and would flatten them."""
+    heights, (low, high) = np.concatenate([[0], *(line.get_ydata() for line in lines)]), ax.get_ylim()
+    ax.set_ylim(max(low, heights.min() - _HEADROOM), min(high, heights.max() + _HEADROOM))
+
+
+def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: float, ax: Axes) -> Drawing:
+    if not 0 < prob < 1:
+        raise InputError(f"prob must lie between 0 and 1, not {prob}.")
+    submodels = [each for each in model.submodels() if kind in (None, each.key.kind) and system in each.form.systems]
+    curves = [(each, *setting) for each in submodels for setting in _circumstances(model, each, by).items()]
+    lines = {}
+    for (submodel, label, circumstance), (colour, dashes) in zip(curves, cycle(_STYLES), strict=False):
+        form, column = submodel.form, submodel.form.systems.index(system)
+        grid = _grid(submodel, column, ax)
+        scores = np.tile([curve.middle for curve in form.curves], (len(grid), 1))
+        scores[:, column] = grid
+        context = None if circumstance is None else circumstance.iloc[np.zeros(len(grid), int)]
+        part = Part(submodel, 1.0, form.systems, scores, context)
+        low, median, high = part.ratio_quantiles([(1 - prob) / 2, 0.5, (1 + prob) / 2]).T / LN10
+        name = ", ".join(filter(None, [label, submodel.key.kind if kind is None else None])) or system
+        ax.fill_between(grid, low, high, color=colour, alpha=0.25 / len(curves) ** 0.5, linewidth=0)
+        (lines[name],) = ax.plot(grid, median, dashes, color=colour, label=plain(name))
+    if not curves:
+        ax.text(0.5, 0.6, "Constant in training", ha="center", transform=ax.transAxes)
+    elif by or model.training.kinds:
+        title = plain(by or "Against")
+        ax.legend(title=title, fontsize=SMALL_TYPE - 1, title_fontsize=SMALL_TYPE, ncols=-(-len(curves) // 6))
+    if kind is not None:
+        ax.set_title(f"Against {plain(kind)}", fontsize=SMALL_TYPE + 1)
+    transform = model.spec.transforms.get(system)
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
+    ax.set_xlabel(f"{transform} of {plain(system)}" if transform else f"Score of {plain(system)}")
+    ax.set_ylabel("log₁₀ likelihood ratio")
+    return Drawing(ax, lines)
+
+
+def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
+    """Scores over the training range. Long tails get a logarithmic axis."""
+    knots, (low, high) = submodel.form.curves[column].knots, submodel.basis.span[:, column]
+    inner = np.ptp(np.quantile(knots, [0.3, 0.7]))
+    if len(knots) > 2 and high - low > _LONG_TAILS * inner and ax.get_xscale() == "linear":
+        if low > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("asinh", linear_width=inner)
+    axis = ax.xaxis.get_transform()
+    even = axis.inverted().transform(np.linspace(*axis.transform(np.array([low, high])), _POINTS))
+    return np.union1d(even, knots).clip(low, high)
+
+
+def _circumstances(model: Model, submodel: Submodel, by: str | None) -> dict[str, pd.DataFrame | None]:
+    """For each curve's label, one row of conditions and quality."""
+    if by is None:
+        return {"": None}
+    spec, strata, known = model.spec, submodel.form.strata, model.training.categories
+    cells = strata.combinations[np.argsort(-submodel.form.counts.min(axis=1), stable=True)]
+    usual = {name: np.median(anchors) for name, anchors in zip(spec.quality, strata.anchors, strict=True)}
+
+    def row(codes: Floats, measures: dict[str, float]) -> pd.DataFrame:
+        coded = zip(spec.conditions, codes, strict=True)
+        return pd.DataFrame({name: pd.Categorical.from_codes([c], pd.Index(known[name])) for name, c in coded}).assign(
+            **{name: [value] for name, value in measures.items()}
+        )
+
+    if by in spec.quality:
+        return {f"{at:.4g}": row(cells[0], usual | {by: at}) for at in strata.anchors[spec.quality.index(by)]}
+    codes, largest = np.unique(cells[:, spec.conditions.index(by)], return_index=True)
+    return {known[by][code]: row(cells[cell], usual) for code, cell in zip(codes, largest, strict=True)}
+
+
+def _caption(model: Model, prob: float) -> str:
+    held = ["Other systems are at their middle scores."] * (len(model.systems) > 1)
+    held += ["Other circumstances are at their commonest."] * (len(model.spec.context) > 1)
+    return " ".join([f"Posterior median and {prob:.0%} band, before any bound.", *held])
