@@ -18,7 +18,8 @@ from bayesfuse.spec.form import Form
 from bayesfuse.spec.penalty import Penalty
 
 # The scale of the half-Cauchy prior on the spread of the shifts, of the slopes and of the bends.
-SPREAD_SCALES = np.array([0.3, 0.3, 0.3])
+SPREAD_SCALES = np.array([1.0, 2.0, 0.5])
+_FIRST_SPREAD = 2.0  # wide, since a search from narrow spreads can stop at a lesser mode near zero
 _SETTLED_SPREADS = 0.05  # a change in their logs
 _MOST_EXPANSIONS, _MOST_HALVINGS = 200, 30
 _ROUGH_GAIN, _SETTLED_GAIN = 0.3, 0.02  # in the log posterior, from one more step
@@ -40,7 +41,7 @@ class Start:
 def find_start(form: Form, likelihood: Likelihood, *, learn: bool = True) -> Start:
     """Gauss-Newton steps on θ, each followed by a step of the spreads toward their marginal posterior's mode."""
     if learn:
-        form = replace(form, spreads=np.tile(SPREAD_SCALES, (len(form.strata.factors), 1)))
+        form = replace(form, spreads=np.full((len(form.strata.factors), 3), _FIRST_SPREAD))
     search = _Search(form, learn)
     few = len(likelihood) <= 4 * _PILOT_ROWS
     search.pivot(search.run(likelihood if few else _pilot_sample(likelihood), 1, _ROUGH_GAIN).quadratic)
