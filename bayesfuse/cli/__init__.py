@@ -10,6 +10,7 @@ from bayesfuse.cli.case import case
 from bayesfuse.cli.demo import demo
 from bayesfuse.cli.evaluate import evaluate
 from bayesfuse.cli.fit import fit
+from bayesfuse.cli.terminal import safe_printing
 from bayesfuse.cli.validate import validate
 from bayesfuse.errors import InputError, command_line
 
@@ -35,8 +36,9 @@ def _spell_options_as_flags(context: typer.Context) -> None:
 
 def main() -> None:
     """Run a command. A user's mistake is one plain message and exit status 2."""
-    try:
-        app()
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    with safe_printing():
+        try:
+            app()
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

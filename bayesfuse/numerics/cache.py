@@ -5,39 +5,41 @@ numba's own cache watches only the file that holds a kernel, and raises on impor
 
 import hashlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache
 
 # Each compiled function, with a digest of its file as it was imported.
-_sources: dict[FunctionType, str] = {}
+_sources: dict[object, str] = {}
 
 
-def watch(function: FunctionType) -> None:
+def watch(function: Callable[..., object]) -> None:
     """Make every cached kernel that calls this function depend on the function's file."""
     _sources[function] = ""
     with suppress(OSError):  # Code typed into a notebook has no file.
         _sources[function] = hashlib.sha256(Path(inspect.getfile(function)).read_bytes()).hexdigest()
 
 
-def cache_for(function: FunctionType) -> object:
-    """The function's cache or, where no folder is writable, one that keeps nothing."""
-    try:
-        return _Cache(function)
-    except RuntimeError:
-        return NullCache()
+def cached[Compiled](compiled: Compiled) -> Compiled:
+    """Give a numba function a cache, if any folder is writable."""
+    target: Any = compiled
+    watch(target.__wrapped__)
+    with suppress(RuntimeError):
+        target._cache = _Cache(target.__wrapped__)  # type: ignore[no-untyped-call]
+    return compiled
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
+class _Cache(FunctionCache):
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        return (*super()._index_key(signature, codegen), tuple(_ingredients(self._py_func, set())))
+        return (*FunctionCache._index_key(self, signature, codegen), tuple(_ingredients(self._py_func, set())))
 
     def save_overload(self, signature: object, data: object) -> None:
         with suppress(OSError):  # A full disk only costs the next run a compilation.
-            super().save_overload(signature, data)
+            FunctionCache.save_overload(self, signature, data)
 
 
 def _ingredients(function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:

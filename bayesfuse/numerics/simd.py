@@ -5,7 +5,7 @@ compiler work on a whole vector register at once, which is about ten times faste
 """
 
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -13,34 +13,28 @@ from numba.core.ccallback import CFunc
 from numba.core.sigutils import normalize_signature
 
 from bayesfuse.arrays import Floats
-from bayesfuse.numerics.cache import cache_for, watch
+from bayesfuse.numerics.cache import cached, watch
 
 # Sums may be reordered, but infinities and NaN keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
 
 
 def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the interpreter lock."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    watch(compiled.py_func)
-    compiled._cache = cache_for(compiled.py_func)
-    return cast(Callable[P, R], compiled)
+    return cast(Callable[P, R], cached(numba.njit(nogil=True, **_OPTIONS)(function)))
 
 
 def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A piece of a kernel."""
-    compiled = numba.njit(forceinline=True, **_OPTIONS)(function)
-    watch(compiled.py_func)
-    return cast(Callable[P, R], compiled)
+    watch(function)
+    return cast(Callable[P, R], numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 def callback(signature: object) -> Callable[[Callable[..., object]], CFunc]:
     """A C function with an `address`, kept on disk as a kernel is. It is compiled or loaded at once."""
 
     def compile_now(function: Callable[..., object]) -> CFunc:
-        compiled = CFunc(function, normalize_signature(signature), locals={}, options=dict(_OPTIONS))
-        watch(compiled.__wrapped__)
-        compiled._cache = cache_for(compiled.__wrapped__)
+        compiled = cached(CFunc(function, normalize_signature(signature), locals={}, options=dict(_OPTIONS)))
         compiled.compile()
         return compiled
 
