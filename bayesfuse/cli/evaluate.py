@@ -96,7 +96,7 @@ def evaluate(
     if not reading.scores and (columns := evidence_columns(headers)):
         inputs.tell([f"Evaluating {' and '.join(columns)}, in base 10. For other columns, give --scores."])
         reading, log_base = replace(reading, scores=",".join(columns)), None
-    table = inputs.labelled_table(files, reading, infinite=True)
+    table = inputs.labelled_table(files, reading, infinite=True, by=by or ())
     results = evaluate_table(table, log_base, costs, by or (), skip_missing=skip_missing)
     if unknown := dict.fromkeys(result.system for result in results if result.log_base is None):
         inputs.tell(

@@ -3,14 +3,16 @@
 Each reader prints its notes to standard error.
 """
 
+import csv
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
+from itertools import chain
 from pathlib import Path
 
 from bayesfuse.cli.options import FileOptions, LabelOptions
 from bayesfuse.errors import InputError
-from bayesfuse.files.options import ReadOptions
+from bayesfuse.files.options import COLUMN_LISTS, ReadOptions
 from bayesfuse.files.reading import read_trials
 from bayesfuse.files.table import LabelledTable
 
@@ -22,13 +24,16 @@ def tell(notes: Iterable[str]) -> None:
 
 def read_options(options: FileOptions) -> ReadOptions:
     """The library's options for any of the groups. A group without --sources looks for none."""
-    given = dict(vars(options))
+    names = [field.name for field in fields(ReadOptions)]
+    given = {name: value for name, value in vars(options).items() if name in names}
+    given["spelling"] = {name: None for name in names if name not in given}
     given.setdefault("independent", True)
-    for name in ("ids", "scores", "sources", "negative", "conditions", "quality", "samples"):
+    for name in (*COLUMN_LISTS, "negative"):
         if isinstance(listed := given.get(name), str):
-            given[name] = [item.strip() for item in listed.split(",") if item.strip()]
+            items = chain.from_iterable(csv.reader(listed.splitlines(), skipinitialspace=True))
+            given[name] = [item.strip() for item in items if item.strip()]
     given["system"] = dict(_assignment(text) for text in options.system or ())
-    return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
+    return ReadOptions(**given)
 
 
 def labelled_table(
@@ -37,9 +42,18 @@ def labelled_table(
     *,
     systems: Sequence[str] | None = None,
     infinite: bool = False,
+    by: Sequence[str] = (),
+    test: bool = False,
 ) -> LabelledTable:
-    """Labelled scores as they stand, with no check for failure codes. `systems` are matched by name."""
-    table = read_trials(*paths or (), options=read_options(options), systems=systems, infinite=infinite)
+    """Labelled scores as they stand, with no check for failure codes. `systems` are matched by name.
+
+    The columns in `by` are no scores. For a `test` set, advice names the options that start with --test.
+    """
+    reading = replace(read_options(options), by=by)
+    if test:
+        own = {name: f"test_{name}" for name in ("key", "system", "h1", "h2")}
+        reading = replace(reading, spelling={**reading.spelling, **own})
+    table = read_trials(*paths or (), options=reading, systems=systems, infinite=infinite)
     tell(table.notes)
     return table
 

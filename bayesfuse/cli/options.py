@@ -70,7 +70,9 @@ class LabelOptions(FileOptions):
     """For labelled scores."""
 
     scores: Annotated[str | None, in_panel(_FILES, "A,B", "The columns of scores.")] = None
-    label: Annotated[str | None, in_panel(_LABELS, "COLUMN", "The column of labels.")] = None
+    label: Annotated[
+        str | None, in_panel(_LABELS, "COLUMN", "The column of labels, or A=B for H1 where two ids are equal.")
+    ] = None
     positive: Annotated[str | None, in_panel(_LABELS, "LABEL", "The label that means H1.")] = None
     negative: Annotated[
         str | None, in_panel(_LABELS, "A,B", "The labels that mean H2. Trials with any other are left out.")

@@ -107,7 +107,7 @@ def _test_table(
         raise InputError("Name the test set with --test, or with --test-h1 and --test-h2.")
     system = options.test_system or reading.system
     test_reading = replace(reading, key=options.test_key, system=system, h1=options.test_h1, h2=options.test_h2)
-    test = inputs.labelled_table(options.test, test_reading, systems=model.systems)
+    test = inputs.labelled_table(options.test, test_reading, systems=model.systems, test=True)
     list(screen_cases([test], model.trials, model.settings.transforms, keep_outliers=reading.keep_outliers))
     if training.sources is not None and test.sources is not None:
         refuse_shared_sources(training.sources, test.sources)

@@ -1,5 +1,6 @@
 """Outputs are written whole or not at all, and never over an input."""
 
+import io
 import os
 import re
 import shutil
@@ -80,13 +81,14 @@ def _spooled(suffix: str, stream: Path | int | None) -> Iterator[Path]:
         yield temporary
         sys.stdout.flush()
         with temporary.open("rb") as content:
-            if stream is None:
+            if stream in (None, 1) and sys.stdout.isatty():  # As text, whose control characters a command escapes.
+                shutil.copyfileobj(io.TextIOWrapper(content, "utf-8", "replace"), sys.stdout)
+            elif stream is None:
                 shutil.copyfileobj(content, sys.stdout.buffer)
-                sys.stdout.buffer.flush()
-                return
-            # Opening /dev/stdout anew would truncate the file that the shell appends to.
-            with open(stream, "wb", closefd=isinstance(stream, Path)) as target:
-                shutil.copyfileobj(content, target)
+            else:  # Opening /dev/stdout anew would truncate the file that the shell appends to.
+                with open(stream, "wb", closefd=isinstance(stream, Path)) as target:
+                    shutil.copyfileobj(content, target)
+        sys.stdout.flush()
 
 
 def _is_stream(path: Path) -> bool:

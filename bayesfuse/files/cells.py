@@ -1,6 +1,7 @@
 """Cells of text as numbers, and the escape that keeps a spreadsheet from running an id as a formula."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesfuse.arrays import Bools, Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 # Also what was surely meant as a number, though it may not be readable as one: 1,234.5 or 12%.
@@ -31,6 +32,18 @@ def is_fraction(cell: str) -> bool:
 def is_measurement(cell: str) -> bool:
     """Whether a cell is a fraction, perhaps in brackets or with a unit."""
     return is_fraction(cell) or re.fullmatch(r"\W{0,2}\d*[.,]\d+\s?[^\d.]{1,4}", cell) is not None
+
+
+def marks_shown(cells: Iterable[str]) -> tuple[Counter[str], dict[str, str]]:
+    """How often each decimal mark is sure, and for each a cell such as 1,234, where it may group thousands."""
+    sure: Counter[str] = Counter()
+    doubtful: dict[str, str] = {}
+    for cell in filter(is_numeral, cells):
+        if grouped := re.fullmatch(r"[+\-−]?[1-9]\d{0,2}([.,])\d{3}", cell):
+            doubtful.setdefault(grouped[1], cell)
+        else:
+            sure.update(re.findall("[.,]", cell)[-1:])
+    return sure, doubtful
 
 
 def is_blank(column: pd.Series) -> Bools:
@@ -63,6 +76,19 @@ def sample(column: pd.Series, missing: Collection[str] = ("",), size: int = 500)
     return filled(column[~as_text(column).str.lower().isin(missing)])
 
 
+def few_values(column: pd.Series, most: int = 6) -> set[str]:
+    """The distinct cells of a sample, if they are as few as those of labels, and otherwise none."""
+    found = set(sample(column))
+    return found if len({cell.casefold() for cell in found}) <= most else set()
+
+
+def distinct_codes(*columns: pd.Series) -> tuple[Ints, pa.Array]:
+    """A number for each cell, as (rows, columns), and the text for which each number stands."""
+    coded = pa.chunked_array([chunk for cells in columns for chunk in to_arrow(cells).chunks]).dictionary_encode()
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks], dtype=np.int64)
+    return codes.reshape(len(columns), -1).T, coded.chunk(0).dictionary
+
+
 def share(flags: Iterable[bool]) -> float:
     listed = list(flags)
     return sum(listed) / max(len(listed), 1)
@@ -84,6 +110,11 @@ def parse_numbers(column: pd.Series, decimal: str, missing: Collection[str]) -> 
         absent = pc.is_in(pc.utf8_lower(cells), pa.array(list(missing), pa.large_string()))
         values = pc.if_else(readable, numbers, None).cast(pa.float64()).to_numpy()
         return values, ~pc.or_(readable, absent).to_numpy()
+
+
+def target_labels(is_h1: Bools, is_spoof: Bools | bool = False) -> pd.api.extensions.ExtensionArray:
+    """Labels for trials whose file shows their class in another way."""
+    return pd.array(["nontarget", "target", "spoof"], dtype="str").take(np.where(is_spoof, 2, is_h1))
 
 
 def escape(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,8 +1,13 @@
 """Any file as blocks of cells. Its first bytes, not its suffix, tell what kind it is."""
 
+import gzip
+import io
+import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
 import pandas as pd
@@ -10,22 +15,42 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesfuse.errors import InputError
+from bayesfuse.files.header import HEAD_ROWS
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
 from bayesfuse.files.text import text_blocks
 from bayesfuse.trials import limits
 
 PARQUET_BLOCK_CELLS = 1_000_000
+_TOTALS = ("total", "totals", "sum", "mean", "average")
+# Signatures of files that would otherwise pass for text in an unknown encoding.
+_UNREAD = {
+    rb".{257}ustar[\0 ]|7z\xbc\xaf|Rar!\x1a": "an archive. Unpack it, and name the score files",
+    rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "packed with bzip2, xz or zstd. Unpack it, or use gzip",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as xlsx or CSV",
+    rb"\x93NUMPY|MATLAB \d|RD[XA]\d\n|X\n\0\0|\x80[\x02-\x05]": "a numpy, MATLAB, R or pickle file. Save it as CSV",
+}
 
 
 def read_blocks(path: Path, options: ReadOptions, *, limited: bool) -> Iterator[Sheet]:
     """At least one block, and none without rows. With `limited`, a file beyond the limits is refused."""
+    if not path.is_file():
+        problem = "is a folder or a pipe. Name a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}.")
     empty = True
-    for block in _blocks(path, options, limited):
-        if len(block.frame):
-            empty = False
-            _refuse_totals(block)
-            yield block
+    try:
+        for block in _blocks(path, options, limited):
+            if last := len(block.frame):
+                empty = False
+                if (first := str(block.frame.iloc[-1, 0])).casefold().rstrip(":") in _TOTALS:
+                    raise InputError(
+                        f"{block.where([last - 1])} is a row of totals ({first!r}), not a trial. Remove it."
+                    )
+                yield block
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is truncated or damaged: {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     if empty:
         raise InputError(f"{path} has no rows of data.")
 
@@ -39,46 +64,53 @@ def read_whole(path: Path, options: ReadOptions) -> Sheet:
     return replace(blocks[0], frame=frame, lines=lines)
 
 
-def _refuse_totals(block: Sheet) -> None:
-    last = len(block.frame) - 1
-    if (first := str(block.frame.iloc[last, 0])).casefold().rstrip(":") in (
-        "total",
-        "totals",
-        "sum",
-        "mean",
-        "average",
-    ):
-        raise InputError(f"{block.where([last])} is a row of totals ({first!r}), not a trial. Remove it.")
-
-
 def _blocks(path: Path, options: ReadOptions, limited: bool) -> Iterator[Sheet]:
-    if not path.is_file():
-        problem = "is a folder or a pipe. Name a file" if path.exists() else "does not exist"
-        raise InputError(f"{path} {problem}.")
-    with path.open("rb") as file:
-        signature = file.read(4)
-    # The libraries for the other kinds are imported only when needed: a small `fit` is mostly start-up.
-    if signature == b"PK\x03\x04":
-        from bayesfuse.files.workbook import read_workbook
+    with path.open("rb") as raw:
+        packed = raw.peek(2).startswith(b"\x1f\x8b")
+        file = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if packed else raw
+        signature = file.read(512)
+        file.seek(0)
+        for pattern, kind in _UNREAD.items():
+            if re.match(pattern, signature, re.DOTALL):
+                raise InputError(f"{path} is {kind}.")
+        if signature[:4] not in (b"PK\x03\x04", b"\x89HDF", b"PAR1"):
+            lines = _count_lines(path, file) if limited else 0
+            for block in text_blocks(path, file, options):
+                limits.check_limit(lines * len(block.columns), limits.MAX_CELLS, "cells", str(path))
+                yield block
+            return
+        if packed:  # These formats are read out of order.
+            file = io.BytesIO(file.read(limits.MAX_WORKBOOK_BYTES + 1))
+            limits.check_limit(len(file.getbuffer()), limits.MAX_WORKBOOK_BYTES, "bytes when unpacked", str(path))
+        # Their libraries are imported only when needed: a small `fit` is mostly start-up.
+        if signature.startswith(b"PK"):
+            from bayesfuse.files.workbook import read_workbook
 
-        yield read_workbook(path, options)
-    elif signature == b"\x89HDF":
-        from bayesfuse.files.matrices import read_bosaris
+            yield read_workbook(path, file, options)
+        elif signature.startswith(b"PAR1"):
+            yield from _parquet_blocks(path, file, limited)
+        else:
+            from bayesfuse.files.matrices import read_hdf5
 
-        yield read_bosaris(path)
-    elif signature == b"PAR1":
-        yield from _parquet_blocks(path, limited)
-    elif signature == b"\xd0\xcf\x11\xe0":
-        raise InputError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    else:
-        yield from text_blocks(path, options, limited=limited)
+            yield read_hdf5(path, file)
 
 
-def _parquet_blocks(path: Path, limited: bool) -> Iterator[Sheet]:
+def _count_lines(path: Path, file: IO[bytes]) -> int:
+    """Refuse too many lines or bytes. This is quick and takes no memory, however far a gzip file expands."""
+    lines = -HEAD_ROWS
+    while block := file.read(1 << 22):
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        limits.check_limit(lines, limits.MAX_TRIALS, "lines", str(path))
+        limits.check_limit(file.tell(), limits.MAX_TEXT_BYTES, "bytes of text", str(path))
+    file.seek(0)
+    return lines
+
+
+def _parquet_blocks(path: Path, source: IO[bytes], limited: bool) -> Iterator[Sheet]:
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+        with pyarrow.parquet.ParquetFile(source, pre_buffer=False) as file:
             header = tuple(name.strip() for name in file.schema_arrow.names)
             if limited:
                 limits.check_limit(file.metadata.num_rows, limits.MAX_TRIALS, "rows", str(path))

@@ -1,19 +1,18 @@
-"""How the cells of a text file are separated."""
+"""How the cells of a text file are separated, and which decimal mark its numbers have."""
 
-import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from bayesfuse.errors import InputError
-from bayesfuse.files.cells import is_numeral
+from bayesfuse.errors import InputError, option
+from bayesfuse.files.cells import is_numeral, marks_shown
+from bayesfuse.files.delimited import SPACES, split_rows
 from bayesfuse.files.header import Row, usual_width
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.vocabulary import LABEL_WORDS
+from bayesfuse.trials.labels import means_h1
 from bayesfuse.trials.limits import MAX_COLUMNS, check_limit
 
-SPACES = " "
 ONE_COLUMN = "\x1f"  # a separator that no file holds
 _DECIMAL_COMMA = re.compile(r"[+\-−]?\d+,\d+([eE][+-]?\d+)?")
 
@@ -24,9 +23,10 @@ def find_delimiter(path: Path, head: Sequence[str], options: ReadOptions) -> str
         raise InputError(f"{path} is empty.")
     merits = {}
     for delimiter in ("\t", ";", ",", "|", SPACES):
-        rows = [row for row in split(head, delimiter) if row and row != [""]] or [[""]]
+        widest = max(len(line.split(None if delimiter == SPACES else delimiter)) for line in head)
+        check_limit(widest, MAX_COLUMNS, "columns", str(path))
+        rows = [row for row in split_rows("".join(head), delimiter).values() if row != [""]] or [[""]]
         width = usual_width(rows)
-        check_limit(width, MAX_COLUMNS, "columns", str(path))
         typical = [row for row in rows if len(row) == width]
         indented = delimiter == "\t" and all(sum(map(bool, row)) < 2 for row in rows)
         if width == 1 or indented or (delimiter == "," and _commas_are_decimal(path, typical, rows, options)):
@@ -38,26 +38,22 @@ def find_delimiter(path: Path, head: Sequence[str], options: ReadOptions) -> str
     return max(merits, key=lambda delimiter: merits[delimiter], default=ONE_COLUMN)
 
 
-def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
-    tidied = map(single_spaces, lines) if delimiter == SPACES else lines
-    try:
-        return [
-            [cell.strip() for cell in row] for row in csv.reader(tidied, delimiter=delimiter, skipinitialspace=True)
-        ]
-    except csv.Error:  # A long line, which this delimiter does not divide.
-        return []
-
-
-def single_spaces(text: str) -> str:
-    """Exactly one space between cells, and none at the ends of lines."""
-    text = text.replace("\t", " ").replace("\xa0", " ")
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
+def decimal_mark(path: Path, cells: Iterable[str], usual: str, options: ReadOptions) -> str:
+    """The mark that most of these numbers show, or else the usual one."""
+    if options.decimal:
+        return options.decimal
+    sure, doubtful = marks_shown(cells)
+    mark = "," if usual == "." else "."
+    if mark in doubtful and not sure:
+        raise InputError(
+            f"{path}: in {doubtful[mark]!r}, {mark!r} may be the decimal mark or may group thousands. If it is the "
+            f"decimal mark, give {option('decimal', mark)}; if not, save the numbers without it."
+        )
+    return sure.most_common(1)[0][0] if sure else usual
 
 
 def _is_value(cell: str) -> bool:
-    return is_numeral(cell) or cell.casefold() in LABEL_WORDS
+    return is_numeral(cell) or means_h1(cell) is not None
 
 
 def _commas_are_decimal(path: Path, typical: Sequence[Row], rows: Sequence[Row], options: ReadOptions) -> bool:
@@ -68,7 +64,7 @@ def _commas_are_decimal(path: Path, typical: Sequence[Row], rows: Sequence[Row],
     no_two_integers = any(re.search(r"^-0,|,0\d", token) for token in with_comma)
     if options.decimal or len(rows) > len(typical) or len(tokens) > len(typical) or no_two_integers:
         return True
-    raise InputError(
-        f"{path}: {tokens[0]!r} may be one number with a decimal comma, or two columns. "
-        "Give --decimal ',' for the first or --decimal '.' for the second."
+    raise options.question(
+        f"{path}: {tokens[0]!r} may be one number with a decimal comma, or two columns.",
+        [("one number", {"decimal": ","}), ("two columns", {"decimal": "."})],
     )

@@ -1,15 +1,16 @@
-"""Where a table starts, what its header is, and which decimal mark it uses."""
+"""Where a table starts, and what its header is."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bayesfuse.errors import InputError
 from bayesfuse.files.cells import is_fraction, is_numeral, share
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.vocabulary import LABEL_WORDS, is_column_name
+from bayesfuse.files.vocabulary import is_column_name
+from bayesfuse.trials.labels import means_h1
 
 type Row = Sequence[str]
 
@@ -33,8 +34,13 @@ def usual_width(rows: Sequence[Row]) -> int:
     return Counter(len(row) for row in reversed(rows[len(rows) // 2 :])).most_common(1)[0][0]
 
 
-def find_start(path: Path, rows: Sequence[Row], options: ReadOptions, *, expect_header: bool) -> Start:
-    """Judge the first rows of a file. `expect_header` decides only where no column shows its type."""
+def find_start(
+    path: Path, rows: Sequence[Row], options: ReadOptions, *, expect_header: bool, row_names: bool = False
+) -> Start:
+    """Judge the first rows of a file.
+
+    `expect_header` decides only where no column shows its type. With `row_names`, the first column may lack a heading.
+    """
     filled = [index for index, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError(f"{path} is empty.")
@@ -46,32 +52,11 @@ def find_start(path: Path, rows: Sequence[Row], options: ReadOptions, *, expect_
     header = list(rows[at])
     while len(header) > width and not header[-1]:
         header.pop()
-    if len(header) == width - 1 and not expect_header and _has_row_names(body):
+    if len(header) == width - 1 and row_names and _has_row_names(body):
         header.insert(0, "")
     above = filled.index(at)
     note = f"{path}: skipped {above} line{'s' * (above > 1)} of text above the header."
     return Start(tuple(header), at + 1, len(header), (note,) * (above > 0))
-
-
-def decimal_mark(path: Path, cells: Iterable[str], usual: str, options: ReadOptions) -> str:
-    """The mark that most numbers show. In 1,234 it may as well group thousands, so that shows nothing."""
-    if options.decimal:
-        return options.decimal
-    sure: Counter[str] = Counter()
-    doubtful = None
-    for cell in cells:
-        if is_numeral(cell) and (marks := re.findall("[.,]", cell)):
-            if not re.fullmatch(r"[+\-−]?[1-9]\d{0,2}([.,]\d{3})", cell):
-                sure[marks[-1]] += 1
-            elif marks[0] != usual:
-                doubtful = doubtful or cell
-    if doubtful and not sure:
-        mark = "," if usual == "." else "."
-        raise InputError(
-            f"{path}: in {doubtful!r}, {mark!r} may be the decimal mark or may group thousands. If it is the "
-            f"decimal mark, give --decimal '{mark}'; if not, save the numbers without it."
-        )
-    return sure.most_common(1)[0][0] if sure else usual
 
 
 def _header_row(
@@ -112,13 +97,16 @@ def _type_test(column: Row, options: ReadOptions) -> Callable[[str], bool] | Non
     """The test that most of a column's cells pass: for numbers, mistyped ones too, or for labels."""
 
     def number(cell: str) -> bool:
-        digits = sum(character.isdigit() for character in cell)
-        return is_numeral(cell) or bool(_DAMAGED_NUMBER.search(cell) and (cell[0] == "#" or 2 * digits > len(cell)))
+        damaged = _DAMAGED_NUMBER.search
+        return is_numeral(cell) or bool(
+            damaged(cell) and (cell[0] == "#" or 2 * sum(map(str.isdigit, cell)) > len(cell))
+        )
 
     def label(cell: str) -> bool:
-        return cell.casefold() in LABEL_WORDS
+        return means_h1(cell) is not None and (len(cell) > 1 or lettered)
 
     cells = [cell for cell in column if cell.lower() not in options.missing_words]
+    lettered = all(means_h1(cell) is not None for cell in cells)  # Among other letters, Y and N are ids.
     return next((test for test in (number, label) if share(map(test, cells)) >= 0.5), None)
 
 

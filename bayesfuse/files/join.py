@@ -9,39 +9,70 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesfuse.arrays import Bools, Ints
-from bayesfuse.errors import InputError
-from bayesfuse.files.cells import to_arrow
+from bayesfuse.errors import InputError, option
+from bayesfuse.files import vocabulary
+from bayesfuse.files.cells import distinct_codes, few_values, sample, target_labels, to_arrow
+from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet, counted, listing, unused_name
 from bayesfuse.trials.labels import canonical, known_positive
 from bayesfuse.trials.limits import check_size
 
 
-def join(sheets: Sequence[Sheet], key: Sheet | None, *, keep_repeats: bool) -> Sheet:
+def join(sheets: Sequence[Sheet], key: Sheet | None, options: ReadOptions, *, keep_repeats: bool = False) -> Sheet:
     """One row for each trial of the key, or without a key for each trial of any file.
 
     A trial that a file lacks has missing scores there. With `keep_repeats` a trial has a row each time the
     key lists it.
     """
+    if len(sheets) == 1 and key is None:
+        return sheets[0]
     sheets = [_distinct(sheet) for sheet in sheets]
-    if key is None:
-        joined = _all_trials(sheets)
-    else:
-        distinct = _distinct(key)
-        joined = key if keep_repeats else distinct
+    joined = _all_trials(sheets) if key is None else _distinct(key)
+    joined = key if key and keep_repeats else joined
     check_size(len(joined.frame), sum(len(sheet.systems) for sheet in sheets), str(joined.path))
     for sheet in sheets:
-        joined = _add(joined, sheet)
+        joined = _add(joined, sheet, options)
     return replace(joined, lines=None)
 
 
-def _trial_names(sheet: Sheet, ids: Sequence[str]) -> pa.ChunkedArray:
+def mark_listed(trials: Sheet, key: Sheet, column: str) -> Sheet:
+    """The trials with a column of labels: H1 for those that the key lists."""
+    _, at = _locate(trials, key := _distinct(key))
+    if unscored := len(key.frame) - len(np.unique(at[at >= 0])):
+        trials = trials.noting(f"Left out {counted(unscored, 'pair')} of {key.path} for which there is no score.")
+    return replace(trials, frame=trials.frame.assign(**{column: target_labels(at >= 0)}))
+
+
+def trial_names(sheet: Sheet, ids: Sequence[str]) -> pa.ChunkedArray:
     parts = [to_arrow(sheet.frame[column]) for column in ids]
     return pc.binary_join_element_wise(*parts, pa.scalar("\x1f", pa.large_string()))
 
 
-def _positions(names: pa.ChunkedArray, among: pa.ChunkedArray) -> Ints:
-    """Where each name first stands in `among`, or −1."""
-    return np.asarray(pc.index_in(names, among.combine_chunks()).fill_null(-1), dtype=np.int64)
+def repeats(sheet: Sheet, ids: Sequence[str], labels: Sequence[Bools | Ints]) -> tuple[Ints, Bools]:
+    """The first row with each row's ids, and whether the two differ in a score or in `labels`."""
+    trials, count = np.zeros(len(sheet.frame), dtype=np.int64), 1
+    for column in ids:
+        codes, distinct = distinct_codes(sheet.frame[column])
+        if count * len(distinct) >= 2**63:
+            trials, count = pd.factorize(trials)[0], len(trials)
+        trials, count = trials * len(distinct) + codes[:, 0], count * len(distinct)
+    differs = np.zeros(len(trials), dtype=bool)
+    if np.diff(np.sort(trials)).all():
+        return np.arange(len(trials)), differs
+    _, firsts, places = np.unique(trials, return_index=True, return_inverse=True)
+    first = firsts[places]
+    for values in (*(sheet.frame[column].to_numpy() for column in sheet.systems.values()), *labels):
+        differs |= (values != values[first]) & ~(np.isnan(values) & np.isnan(values[first]))
+    return first, differs
+
+
+def conflict(sheet: Sheet, first: Ints, differs: Bools) -> str:
+    row = int(np.argmax(differs))
+    return (
+        f"{sheet.path} has conflicting duplicates of {counted(len(np.unique(first[differs])), 'trial')}, such as "
+        f"{sheet.trial(row)!r} ({sheet.where([int(first[row]), row])}). Remove them or, if {listing(sheet.ids)} "
+        f"do not identify a trial, name the columns that do with {option('ids')}."
+    )
 
 
 def _distinct(sheet: Sheet) -> Sheet:
@@ -49,35 +80,31 @@ def _distinct(sheet: Sheet) -> Sheet:
     if not sheet.ids:
         raise InputError(
             f"{sheet.path} has no trial ids, and files are never joined on position. Name its id columns "
-            f"with --ids (it has {listing(sheet.columns)}), or put the scores in one table."
+            f"with {option('ids')} (it has {listing(sheet.columns)}), or put the scores in one table."
         )
-    names = _trial_names(sheet, sheet.ids)
-    if (blank := pc.index(names, "\x1f" * (len(sheet.ids) - 1)).as_py()) >= 0:
-        raise InputError(f"{sheet.where([blank])} has no id in {listing(sheet.ids)}.")
-    first = _positions(names, names)
-    is_first = first == np.arange(len(first))
-    if is_first.all():
-        return sheet
-    differs = np.zeros(len(first), dtype=bool)
-    for column in sheet.systems.values():
-        values = sheet.frame[column].to_numpy()
-        differs |= (values != values[first]) & ~(np.isnan(values) & np.isnan(values[first]))
-    if sheet.label:
-        labels = _labels(sheet.text(sheet.label))
-        differs |= labels != labels[first]
+    if (blank := np.all([(sheet.text(column) == "").to_numpy() for column in sheet.ids], axis=0)).any():
+        raise InputError(f"{sheet.where(np.flatnonzero(blank))} has no id in {listing(sheet.ids)}.")
+    others = [name for name in sheet.columns if name not in (*sheet.ids, *sheet.systems.values())]
+    maybe_labels = [name for name in others if few_values(sheet.frame[name]) and not vocabulary.names_condition(name)]
+    first, differs = repeats(sheet, sheet.ids, [_labels(sheet.text(name))[0] for name in maybe_labels])
     if differs.any():
-        row = int(np.argmax(differs))
-        raise InputError(
-            f"{sheet.path} has conflicting duplicates of {counted(len(np.unique(first[differs])), 'trial')}, "
-            f"such as {sheet.trial(row)!r} ({sheet.where([int(first[row]), row])}). Remove them or, if "
-            f"{listing(sheet.ids)} do not identify a trial, name the id columns with --ids."
-        )
-    return sheet.take(is_first).noting(f"{sheet.path}: {counted((~is_first).sum(), 'repeated row')} counted once.")
+        raise InputError(conflict(sheet, first, differs))
+    if not (again := first != np.arange(len(first))).any():
+        return sheet
+    return sheet.take(~again).noting(f"{sheet.path}: {counted(again.sum(), 'repeated row')} counted once.")
 
 
-def _labels(cells: pd.Series) -> np.typing.NDArray[np.object_]:
-    codes, distinct = pd.factorize(cells)
-    return np.array([canonical(cell) for cell in distinct], dtype=object)[codes]
+def _labels(cells: pd.Series) -> tuple[Ints, list[str]]:
+    """Each cell's place in the sorted labels, whatever its spelling, and those labels."""
+    codes, distinct = distinct_codes(cells)
+    labels, places = np.unique(list(map(canonical, distinct.to_pylist())), return_inverse=True)
+    return places[codes[:, 0]], labels.tolist()
+
+
+def _positions(trials: Sheet, ids: Sequence[str], sheet: Sheet, own: Sequence[str]) -> Ints:
+    """The row of `sheet` that holds each trial, or −1."""
+    found = pc.index_in(trial_names(trials, ids), trial_names(sheet, own).combine_chunks())
+    return np.asarray(found.fill_null(-1), dtype=np.int64)
 
 
 def _all_trials(sheets: Sequence[Sheet]) -> Sheet:
@@ -86,82 +113,101 @@ def _all_trials(sheets: Sequence[Sheet]) -> Sheet:
     frame = pd.DataFrame({column: lead.text(column) for column in lead.ids})
     trials = Sheet(lead.path, frame, None, layout=lead.layout, ids=lead.ids)
     for sheet in sheets:
-        if sheet is lead or len(sheet.ids) < len(lead.ids):
-            continue
-        own, common = _paired_ids(trials, sheet)
-        new = _positions(_trial_names(sheet, own), _trial_names(trials, common)) < 0
-        if new.all():
-            raise _nothing_in_common(trials, sheet)
-        extra = pd.DataFrame({name: sheet.text(column)[new] for name, column in zip(common, own, strict=True)})
-        trials = replace(trials, frame=pd.concat([trials.frame, extra], ignore_index=True))
+        if sheet is not lead and len(sheet.ids) == len(lead.ids):
+            paired, at = _locate(trials, sheet)
+            new = np.bincount(at[at >= 0], minlength=len(sheet.frame)) == 0
+            extra = pd.DataFrame({name: sheet.text(column)[new] for column, name in paired.items()})
+            trials = replace(trials, frame=pd.concat([trials.frame, extra], ignore_index=True))
     return trials
 
 
-def _paired_ids(trials: Sheet, sheet: Sheet) -> tuple[Sequence[str], Sequence[str]]:
-    """The file's id columns, and those of the trials that they stand for."""
-    same = [column for name in sheet.ids if (column := trials.find(name)) in trials.ids]
+def _locate(trials: Sheet, sheet: Sheet) -> tuple[dict[str, str], Ints]:
+    """The trials' column for each id column of the file, and the file's row for each trial, or −1."""
+    paired = _paired_ids(trials, sheet)
+    at = _positions(trials, list(paired.values()), sheet, list(paired))
+    if at.max() < 0 and not (trials.header and sheet.header):
+        # Without headings, the ids may stand in other places than we took them for.
+        for column in paired:
+            some = pa.array(sample(sheet.frame[column]), pa.large_string())
+            holders = [name for name in trials.columns if pc.any(pc.is_in(to_arrow(trials.frame[name]), some)).as_py()]
+            paired[column] = holders[0] if len(holders) == 1 else paired[column]
+        at = _positions(trials, list(paired.values()), sheet, list(paired))
+    if at.max() < 0:
+        raise InputError(
+            f"The join leaves no trials: none of the {len(sheet.frame):,} in {sheet.path}, such as {sheet.trial(0)!r}, "
+            f"is among the {len(trials.frame):,} in {trials.path}, such as {trials.trial(0)!r}. Ids must match "
+            f"exactly; see {option('ids')} and {option('layout')}."
+        )
+    return paired, at
+
+
+def _paired_ids(trials: Sheet, sheet: Sheet) -> dict[str, str]:
+    same = {name: column for name in sheet.ids if (column := trials.find(name)) and column in trials.ids}
     if len(same) == len(sheet.ids):
-        return sheet.ids, same
+        return same
     if len(sheet.ids) > len(trials.ids) and sheet.layout != "nist":
         raise InputError(
             f"{sheet.path} names a trial by {listing(sheet.ids)}, but {trials.path} by "
-            f"{listing(trials.ids)}. Name the id columns with --ids."
+            f"{listing(trials.ids)}. Name the id columns with {option('ids')}."
         )
     if len(sheet.ids) == 1 < len(trials.ids):
-        return sheet.ids, trials.ids[1:2]  # A spoofing detector scores the tested side alone.
-    count = min(len(sheet.ids), len(trials.ids))
-    if count < len(sheet.ids) and sheet.frame.duplicated(list(sheet.ids[:count])).any():
+        return {sheet.ids[0]: trials.ids[1]}  # A spoofing detector scores the tested side alone.
+    paired = dict(zip(sheet.ids, trials.ids, strict=False))
+    if len(paired) < len(sheet.ids) and sheet.frame.duplicated(list(paired)).any():
         raise InputError(f"{sheet.path} tells trials apart by {sheet.ids[-1]!r}, which {trials.path} lacks.")
-    return sheet.ids[:count], trials.ids[:count]
+    return paired
 
 
-def _add(joined: Sheet, sheet: Sheet) -> Sheet:
-    own, common = _paired_ids(joined, sheet)
-    at = _positions(_trial_names(joined, common), _trial_names(sheet, own))
+def _add(joined: Sheet, sheet: Sheet, options: ReadOptions) -> Sheet:
+    paired, at = _locate(joined, sheet)
     found = at >= 0
-    if not found.any():
-        raise _nothing_in_common(joined, sheet)
-    frame, systems, label = joined.frame.copy(deep=False), dict(joined.systems), joined.label
+    frame, systems = joined.frame.copy(deep=False), dict(joined.systems)
     for column in sheet.columns:
-        if column in own or column in sheet.systems.values():
+        if column in paired or column in sheet.systems.values():
             continue
         cells = sheet.text(column).take(np.maximum(at, 0)).reset_index(drop=True).where(found, "")
-        name = label if column == sheet.label and label else joined.find(column)
+        name = joined.find(column)
         if name is None or name in systems.values():
-            name = unused_name(column, frame.columns, "{}_")
-            frame[name] = cells
-        else:
-            if name == label:
-                _check_labels(joined, sheet, joined.text(name), cells, found & (len(own) == len(joined.ids)))
-            frame[name] = joined.text(name).where(joined.text(name) != "", cells)
-        label = label or (name if column == sheet.label else None)
+            frame[unused_name(column, frame.columns, "{}_")] = cells
+            continue
+        if len(paired) == len(joined.ids) and not (vocabulary.names_decision(name) and options.key):
+            _check_labels(joined, sheet, name, cells, options)
+        frame[name] = joined.text(name).where(joined.text(name) != "", cells)
     for system, column in sheet.systems.items():
         systems[system] = unused_name(system, frame.columns, "{}_score")
         frame[systems[system]] = np.where(found, sheet.frame[column].to_numpy()[at], np.nan)
-    notes = (*joined.notes, *sheet.notes, *_join_notes(joined, sheet, at))
-    return replace(joined, frame=frame, systems=systems, label=label, notes=notes)
+    return replace(joined, frame=frame, systems=systems).noting(*sheet.notes, *_join_notes(joined, sheet, paired, at))
 
 
-def _check_labels(joined: Sheet, sheet: Sheet, ours: pd.Series, theirs: pd.Series, both: Bools) -> None:
+def _check_labels(joined: Sheet, sheet: Sheet, name: str, theirs: pd.Series, options: ReadOptions) -> None:
     """Two files must not call one trial H1 and H2, in whichever words."""
-    rows = np.flatnonzero(both & (ours != "").to_numpy() & (theirs != "").to_numpy())
-    first, second = _labels(ours.iloc[rows]), _labels(theirs.iloc[rows])
-    classes = [set(map(canonical, labels.unique())) - {""} for labels in (ours, theirs)]
+    ours, some = joined.text(name), set(map(canonical, few_values(theirs)))
+    asked = name == joined.find(options.label or "") or (
+        options.positive is not None and canonical(options.positive) in some
+    )
+    if not some or not (asked or vocabulary.names_label(name) or (known_positive(some) and not options.key)):
+        return
+    both = [_labels(cells) for cells in (ours, theirs)]
+    classes = [set(labels) - {""} for _, labels in both]
     positives = [known_positive(labels) for labels in classes]
-    if None not in positives:
-        differs = (first == positives[0]) != (second == positives[1])
-    else:
-        differs = (first != second) & (classes[0] == classes[1])
-    if differs.any():
-        row = int(rows[np.argmax(differs)])
+    if None in positives and classes[0] != classes[1]:
+        return
+    first, second = (
+        (np.array(labels) if None in positives else np.equal(labels, str(positive)))[codes]
+        for (codes, labels), positive in zip(both, positives, strict=True)
+    )
+    if (differs := (first != second) & ((ours != "") & (theirs != "")).to_numpy()).any():
+        row = int(np.argmax(differs))
         raise InputError(
-            f"{sheet.path} and {joined.path} have conflicting labels for {counted(differs.sum(), 'trial')}, "
-            f"such as {joined.trial(row)!r}: {theirs.iloc[row]!r} and {ours.iloc[row]!r}."
+            f"{sheet.path} and {joined.path} have conflicting labels for {counted(differs.sum(), 'trial')} in "
+            f"{name!r}, such as {joined.trial(row)!r}: {theirs.iloc[row]!r} and {ours.iloc[row]!r}."
         )
 
 
-def _join_notes(joined: Sheet, sheet: Sheet, at: Ints) -> list[str]:
+def _join_notes(joined: Sheet, sheet: Sheet, paired: dict[str, str], at: Ints) -> list[str]:
     notes = []
+    if paired != _paired_ids(joined, sheet):
+        notes.append(f"The ids of {sheet.path} are found in {listing(paired.values())} of {joined.path}.")
     if absent := np.count_nonzero(at < 0):
         example = joined.trial(int(np.argmax(at < 0)))
         notes.append(f"{sheet.path} has no score for {absent:,} of {counted(len(at), 'trial')}, such as {example!r}.")
@@ -172,11 +218,3 @@ def _join_notes(joined: Sheet, sheet: Sheet, at: Ints) -> list[str]:
             f"Left out {counted(unused.sum(), 'trial')} of {sheet.path} that {joined.path} lacks, such as {example!r}."
         )
     return notes
-
-
-def _nothing_in_common(trials: Sheet, sheet: Sheet) -> InputError:
-    return InputError(
-        f"The join leaves no trials: none of the {len(sheet.frame):,} in {sheet.path}, such as "
-        f"{sheet.trial(0)!r}, is among the {len(trials.frame):,} in {trials.path}, such as "
-        f"{trials.trial(0)!r}. Ids must match exactly; see --ids and --layout."
-    )

@@ -11,7 +11,7 @@ from bayesfuse.files.sheet import Sheet
 
 
 def stack_lists(h1: Sheet, h2: Sheet, options: ReadOptions) -> Sheet:
-    """The score is in the last column, unless --scores names others."""
+    """The score is in the last column, unless the options name others."""
     if len(h1.columns) != len(h2.columns):
         raise InputError(f"{h1.path} has {len(h1.columns)} columns, but {h2.path} has {len(h2.columns)}.")
     frames, scores, notes = [], [], [*h1.notes, *h2.notes]
@@ -29,7 +29,6 @@ def stack_lists(h1: Sheet, h2: Sheet, options: ReadOptions) -> Sheet:
         lines=np.concatenate([sheet.lines for sheet in (h1, h2) if sheet.lines is not None]),
         second=(len(h1.frame), h2.path),
         layout="lists",
-        label="label",
         score=scores[0] if len(scores) == 1 else None,
         notes=tuple(notes),
     )

@@ -1,20 +1,22 @@
-"""Score matrices, in a table or in BOSARIS HDF5, as one row a trial."""
+"""Score matrices, in a table or in BOSARIS's or SIDEKIT's HDF5, as one row a trial."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Bools, Ints
+from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError
-from bayesfuse.files.cells import sample
+from bayesfuse.files.cells import sample, target_labels
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet, listing
 from bayesfuse.trials import limits
 
 _IDS = ("enrol", "test")
+_SPOOF = -2  # in the keys that hyperion writes
 
 
 def is_matrix(sheet: Sheet) -> bool:
@@ -50,15 +52,16 @@ def unfold_matrix(sheet: Sheet, options: ReadOptions) -> Sheet:
     return _unfolded(sheet.path, frame, "matrix").noting(*sheet.notes)
 
 
-def read_bosaris(path: Path) -> Sheet:
+def read_hdf5(path: Path, source: IO[bytes]) -> Sheet:
     """A file of scores, a key or a trial list."""
     import h5py
 
     try:
-        with h5py.File(path, "r") as file:
+        with h5py.File(source, "r") as file:
+            ids = [file[name] for name in (("ID/row_ids", "ID/column_ids") if "ID" in file else ("modelset", "segset"))]
             mask = file["score_mask" if "scores" in file else "trial_mask"]
             limits.check_limit(mask.size, limits.MAX_CELLS, "cells", str(path))
-            shape = (len(file["ID/row_ids"]), len(file["ID/column_ids"]))
+            shape = tuple(map(len, ids))
             if mask.shape not in (shape, shape[::-1]) or file.get("scores", mask).shape != mask.shape:
                 raise ValueError("the matrices do not match the ids")
             # MATLAB stores a matrix transposed.
@@ -66,24 +69,20 @@ def read_bosaris(path: Path) -> Sheet:
             kinds = np.transpose(mask, axes)
             limits.check_size(int(np.count_nonzero(kinds)), 1, str(path))
             rows, columns = np.nonzero(kinds)
-            down, across = (list(file[f"ID/{side}_ids"].asstr("utf-8")[:]) for side in ("row", "column"))
+            down, across = (list(side.asstr("utf-8")[:]) for side in ids)
             frame = _pairs(down, across, rows, columns)
             if "scores" in file:
                 frame["score"] = np.transpose(file["scores"], axes)[rows, columns].astype(np.float64)
             elif (kinds < 0).any():
-                frame["label"] = target_labels(kinds[rows, columns] > 0)
+                frame["label"] = target_labels(kinds[rows, columns] > 0, kinds[rows, columns] == _SPOOF)
     except InputError:
         raise
     except (KeyError, OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"{path} is not a BOSARIS file, with ID/row_ids, ID/column_ids, and either scores and score_mask "
-            f"or trial_mask ({error})."
+            f"{path} is not a BOSARIS or SIDEKIT file, with ID/row_ids and ID/column_ids or modelset and segset, "
+            f"and either scores and score_mask or trial_mask ({error})."
         ) from None
     return _unfolded(path, frame, "bosaris")
-
-
-def target_labels(is_h1: Bools) -> pd.api.extensions.ExtensionArray:
-    return pd.array(["nontarget", "target"], dtype="str").take(is_h1.astype(np.intp))
 
 
 def _pairs(down: Sequence[str], across: Sequence[str], rows: Ints, columns: Ints) -> pd.DataFrame:
@@ -92,5 +91,4 @@ def _pairs(down: Sequence[str], across: Sequence[str], rows: Ints, columns: Ints
 
 
 def _unfolded(path: Path, frame: pd.DataFrame, layout: str) -> Sheet:
-    label, score = (name if name in frame else None for name in ("label", "score"))
-    return Sheet(path, frame, None, layout=layout, ids=_IDS, label=label, score=score)
+    return Sheet(path, frame, None, layout=layout, ids=_IDS, score="score" if "score" in frame else None)

@@ -1,24 +1,37 @@
-"""What the user can say about score files. Each field is the command-line option of the same name."""
+"""What the user can say about score files, and how the reader asks for it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike
+
+# What a file may mean, and the options that say so.
+type Reading = tuple[str, Mapping[str, object]]
+
+COLUMN_LISTS = ("ids", "scores", "sources", "conditions", "quality", "samples")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read score files. Wherever a sequence is asked for, one value will do."""
+    """How to read score files. Each field is the command-line option of the same name.
+
+    Wherever a sequence is asked for, one value will do.
+
+    Examples
+    --------
+    >>> ReadOptions(scores="face", missing=[-9999, "FTE"]).missing_codes
+    (-9999.0,)
+    """
 
     key: PathLike | None = None  # a file of trials, with their labels
     h1: Sequence[PathLike] = ()  # lists of H1 scores, one a system
     h2: Sequence[PathLike] = ()
-    label: str | None = None
+    label: str | None = None  # a column; "A=B" for H1 where two are equal; "listed" for H1 where the key lists it
     positive: object = None
     negative: Sequence[object] = ()  # the labels that mean H2; trials with any other label are left out
     scores: Sequence[str] = ()
@@ -35,26 +48,27 @@ class ReadOptions:
     quality: Sequence[str] = ()  # columns of numbers that do
     kinds: str | None = None  # the column with each H2 trial's kind
     samples: Sequence[str] = ()  # the columns with a specific source's own samples, on each side
+    by: Sequence[str] = ()  # columns that only group results
+    # For advice: the fields that a command calls otherwise, or, with None, lacks.
+    spelling: Mapping[str, str | None] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        for name in ("h1", "h2", "negative", "scores", "ids", "sources", "missing", "conditions", "quality", "samples"):
+        for name in (*COLUMN_LISTS, "by", "h1", "h2", "negative", "missing"):
             given = getattr(self, name)
             single = isinstance(given, os.PathLike) or np.isscalar(given)
             object.__setattr__(self, name, () if given is None else (given,) if single else tuple(given))
         if len(self.h1) != len(self.h2):
-            raise InputError("--h1 and --h2 go together: give one list of each for every system.")
+            raise InputError(f"{self.say(h1=None)} and {self.say(h2=None)} go together: one of each for every system.")
         if len(self.sources) > 2:
-            raise InputError("--sources takes one or two columns: the source on each side of a trial.")
+            raise InputError(f"{option('sources')} takes one or two columns: the source on each side of a trial.")
         if self.sources and self.independent:
-            raise InputError("--sources and --independent contradict each other. Give one.")
-        if self.negative and self.positive is None:
-            raise InputError("--negative needs --positive, the label that means H1.")
+            raise InputError(f"{option('sources')} and {option('independent')} contradict each other. Give one.")
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is '.' or ',', not {self.decimal!r}.")
+            raise InputError(f"{option('decimal')} is '.' or ',', not {self.decimal!r}.")
         try:
             "".encode(self.encoding)
         except LookupError:
-            raise InputError(f"Unknown --encoding {self.encoding!r}. Try cp1252 or utf-16.") from None
+            raise InputError(f"Unknown {option('encoding', self.encoding)}. Try cp1252 or utf-16.") from None
 
     def with_files(self, paths: Sequence[PathLike]) -> tuple[Path, ...]:
         """These score files, and every file that the options name."""
@@ -76,6 +90,28 @@ class ReadOptions:
         """The texts that mean a missing score, in lower case."""
         declared = {str(code).strip().lower() for code in self.missing if np.isnan(_number(code))}
         return frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", *declared})
+
+    def offers(self, name: str) -> bool:
+        """Whether the user can give this option."""
+        return self.spelling.get(name, name) is not None
+
+    def say(self, **given: object) -> str:
+        """Options as the user would type them."""
+        flags, words = option("key").startswith("-"), []
+        for name, value in given.items():
+            name = self.spelling.get(name) or name
+            if flags and isinstance(value, Mapping):
+                words += [option(name, f"{key}={item}") for key, item in value.items()]
+            elif flags and isinstance(value, list):
+                words.append(option(name, [f'"{item}"' if "," in item else item for item in value]))
+            else:
+                words.append(option(name, value))
+        return (" " if flags else ", ").join(words)
+
+    def question(self, doubt: str, readings: Iterable[Reading]) -> InputError:
+        """The error for a file with several readings: a line for each, which ends in the options that choose it."""
+        lines = [f"\n  {meaning}: {self.say(**given)}" for meaning, given in readings if all(map(self.offers, given))]
+        return InputError(doubt + " Say which is meant:" * (len(lines) > 1) + "".join(dict.fromkeys(lines)))
 
 
 def _number(code: float | str) -> float:

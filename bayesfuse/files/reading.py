@@ -8,22 +8,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike
-from bayesfuse.files.columns import find_ids, without_label_copies
 from bayesfuse.files.containers import read_blocks, read_whole
-from bayesfuse.files.join import join
-from bayesfuse.files.labelling import find_label, keep_two_classes, read_labels
 from bayesfuse.files.layouts import Role, arrange, is_folded
 from bayesfuse.files.lists import stack_lists
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.sheet import Sheet, listing
-from bayesfuse.files.sources import find_sources
-from bayesfuse.files.systems import match_systems, name_systems, no_scores
+from bayesfuse.files.roles import case_roles, file_roles, trial_roles
+from bayesfuse.files.sheet import Sheet
 from bayesfuse.files.table import LabelledTable, ScoreTable
+from bayesfuse.progress import progress
 from bayesfuse.trials.context import context_frame
 from bayesfuse.trials.kinds import kind_column
+from bayesfuse.trials.labels import canonical
 from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.scores import blank_codes
 
@@ -37,48 +34,56 @@ def read_trials(
 ) -> LabelledTable:
     """Labelled trials from one table, or from several files joined on their trial ids.
 
-    Keywords such as `key=`, `label=` or `missing=` are the fields of `ReadOptions`. With `systems`, only
-    those are read, matched by name. `infinite` lets scores be infinite, as log likelihood ratios may be.
+    Parameters
+    ----------
+    *paths : paths
+        One table, or one file for each system.
+    options : ReadOptions, optional
+        Its fields may also be given as keywords, such as `key=`, `label=` or `missing=`.
+    systems : list of str, optional
+        Read only these, matched by name.
+    infinite : bool
+        Let scores be infinite, as log likelihood ratios may be.
+
+    Returns
+    -------
+    LabelledTable
+        With `scores` (trials, systems), `is_h1` (trials,), `sources`, and `notes` on what was decided.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "train.csv").write_text("mated,face\\nY,0.9\\nN,0.2\\n")
+    ...     table = read_trials(Path(folder, "train.csv"))
+    >>> table.systems, table.is_h1.tolist()
+    (('face',), [True, False])
     """
     options = replace(options or ReadOptions(), **settings)  # type: ignore[arg-type]
-    sheets = [_load(path, options, "scores").without_empty_rows() for path in paths]
-    for pair in zip(options.h1, options.h2, strict=True):
-        h1, h2 = (_load(path, options, "list").without_empty_rows() for path in pair)
-        sheets.append(stack_lists(h1, h2, options))
-    if not sheets:
-        raise InputError("Name a score file, or two lists of scores with --h1 and --h2.")
-    key = _load_key(options)
-    key = key and replace(key, label=find_label(key, options))
-    if key is None or key.label is None:
-        sheets = [replace(sheet, label=find_label(sheet, options)) for sheet in sheets]
-    sheets = _with_systems(sheets, key, systems, options)
-    sheet = _combine(sheets, key, options, infinite=infinite, keep_repeats=False)
-    if options.label:
-        sheet = replace(sheet, label=sheet.require(options.label, "--label"))
-    if sheet.label is None:
-        raise InputError(
-            f"{sheet.path} has no column of labels among {listing(sheet.columns)}. Name it with --label, or "
-            "give a --key file, or two lists with --h1 and --h2. A score matrix may need --layout matrix."
-        )
-    label, sheet = sheet.label, keep_two_classes(sheet, options)
-    labels = read_labels(sheet, label, options)
-    if systems is None and not options.scores:
-        headings = {system: column for file in sheets for system, column in file.systems.items()}
-        sheet = without_label_copies(sheet, labels.is_h1, headings)
-    if not sheet.systems:
-        raise no_scores(sheet)
-    sources, notes = find_sources(sheet, labels.is_h1, options)
-    table = _table(sheet.noting(*notes), systems or list(sheet.systems), paths, options)
+    with progress("Reading scores"):
+        sheets = [_load(path, options, "scores").without_empty_rows() for path in paths]
+        for lists in zip(options.h1, options.h2, strict=True):
+            h1, h2 = (_load(path, options, "list").without_empty_rows() for path in lists)
+            sheets.append(stack_lists(h1, h2, options))
+        if not sheets:
+            raise InputError(f"Name a score file, or two lists of scores with {option('h1')} and {option('h2')}.")
+        files = file_roles(sheets, _load_key(options), systems, options)
+        sheets = [_with_numbers(sheet, options, infinite) for sheet in files.sheets]
+        files = replace(files, sheets=sheets)
+        sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
+    table = _table(sheet, systems, paths, options)
     kinds = None
     if options.kinds:
         kinds = kind_column(table.column(options.kinds, option("kinds")), labels.is_h1, sheet.where)
     elif len(options.negative) > 1:
-        kinds = kind_column(sheet.text(label).str.lower(), labels.is_h1, sheet.where)
+        spelled = {canonical(label): str(label) for label in options.negative}
+        cells = sheet.text(labels.column).astype("category").map(lambda cell: spelled.get(canonical(cell), cell))
+        kinds = kind_column(cells, labels.is_h1, sheet.where)
     samples = {name: table.column(name, option("samples")) for name in options.samples}
     return LabelledTable(
         **vars(table),
         is_h1=labels.is_h1,
-        label=label,
+        label=labels.column,
         labels=labels.names,
         sources=sources,
         kinds=kinds,
@@ -95,15 +100,33 @@ def read_cases(
 ) -> ScoreTable:
     """Cases with no need of labels: every row of one file, or of the trial list `key`, in its order.
 
-    `systems` are a model's, to be matched by name. Without them, every column of scores is read.
+    Parameters
+    ----------
+    *paths, options, infinite
+        As in `read_trials`.
+    systems : list of str, optional
+        A model's, to be matched by name. Without them, every column of scores is read.
+
+    Returns
+    -------
+    ScoreTable
+        With `scores` (cases, systems), NaN where one is missing, and every input column in `frame`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "cases.csv").write_text("case,voice,face\\nA,,0.9\\n")
+    ...     read_cases(Path(folder, "cases.csv"), systems=["face", "voice"]).matrix.tolist()
+    [[0.9, nan]]
     """
     options = replace(options or ReadOptions(), **settings)  # type: ignore[arg-type]
     if not paths:
         raise InputError("Name a file of cases.")
-    sheets, key = [_load(path, options, "scores") for path in paths], _load_key(options)
-    sheets = _with_systems(sheets, key, systems, options)
-    sheet = _combine(list(map(_case_rows, sheets)), key, options, infinite=infinite, keep_repeats=True)
-    return _table(sheet, systems or list(sheet.systems), paths, options)
+    with progress("Reading cases"):
+        files = file_roles([_load(path, options, "scores") for path in paths], _load_key(options), systems, options)
+        files = replace(files, sheets=[_with_numbers(_case_rows(sheet), options, infinite) for sheet in files.sheets])
+        return _table(case_roles(files, options, named=bool(systems or options.scores)), systems, paths, options)
 
 
 def stream_cases(
@@ -115,11 +138,10 @@ def stream_cases(
         first = next(blocks)
         if not is_folded(first, options, "scores"):
             name_columns = arrange(first, options, "scores")
-            [lead] = match_systems([name_columns(first)], systems, options)
-            roles = replace(lead, ids=find_ids(lead, options))
+            [lead] = file_roles([name_columns(first)], None, systems, options).sheets
             for block in chain([lead], map(name_columns, blocks)):
-                sheet = _case_rows(replace(roles, frame=block.frame, lines=block.lines))
-                yield _table(_with_numbers(sheet, options, infinite=infinite), systems, paths, options)
+                sheet = _case_rows(replace(lead, frame=block.frame, lines=block.lines))
+                yield _table(_with_numbers(sheet, options, infinite), systems, paths, options)
             return
     yield read_cases(*paths, systems=systems, options=options, infinite=infinite)
 
@@ -133,35 +155,12 @@ def _load_key(options: ReadOptions) -> Sheet | None:
     return None if options.key is None else _load(options.key, options, "key").without_empty_rows()
 
 
-def _with_systems(
-    sheets: Sequence[Sheet], key: Sheet | None, systems: Sequence[str] | None, options: ReadOptions
-) -> list[Sheet]:
-    if systems is None:
-        return name_systems(sheets, options, key.columns if key else ())
-    return match_systems(sheets, systems, options)
-
-
 def _case_rows(sheet: Sheet) -> Sheet:
     """In a table of scores alone, a row of empty cells is a case with no scores. Elsewhere it is padding."""
     return sheet if len(sheet.systems) == len(sheet.columns) else sheet.without_empty_rows()
 
 
-def _combine(
-    sheets: Sequence[Sheet], key: Sheet | None, options: ReadOptions, *, infinite: bool, keep_repeats: bool
-) -> Sheet:
-    files = [*sheets, key] if key else sheets
-    headed = [{column.casefold() for column in sheet.columns} for sheet in files if sheet.layout == "table"]
-    shared = set.intersection(*headed) if len(headed) == len(files) > 1 else set()
-    sheets = [
-        _with_numbers(replace(sheet, ids=find_ids(sheet, options, shared)), options, infinite=infinite)
-        for sheet in sheets
-    ]
-    if len(files) == 1:
-        return sheets[0]
-    return join(sheets, key and replace(key, ids=find_ids(key, options, shared)), keep_repeats=keep_repeats)
-
-
-def _with_numbers(sheet: Sheet, options: ReadOptions, *, infinite: bool) -> Sheet:
+def _with_numbers(sheet: Sheet, options: ReadOptions, infinite: bool) -> Sheet:
     check_size(len(sheet.frame), len(sheet.systems), str(sheet.path))
     frame = sheet.frame.copy(deep=False)
     for column in sheet.systems.values():
@@ -171,18 +170,19 @@ def _with_numbers(sheet: Sheet, options: ReadOptions, *, infinite: bool) -> Shee
         if len(rows) and not infinite:
             raise InputError(
                 f"{sheet.where(rows)}, column {column!r}: the score is infinite. Scores must be finite; if "
-                f"it marks a failure, give --missing {values[rows[0]]}."
+                f"it marks a failure, give {option('missing', str(values[rows[0]]))}."
             )
     return replace(sheet, frame=frame)
 
 
-def _table(sheet: Sheet, systems: Sequence[str], paths: Sequence[PathLike], options: ReadOptions) -> ScoreTable:
-    matrix: Floats = np.full((len(sheet.frame), len(systems)), np.nan)
+def _table(sheet: Sheet, systems: Sequence[str] | None, paths: Sequence[PathLike], options: ReadOptions) -> ScoreTable:
+    systems = tuple(systems or sheet.systems)
+    matrix = np.full((len(sheet.frame), len(systems)), np.nan)
     for at, system in enumerate(systems):
         if system in sheet.systems:
-            values = sheet.frame[sheet.systems[system]].to_numpy()
-            matrix[:, at] = blank_codes(values, options.missing_codes)
-    columns = {name: sheet.text(sheet.require(name, option("conditions"))) for name in options.conditions}
-    measures = {name: sheet.numbers(sheet.require(name, option("quality")), options) for name in options.quality}
+            matrix[:, at] = blank_codes(sheet.frame[sheet.systems[system]].to_numpy(), options.missing_codes)
+    columns = {name: sheet.text(sheet.require(name, "a condition")) for name in options.conditions}
+    measures = {name: sheet.numbers(sheet.require(name, "a quality measure"), options) for name in options.quality}
+    measures = {name: blank_codes(values, options.missing_codes) for name, values in measures.items()}
     context = context_frame(pd.DataFrame({**columns, **measures}), options.conditions, options.quality, sheet.where)
-    return ScoreTable(sheet, tuple(systems), matrix, options.with_files(paths), context)
+    return ScoreTable(sheet, systems, matrix, options.with_files(paths), context)

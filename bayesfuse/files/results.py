@@ -1,8 +1,5 @@
 """Cases and their evidence, side by side in one file."""
 
-import shutil
-import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from bayesfuse.arrays import Floats
+from bayesfuse.files.atomic import whole_stdout
 from bayesfuse.files.sheet import counted, unused_name
 from bayesfuse.files.table import ScoreTable
 from bayesfuse.files.writing import submission, write_blocks
@@ -39,11 +37,8 @@ class Results:
         if path is not None:
             write_blocks(frames, path, form, inputs)
             return
-        with tempfile.TemporaryDirectory() as folder:
-            write_blocks(frames, Path(folder, "results"), form)
-            with Path(folder, "results").open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
-                sys.stdout.buffer.flush()
+        with whole_stdout() as temporary:
+            write_blocks(frames, temporary, form)
 
     def notes(self) -> list[str]:
         """The cases' notes in sum, since a submission file has no column for them."""

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.errors import InputError
-from bayesfuse.files.cells import as_text, is_blank, is_numeral, parse_numbers
+from bayesfuse.errors import InputError, option
+from bayesfuse.files.cells import as_text, is_blank, is_measurement, is_numeral, marks_shown, parse_numbers, sample
 from bayesfuse.files.options import ReadOptions
+from bayesfuse.trials.labels import means_h1
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """Cells with their place in the file, and what is known so far of the columns' roles."""
+    """Cells with their place in the file. `ids` and `systems` are filled in by a layout, or by `roles`."""
 
     path: Path
     frame: pd.DataFrame
@@ -27,7 +28,6 @@ class Sheet:
     decimal: str = "."
     layout: str = "table"
     ids: tuple[str, ...] = ()
-    label: str | None = None
     score: str | None = None  # the column of a file that holds one system and does not name it
     systems: Mapping[str, str] = field(default_factory=dict)  # a system's name -> its column
     notes: tuple[str, ...] = ()
@@ -46,15 +46,16 @@ class Sheet:
         alike = [column for column in self.columns if column.casefold() == name.strip().casefold()]
         return alike[0] if len(alike) == 1 else None
 
-    def require(self, name: str, option: str) -> str:
+    def require(self, name: str, asked_by: str) -> str:
         column = self.find(name)
         if column is None:
-            raise InputError(f"{self.path} has no column {name!r} ({option}). It has {listing(self.columns)}.")
+            raise InputError(f"{self.path} has no column {name!r} ({asked_by}). It has {listing(self.columns)}.")
         return column
 
-    def take(self, rows: Bools | Ints) -> Self:
+    def take(self, rows: Bools) -> Self:
         lines = None if self.lines is None else self.lines[rows]
-        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), lines=lines)
+        second = self.second and (int(rows[: self.second[0]].sum()), self.second[1])
+        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), lines=lines, second=second)
 
     def without_empty_rows(self) -> Self:
         empty = np.ones(len(self.frame), dtype=bool)
@@ -81,19 +82,32 @@ class Sheet:
         return " ".join(str(self.frame[column].iloc[row]) for column in self.ids)
 
     def numbers(self, column: str, options: ReadOptions) -> Floats:
-        """A column of scores. A cell that is neither a number nor missing is an error."""
-        values, unreadable = parse_numbers(self.frame[column], self.decimal, options.missing_words)
-        if unreadable.any():
-            row = int(np.argmax(unreadable))
-            cell = self.text(column).iloc[row]
-            fix = (
-                f"Write it with the decimal mark {self.decimal!r}, and no units or thousands separators."
-                if is_numeral(cell)
-                else "Correct it, or declare it with --missing. If the column is no score, see --scores."
-            )
-            more = f" (nor are {unreadable.sum() - 1:,} more in that column)" * int(unreadable.sum() > 1)
-            raise InputError(f"{self.where([row])}, column {column!r}: {cell[:60]!r} is not a number{more}. {fix}")
-        return values
+        """A column of scores, where yes is 1 and no is 0. Any other cell that is no number or gap is an error."""
+        cells, missing, decimal = self.frame[column], options.missing_words, self.decimal
+        values, unreadable = parse_numbers(cells, decimal, missing)
+        if not unreadable.any():
+            return values
+        some = sample(cells, missing)
+        if len(marks := marks_shown(some)[0]) == 1 and not options.decimal:
+            [decimal] = marks  # The column's own mark counts for more than that of the file's other columns.
+            values, unreadable = parse_numbers(cells, decimal, missing)
+        elif not any(map(is_numeral, some)):
+            codes, words = pd.factorize(self.text(column))
+            values = np.array([means_h1(word) for word in words], dtype=float)[codes]
+            unreadable &= np.isnan(values)
+        if not unreadable.any():
+            return values
+        row = int(np.argmax(unreadable))
+        cell = self.text(column).iloc[row]
+        fix = (
+            f"Write it with the decimal mark {decimal!r}, and no units or thousands separators."
+            if is_measurement(cell) or is_numeral(cell)
+            else f"Correct it or, if it means no score, give {option('missing', cell[:60])}."
+        )
+        if options.offers("scores"):
+            fix += f" If the column is no score, name the scores with {option('scores')}."
+        more = f" (nor are {unreadable.sum() - 1:,} more in that column)" * int(unreadable.sum() > 1)
+        raise InputError(f"{self.where([row])}, column {column!r}: {cell[:60]!r} is not a number{more}. {fix}")
 
 
 def name_lines(path: Path, unit: str, lines: Ints) -> str:

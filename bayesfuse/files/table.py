@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.files.cells import distinct_codes
 from bayesfuse.files.sheet import Sheet
 from bayesfuse.trials.record import Cases, Trials
 from bayesfuse.trials.sources import source_codes, trial_units
@@ -80,5 +81,5 @@ class LabelledTable(ScoreTable):
 
 def _source_codes(sources: pd.DataFrame) -> Ints:
     """As `source_codes`, without making a Python string of every cell."""
-    codes, distinct = pd.factorize(pd.concat([sources.iloc[:, 0], sources.iloc[:, -1]]))
-    return np.ascontiguousarray(source_codes(np.asarray(distinct))[codes, 0].reshape(2, -1).T)
+    codes, distinct = distinct_codes(sources.iloc[:, 0], sources.iloc[:, -1])
+    return np.ascontiguousarray(source_codes(np.asarray(distinct))[codes, 0])

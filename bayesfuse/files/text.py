@@ -1,25 +1,23 @@
-"""Text tables, plain or gzipped, as blocks of cells that know their line numbers."""
+"""Text files, delimited or JSON lines, as blocks of cells that know their line numbers."""
 
-import csv
-import gzip
 import io
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import json
+import re
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from bayesfuse.arrays import Ints
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.files.cells import unescape
-from bayesfuse.files.dialect import SPACES, find_delimiter, single_spaces, split
-from bayesfuse.files.header import HEAD_ROWS, Start, decimal_mark, find_start
+from bayesfuse.files.delimited import SPACES, column_names, split_rows, split_table
+from bayesfuse.files.dialect import decimal_mark, find_delimiter
+from bayesfuse.files.header import HEAD_ROWS, Start, find_start
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
 from bayesfuse.files.vocabulary import is_column_name
@@ -27,67 +25,30 @@ from bayesfuse.trials import limits
 
 BLOCK_CHARACTERS = 1 << 23
 _LINES_IN_A_CELL = 1000
+_SAMPLED_CELLS = 5000  # for the decimal mark
 
 
-def text_blocks(path: Path, options: ReadOptions, *, limited: bool) -> Iterator[Sheet]:
-    """The table block by block. If `limited`, one beyond the limits is refused before it is parsed."""
-    with _plain_errors(path, options), io.TextIOWrapper(_open(path), encoding=options.encoding) as file:
-        text = _next_block(file, path).removeprefix("\ufeff")
-        if "\0" in text:
-            raise UnicodeError
-        head = list(islice(io.StringIO(text), HEAD_ROWS))
-        delimiter = find_delimiter(path, head, options)
-        start, skipped = _find_start(path, head, delimiter, options)
-        if limited:
-            _check_size(path, start.width)
-        # Kaldi's and NIST's ids are written without the escape, so they are read as they stand.
-        escaped = delimiter != SPACES and "modelid" not in (start.header or ())
-        header = start.header
-        if header and escaped:
-            header = tuple(unescape(pa.chunked_array([header])).to_pylist())
-        text, line, decimal = text[sum(map(len, head[:skipped])) :], skipped + 1, None
-        while text := text or _next_block(file, path):
-            cells, lines = _parse(path, text, line, delimiter, start.width)
-            columns = [pc.utf8_trim_whitespace(column) for column in cells]
-            table = pa.table([unescape(cells) if escaped else cells for cells in columns], names=_names(start.width))
-            decimal = decimal or decimal_mark(path, _some_cells(table), "," if delimiter == ";" else ".", options)
-            yield Sheet(path, table.to_pandas(), lines, header, decimal=decimal, notes=start.notes)
-            text, line = "", line + text.count("\n")
-
-
-def _open(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if packed else path.open("rb")  # type: ignore[return-value]
-
-
-@contextmanager
-def _plain_errors(path: Path, options: ReadOptions) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise InputError(
-            f"{path} is not {options.encoding} text. Name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
-        raise InputError(f"{path} is truncated or damaged: {error}.") from None
-
-
-def _check_size(path: Path, width: int) -> None:
-    """Counting lines is quick and takes no memory, however far a gzip file expands."""
-    lines, size = -HEAD_ROWS, 0
-    with _open(path) as file:
-        while block := file.read(1 << 22):
-            lines, size = lines + block.count(b"\n"), size + len(block)
-            limits.check_limit(lines, limits.MAX_TRIALS, "lines", str(path))
-            limits.check_limit(lines * width, limits.MAX_CELLS, "cells", str(path))
-            limits.check_limit(size, limits.MAX_TEXT_BYTES, "bytes of text", str(path))
+def text_blocks(path: Path, raw: IO[bytes], options: ReadOptions) -> Iterator[Sheet]:
+    """The table block by block."""
+    with io.TextIOWrapper(raw, encoding=options.encoding) as file:
+        try:
+            blocks = iter(lambda: _next_block(file, path), "")
+            text = next(blocks, "").removeprefix("\ufeff")
+            if "\0" in text:
+                raise UnicodeError
+            read = _json_lines if re.match(r'[\s\[]*\{\s*"', text) else _delimited
+            yield from read(path, text, blocks, options)
+        except UnicodeError:
+            raise InputError(
+                f"{path} is not {options.encoding} text. Name its encoding, such as "
+                f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}."
+            ) from None
 
 
 def _next_block(file: IO[str], path: Path) -> str:
     """Whole lines, which end neither inside a quoted cell nor, before the file does, in a blank line."""
     parts = [file.read(BLOCK_CHARACTERS)]
-    quotes, extra = parts[0].count('"'), 0
+    quotes, extra = parts[0].count('"') if '"' in parts[0] else 0, 0
     for _ in range(_LINES_IN_A_CELL):
         parts.append(file.readline(limits.MAX_LINE_BYTES + 1))
         quotes, extra = quotes + parts[-1].count('"'), extra + len(parts[-1])
@@ -97,78 +58,63 @@ def _next_block(file: IO[str], path: Path) -> str:
     return "".join(parts)
 
 
+def _delimited(path: Path, first: str, later: Iterator[str], options: ReadOptions) -> Iterator[Sheet]:
+    head = list(islice(io.StringIO(first), HEAD_ROWS))
+    delimiter = find_delimiter(path, head, options)
+    start, skipped = _find_start(path, head, delimiter, options)
+    header, line, decimal = start.header, skipped + 1, None
+    # Kaldi's and NIST's ids are written without the escape, so they are read as they stand.
+    escaped = delimiter != SPACES and "segmentid" not in (header or ())
+    if header and escaped:
+        header = tuple(unescape(pa.chunked_array([header])).to_pylist())
+    for text in filter(None, chain([first[sum(map(len, head[:skipped])) :]], later)):
+        table, lines = split_table(path, text, line, delimiter, start.width)
+        columns = [pc.utf8_trim_whitespace(cells) for cells in table.columns]
+        table = pa.table(list(map(unescape, columns)) if escaped and "'" in text else columns, table.column_names)
+        if decimal is None:
+            some = table.take(np.arange(0, len(table), max(1, len(table) * start.width // _SAMPLED_CELLS)))
+            decimal = decimal_mark(path, chain(*some.to_pydict().values()), "," if delimiter == ";" else ".", options)
+        yield Sheet(path, table.to_pandas(), lines, header, decimal=decimal, notes=start.notes)
+        line += text.count("\n")
+
+
 def _find_start(path: Path, head: Sequence[str], delimiter: str, options: ReadOptions) -> tuple[Start, int]:
     """The table's start, and how many lines come before its first row."""
 
     def uncommented(line: str) -> str:
-        if not line.startswith("# "):
+        if not re.match(r" *#\s" if delimiter == SPACES else "# ", line):
             return line
-        # numpy writes a header as a comment.
-        return line[2:] if any(map(is_column_name, chain(*split([line[2:]], delimiter)))) else "\n"
+        line = line.lstrip()[2:]  # numpy writes a header as a comment.
+        return line if any(map(is_column_name, split_rows(line, delimiter).get(0, ()))) else "\n"
 
-    lines = [uncommented(single_spaces(line) if delimiter == SPACES else line) for line in head]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, ends = [], [0]
-    for row in reader:
-        rows.append([" ".join(cell.split()) for cell in row])
-        ends.append(reader.line_num)
-    start = find_start(path, rows, options, expect_header=delimiter in ",;|")
-    return start, ends[start.row]
+    rows = split_rows("".join(map(uncommented, head)), delimiter)
+    expect_header = delimiter in ",;|"
+    # A decimal comma without quotes also makes a row wider than its header. R quotes or numbers its row names.
+    row_names = not expect_header or all(re.match(r'"|\d+\D.*\.\d', line) for line in head[1:] if line.strip())
+    start = find_start(path, list(rows.values()), options, expect_header=expect_header, row_names=row_names)
+    return start, [*rows, len(head)][start.row]
 
 
-def _parse(path: Path, text: str, line: int, delimiter: str, width: int) -> tuple[list[pa.ChunkedArray], Ints]:
-    """Arrow parses a regular block, of one row a line. The csv module takes any other, and locates faults."""
-    text = (single_spaces(text) if delimiter == SPACES else text).rstrip("\n")
-    text += "\n" * bool(text)
-    count = text.count("\n")
-    if delimiter == SPACES or f'{delimiter} "' not in text:
-        try:
-            table = _parse_regular(text.encode(), delimiter, width)
-        except pa.ArrowInvalid:
-            pass
+def _json_lines(path: Path, first: str, later: Iterator[str], options: ReadOptions) -> Iterator[Sheet]:
+    """One block, since a field may first appear in any line. Numbers stay text, as in any other file."""
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+    rows = {}
+    for line, text in enumerate(chain.from_iterable(map(io.StringIO, chain([first], later))), 1):
+        if text.strip():
+            try:
+                rows[line] = dict(_fields(decoder.decode(text)))
+            except (ValueError, AttributeError, RecursionError):
+                raise InputError(f"{path}, line {line} is not one JSON object. Save one a line, or CSV.") from None
+    frame = pd.DataFrame(list(rows.values()), dtype="str").fillna("")
+    yield Sheet(path, frame.set_axis(column_names(frame.shape[1]), axis=1), np.array(list(rows)), tuple(frame.columns))
+
+
+def _fields(record: dict[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested values get columns of their own: the list `authors` becomes `authors.1` and `authors.2`."""
+    for name, value in record.items():
+        if isinstance(value, list):
+            value = value[0] if len(value) == 1 else {str(number): item for number, item in enumerate(value, 1)}
+        if isinstance(value, dict):
+            yield from _fields(value, f"{prefix}{name}.")
         else:
-            if len(table) == count:
-                return table.columns, np.arange(line, line + count)
-    return _parse_irregular(text, delimiter, width, line, lambda at: f"{path}, line {at}")
-
-
-def _parse_regular(data: bytes, delimiter: str, width: int) -> pa.Table:
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(column_names=_names(width), block_size=len(data) + 1, use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(_names(width), pa.large_string())),
-    )
-
-
-def _parse_irregular(
-    text: str, delimiter: str, width: int, first: int, where: Callable[[int], str]
-) -> tuple[list[pa.ChunkedArray], Ints]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, lines, line = [], [], first
-    try:
-        for cells in reader:
-            row = cells or [""] * (width == 1)  # In a single column, a blank line is an empty cell.
-            if len(row) == width or (len(row) > width and not "".join(row[width:]).strip()):
-                rows.append(row[:width])
-                lines.append(line)
-            elif "".join(row).strip():
-                raise InputError(
-                    f"{where(line)} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}: "
-                    f"{delimiter.join(row)[:80]!r}. Complete or remove the line, or quote a cell that holds "
-                    "the separator."
-                )
-            line = first + reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{where(line)} has a stray or unclosed quotation mark ({error}).") from None
-    columns = [pa.chunked_array([[row[at] for row in rows]], pa.large_string()) for at in range(width)]
-    return columns, np.array(lines, dtype=np.int64)
-
-
-def _names(width: int) -> list[str]:
-    return [f"column{number}" for number in range(1, width + 1)]
-
-
-def _some_cells(table: pa.Table) -> list[str]:
-    rows = np.arange(0, len(table), max(1, len(table) * table.num_columns // 5000))
-    return [cell for column in table.take(rows).columns for cell in column.to_pylist()]
+            yield prefix + name, "" if value is None else str(value).strip()

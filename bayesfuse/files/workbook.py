@@ -5,8 +5,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
+from typing import IO
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -16,21 +17,29 @@ from openpyxl.cell.read_only import ReadOnlyCell
 
 from bayesfuse.errors import InputError
 from bayesfuse.files.cells import is_numeral
-from bayesfuse.files.header import HEAD_ROWS, decimal_mark, find_start
+from bayesfuse.files.delimited import column_names
+from bayesfuse.files.dialect import decimal_mark
+from bayesfuse.files.header import HEAD_ROWS, find_start
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet, listing
 from bayesfuse.trials import limits
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Sheet:
+class _Number(str):
+    """The text of a cell that holds a number."""
+
+
+def read_workbook(path: Path, file: IO[bytes], options: ReadOptions) -> Sheet:
     """The sheet that `options` names, or the only one that holds a table."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
+            if "[Content_Types].xml" not in archive.namelist():
+                raise InputError(f"{path} is an archive, and no xlsx workbook. Unpack it, or save it as xlsx or CSV.")
             size = sum(member.file_size for member in archive.infolist())
         limits.check_limit(size, limits.MAX_WORKBOOK_BYTES, "bytes when unpacked", str(path))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They concern styles and extensions, not values.
-            rows = _read_rows(path, options)
+            rows = _read_rows(path, file, options)
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, ParseError, KeyError, ValueError, OSError) as error:
@@ -42,15 +51,19 @@ def read_workbook(path: Path, options: ReadOptions) -> Sheet:
         rows.pop()
     start = find_start(path, rows[:HEAD_ROWS], options, expect_header=True)
     body = rows[start.row :]
-    frame = pd.DataFrame(body, columns=[f"column{number + 1}" for number in range(width)], dtype="str")
-    decimal = decimal_mark(path, chain.from_iterable(body[:HEAD_ROWS]), ".", options)
+    frame = pd.DataFrame(body, columns=column_names(width), dtype="str")
+    for name, cells in zip(list(frame), zip(*body, strict=True), strict=False):
+        # Fractions that the workbook holds as numbers do not depend on the decimal mark of its text.
+        if all(isinstance(cell, _Number) for cell in cells if cell) and any("." in cell for cell in cells):
+            frame[name] = [float(cell or "nan") for cell in cells]
+    texts = (cell for row in body[:HEAD_ROWS] for cell in row if not isinstance(cell, _Number))
+    decimal = decimal_mark(path, texts, ".", options)
     lines = np.arange(start.row + 1, len(rows) + 1)
     return Sheet(path, frame, lines, start.header, unit="row", decimal=decimal, notes=start.notes)
 
 
-def _read_rows(path: Path, options: ReadOptions) -> list[list[str]]:
-    # Given a file and not its name, openpyxl does not judge it by its suffix.
-    with path.open("rb") as file, closing(openpyxl.load_workbook(file, read_only=True)) as book:
+def _read_rows(path: Path, file: IO[bytes], options: ReadOptions) -> list[list[str]]:
+    with closing(openpyxl.load_workbook(file, read_only=True)) as book:
         name = _choose_sheet(path, book, options)
         rows: list[list[str]] = []
         formulas: set[tuple[int, int]] = set()
@@ -82,7 +95,8 @@ def _choose_sheet(path: Path, book: openpyxl.Workbook, options: ReadOptions) -> 
     else:
         found = names if len(names) == 1 else list(filter(holds_table, names))
     if len(found) != 1:
-        raise InputError(f"{path} has the sheets {listing(names)}. Name the one to read with --sheet.")
+        readings = [(f"the sheet {name!r}", {"sheet": name}) for name in found or names]
+        raise options.question(f"{path} has the sheets {listing(names)}.", readings)
     return found[0]
 
 
@@ -98,7 +112,8 @@ def _cells(path: Path, book: openpyxl.Workbook, name: str) -> Iterator[tuple[Rea
 
 
 def _texts(cells: tuple[ReadOnlyCell, ...]) -> list[str]:
-    texts = ["" if cell.value is None else str(cell.value).strip() for cell in cells]
+    values = ("" if cell.value is None else cell.value for cell in cells)
+    texts = [_Number(value) if type(value) in (int, float) else str(value).strip() for value in values]
     while texts and not texts[-1]:
         texts.pop()
     return texts

@@ -1,15 +1,17 @@
 """Tables written as CSV, TSV, xlsx, Parquet, or as Kaldi and NIST submissions."""
 
 import gzip
+import io
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import IO, cast
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.cells import escape, to_arrow
 from bayesfuse.files.sheet import listing
@@ -17,12 +19,29 @@ from bayesfuse.trials import limits
 
 _SUFFIXES = {".tsv": "tsv", ".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
 _BLOCK_ROWS = 200_000
+_WORKBOOK_COLUMNS = 16_384  # Excel's last is XFD
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Write a table in the format of the path's suffix (CSV if it has none of ours), without its index.
 
     Numbers keep every digit, and text such as the id `=1+1` stays text in a spreadsheet.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    path : path
+        Ending in .csv, .tsv, .xlsx or .parquet, perhaps followed by .gz. It is written whole or not at all.
+    inputs : paths
+        Files that must not be overwritten.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_table(pd.DataFrame({"id": ["=1+1"], "llr": [-0.5]}), Path(folder, "out.csv"))
+    ...     Path(folder, "out.csv").read_text().split()
+    ['id,llr', "'=1+1,-0.5"]
     """
     starts = range(0, max(len(frame), 1), _BLOCK_ROWS)
     write_blocks((frame.iloc[start : start + _BLOCK_ROWS] for start in starts), path, None, inputs)
@@ -34,23 +53,26 @@ def write_blocks(
     """Write blocks of rows as one file. If making a block fails, there is no file."""
     packed = Path(path).suffix.lower() == ".gz"
     form = form or _SUFFIXES.get(Path(str(path).lower().removesuffix(".gz")).suffix, "csv")
-    with whole_file(path, inputs) as temporary:
+    with (
+        whole_file(path, inputs) as temporary,
+        temporary.open("wb") as raw,
+        cast(IO[bytes], gzip.GzipFile("", "wb", 6, raw, 0)) if packed else raw as file,
+    ):
         if form == "xlsx":
-            _write_workbook(frames, temporary)
+            file.write(_workbook(frames))
         elif form == "parquet":
-            _write_parquet(frames, temporary)
+            _write_parquet(frames, file)
         else:
-            with temporary.open("wb") as raw, gzip.GzipFile("", "wb", 6, raw, 0) if packed else raw as file:
-                for number, frame in enumerate(frames):
-                    if number == 0 and form != "kaldi":
-                        file.write(_lines([pa.chunked_array([[str(name)]], pa.large_string()) for name in frame], form))
-                    file.write(_lines([to_arrow(column) for _, column in frame.items()], form))
+            for number, frame in enumerate(frames):
+                if number == 0 and form != "kaldi":
+                    file.write(_lines([pa.chunked_array([[str(name)]], pa.large_string()) for name in frame], form))
+                file.write(_lines([to_arrow(column) for _, column in frame.items()], form))
 
 
 def submission(frame: pd.DataFrame, ids: Sequence[str], llr: pd.Series, form: str) -> pd.DataFrame:
     """The columns of a Kaldi or NIST submission: the trial's ids, then the natural-log LLR."""
     names = [name.casefold() for name in ids]
-    if form == "nist" and "modelid" in names:
+    if form == "nist" and "segmentid" in names and {"modelid", "imageid"} & set(names):
         return frame[list(ids)].set_axis(names, axis=1).assign(LLR=llr)
     if len(ids) == 2 and form == "nist":
         return frame[list(ids)].set_axis(["modelid", "segmentid"], axis=1).assign(side="a", LLR=llr)
@@ -60,7 +82,7 @@ def submission(frame: pd.DataFrame, ids: Sequence[str], llr: pd.Series, form: st
     if form == "nist" or len(columns) not in (1, 2):
         raise InputError(
             f"A {form} file names each trial by an enrolled and a tested id, but the id columns found are: "
-            f"{listing(ids) or 'none'}. Name them with --ids."
+            f"{listing(ids) or 'none'}. Name them with {option('ids')}."
         )
     return pd.concat([frame[columns], llr], axis=1)
 
@@ -93,17 +115,17 @@ def _quoted(cells: pa.ChunkedArray, special: str) -> pa.ChunkedArray:
     return pc.if_else(needed, _glue('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
 
 
-def _write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
+def _write_parquet(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
     import pyarrow.parquet
 
     tables = (pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata() for frame in frames)
     first = next(tables)
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
 
 
-def _write_workbook(frames: Iterable[pd.DataFrame], path: Path) -> None:
+def _workbook(frames: Iterable[pd.DataFrame]) -> bytes:
     import openpyxl
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 
@@ -118,16 +140,20 @@ def _write_workbook(frames: Iterable[pd.DataFrame], path: Path) -> None:
         cell.data_type = "n" if is_number and "inf" not in text else "s"
         return cell if text else None
 
-    rows = 1
+    rows, content = 1, io.BytesIO()
     try:
         for frame in frames:
+            if rows + len(frame) > limits.MAX_WORKBOOK_ROWS or frame.shape[1] > _WORKBOOK_COLUMNS:
+                raise InputError(
+                    f"An xlsx file holds at most {limits.MAX_WORKBOOK_ROWS:,} rows and {_WORKBOOK_COLUMNS:,} columns. "
+                    "Write CSV or Parquet."
+                )
             if rows == 1:
                 sheet.append([typed(str(name), False) for name in frame])
             rows += len(frame)
-            if rows > limits.MAX_WORKBOOK_ROWS:
-                raise InputError(f"An xlsx file holds {limits.MAX_WORKBOOK_ROWS:,} rows at most. Write CSV or Parquet.")
             numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
             for row in zip(*(to_arrow(column).to_pylist() for _, column in frame.items()), strict=True):
                 sheet.append(list(map(typed, row, numeric)))
     finally:
-        book.save(path)  # Only saving closes the sheet and removes openpyxl's own temporary file.
+        book.save(content)  # Only saving closes the sheet and removes openpyxl's own temporary file.
+    return content.getvalue()

@@ -1,5 +1,6 @@
 """Which of two labels means H1."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -8,23 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from bayesfuse.arrays import Bools
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 
-# (H1, H2), spelled as `canonical` spells them.
-KNOWN_PAIRS = (
-    ("1", "0"),
-    ("1", "-1"),
-    ("true", "false"),
-    ("target", "nontarget"),
-    ("target", "non-target"),
-    ("genuine", "impostor"),
-    ("client", "impostor"),
-    ("same", "different"),
-    ("h1", "h2"),
-    ("hp", "hd"),
-    ("yes", "no"),
-    ("bonafide", "spoof"),
+# (H1, H2), without spaces and hyphens. Any yes-or-no column may hold the plain ones; the others name hypotheses.
+_PLAIN = "1/0 1/-1 true/false yes/no y/n"
+_WORDED = (
+    "target/nontarget tgt/imp genuine/impostor genuine/imposter client/impostor same/different same/diff "
+    "samesource/differentsource match/nonmatch match/nomatch match/mismatch matching/nonmatching mated/nonmated "
+    "mate/nonmate h1/h2 hp/hd bonafide/spoof"
 )
+KNOWN_PAIRS = tuple(tuple(pair.split("/")) for pair in f"{_PLAIN} {_WORDED}".split())
+PLAIN_LABELS = frozenset(re.split("[ /]", _PLAIN))
+_MEANINGS = {label: label == pair[0] for pair in KNOWN_PAIRS for label in pair}
 
 
 class UnknownDirectionError(InputError):
@@ -35,7 +31,7 @@ class UnknownDirectionError(InputError):
         first, second = self.labels
         super().__init__(
             f"Cannot tell which of the labels {first!r} and {second!r} means H1. "
-            "Name it with positive= in Python, or --positive on the command line."
+            f"Give {option('positive', first)} or {option('positive', second)}."
         )
 
     def __reduce__(self) -> tuple[type, tuple[list[str]]]:
@@ -52,10 +48,17 @@ def canonical(label: object) -> str:
     return str(int(number)) if number.is_integer() else text
 
 
+def means_h1(label: object) -> bool | None:
+    """Whether a label means H1 or H2, or None if it is no word that we know."""
+    return _MEANINGS.get(re.sub(r"(?<=[a-z])[\s_-]+(?=[a-z])", "", canonical(label)))
+
+
 def known_positive(labels: Iterable[object]) -> str | None:
-    """The canonical H1 label if these distinct labels make one of the known pairs."""
+    """The canonical H1 label, if these are two labels of the same sort with opposite meanings."""
     found = {canonical(label) for label in labels}
-    return next((h1 for h1, h2 in KNOWN_PAIRS if found == {h1, h2}), None)
+    meanings = {means_h1(label): label for label in found}
+    alike = len({label in PLAIN_LABELS for label in found}) == 1
+    return meanings[True] if len(found) == 2 and set(meanings) == {True, False} and alike else None
 
 
 def two_classes(labels: ArrayLike) -> tuple[NDArray[np.generic], Bools]:

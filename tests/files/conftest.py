@@ -1,8 +1,17 @@
 """Small score files whose right reading is known."""
 
+import ast
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
+import typer
+
+from bayesfuse import InputError, read_trials
+from bayesfuse.cli.inputs import labelled_table
+from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.errors import command_line
 
 
 @pytest.fixture
@@ -32,3 +41,37 @@ def table():
             "finger": random.poisson(6 + 5 * is_h1),
         }
     )
+
+
+@pytest.fixture(scope="session")
+def readings():
+    """The table for each reading that a question offers, with its options typed as they are printed.
+
+    The command line and Python must offer the same readings.
+    """
+    app, tables = typer.Typer(), []
+
+    @app.command()
+    @option_groups
+    def read(*, files: ScoreFiles, reading: TrainingOptions):
+        with command_line():
+            tables.append(labelled_table(files, reading))
+
+    def offered(call):
+        with pytest.raises(InputError) as question:
+            call()
+        return [line.rpartition(": ")[2] for line in str(question.value).splitlines()[1:]]
+
+    def follow(path, **given):
+        words = [str(path), *(f"--{name}={value}" for name, value in given.items())]
+        tables.clear()
+        for advice in offered(lambda: app(words, standalone_mode=False)):
+            app([*words, *shlex.split(advice)], standalone_mode=False)
+        for advice, table in zip(offered(lambda: read_trials(path, **given)), tables, strict=True):
+            keywords = ast.parse(f"read({advice})", mode="eval").body.keywords
+            found = read_trials(path, **given | {each.arg: ast.literal_eval(each.value) for each in keywords})
+            np.testing.assert_array_equal(found.matrix, table.matrix)
+            np.testing.assert_array_equal(found.is_h1, table.is_h1)
+        return list(tables)
+
+    return follow

@@ -1,10 +1,9 @@
-"""Only scores are fitted as scores, and sources are found where a file shows them."""
+"""Only scores are fitted as scores."""
 
 import numpy as np
 import pytest
 
-from bayesfuse import Fusion, InputError, read_trials
-from bayesfuse.model import Model
+from bayesfuse import InputError, read_cases, read_trials
 
 ROWS = np.arange(60)
 SHUFFLED = np.random.default_rng(0).permutation(60)
@@ -42,7 +41,7 @@ def test_what_is_no_score_is_left_out_with_a_note(name, values, table, write):
 @pytest.mark.parametrize("values", [ROWS // 3 * 11, np.r_[SHUFFLED[:20] % 5, 5 + SHUFFLED[20:] % 9]])
 def test_what_may_be_an_id_needs_a_choice(values, table, write):
     table = table.assign(who=values)
-    with pytest.raises(InputError, match=r"'who'.*--scores"):
+    with pytest.raises(InputError, match=r"(?s)'who'.*scores="):
         read(table, write)
     assert read(table, write, scores=["who", "FACE"]).systems == ("who", "face")
 
@@ -53,45 +52,51 @@ def test_whole_number_scores_are_fitted_and_mentioned(table, write):
     assert any("Whole numbers" in note and "'finger'" in note for note in found.notes)
 
 
-def test_a_system_may_be_named_like_an_id(table, write):
-    assert read(table.rename(columns={"face": "speaker"}), write).systems == ("speaker", "finger")
-
-
-def with_people(table, enrol="{}", probe="{}"):
-    first = SHUFFLED % 9
-    second = np.where(ROWS < 20, first, (first + 1 + ROWS % 5) % 9)
-    table = table.assign(
-        enrol=[enrol.format(person, row) for row, person in enumerate(first)],
-        probe=[probe.format(person, row) for row, person in enumerate(second)],
-    )
-    return table, np.column_stack([first, second])
-
-
 @pytest.mark.parametrize(
-    ("enrol", "probe"),
-    [("s{}", "s{}"), ("{}", "{}"), ("id{}/a/{}.wav", "id{}/b/{}.wav"), ("id{}", "id{}-{}")],
+    ("name", "values"),
+    [
+        ("speaker", SHUFFLED + 0.5),
+        ("Duration (s)", SHUFFLED / 7),
+        ("quality_score", SHUFFLED / 7),
+        ("NFIQ2", SHUFFLED * 3),
+        ("clock", 1.7e9 + ROWS * 3.37),
+        ("clock", np.r_[:20, :40] * 0.37),
+    ],
 )
-def test_ids_that_are_equal_exactly_in_h1_are_the_sources(enrol, probe, table, write):
-    table, people = with_people(table, enrol, probe)
-    found = read(table.rename(columns={"enrol": "left", "probe": "right"}), write)
-    assert found.systems == ("face", "finger")
-    np.testing.assert_array_equal(found.trials.sources, people)
-    assert any("Sources are" in note for note in found.notes)
+def test_what_may_be_a_measure_or_follows_the_rows_is_asked_about(name, values, table, write, readings):
+    path = write(table.assign(**{name: values}).to_csv(index=False))
+    without, as_quality, as_score = readings(path)
+    assert (without.systems, without.context) == (("face", "finger"), None)
+    assert as_quality.systems == ("face", "finger")
+    np.testing.assert_allclose(as_quality.trials.context[name], values)
+    assert as_score.systems == ("face", "finger", name)
 
 
-def test_python_fits_what_was_read(table, write):
-    found = read(with_people(table)[0], write)
-    fitted = Fusion().fit(found.scores, found.is_h1, sources=found.sources)
-    assert fitted.model_.fingerprint() == Model(found.trials).fingerprint()
+def test_beside_the_one_score_a_column_is_left_out_only_if_that_changes_nothing(table, write, readings):
+    table = table.rename(columns={"face": "score"})
+    assert [found.systems for found in readings(write(table.to_csv(index=False)))][::2] == [
+        ("score",),
+        ("score", "finger"),
+    ]
+    assert read(table.assign(finger=ROWS % 4 * 7), write).systems == ("score",)
+    assert read(table.assign(finger=np.where(ROWS % 3, "9.5 M", "8 W")), write).systems == ("score",)
 
 
-def test_options_override_the_sources_found(table, write):
-    table, people = with_people(table)
-    assert read(table, write, independent=True).trials.sources is None
-    np.testing.assert_array_equal(read(table, write, sources="probe").trials.sources, people[:, [1, 1]])
+def test_a_ranked_list_is_read(table, write):
+    assert read(table.drop(columns="finger").sort_values("face"), write).systems == ("face",)
 
 
-def test_repeated_ids_that_show_no_sources_are_mentioned(table, write):
-    found = read(table, write)
-    assert found.sources is None
-    assert any("taken as independent" in note for note in found.notes)
+@pytest.mark.parametrize("answers", [("0", "1"), ("No", "Yes"), ("FALSE", "TRUE"), ("non-match", "match")])
+def test_a_yes_or_no_system_can_be_named(answers, table, write):
+    found = read(table.assign(examiner=np.take(answers, ROWS < 25)), write, scores=["examiner"])
+    np.testing.assert_array_equal(found.matrix[:, 0], ROWS < 25)
+
+
+def test_conditions_and_quality_may_come_from_a_key(table, write):
+    table = table.assign(room=ROWS % 3, seconds=SHUFFLED / 2)
+    scores = write(table[["enrol", "probe", "face"]][::-1].to_csv(index=False))
+    key = write(table.drop(columns=["face", "finger"]).to_csv(index=False), "key.csv")
+    given = {"key": key, "conditions": "Room", "quality": "seconds"}
+    for found in (read_trials(scores, **given).trials, read_cases(scores, systems=["face"], **given).cases):
+        assert list(found.context["Room"]) == list(map(str, ROWS % 3))
+        assert list(found.context["seconds"]) == list(SHUFFLED / 2)

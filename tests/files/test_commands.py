@@ -164,3 +164,34 @@ def test_bssr1_with_its_failures(run, shared_data, tmp_path):
     # From importance sampling of the two marginal likelihoods with scipy alone, good to 0.004.
     assert out.query("enrol == probe == 's365'")["log10_bf"].item() == pytest.approx(13.741, rel=0.01)
     assert metrics.cllr(out["label"], out["llr"]) <= 0.02
+
+
+def test_a_nist_submission_has_the_ids_of_its_trial_list(run, write):
+    write("label,LLR\n1,2.5\n1,0.5\n0,1.5\n0,-1.5\n", "labelled.csv")
+    write("imageid\tsegmentid\tLLR\na.jpg\tx.mp4\t0.5\n", "out.tsv")
+    write("imageid\tsegmentid\na.jpg\tx.mp4\n", "trials.tsv")
+    run("fit labelled.csv -o model.nc")
+    printed = run("apply model.nc out.tsv --key trials.tsv --format nist").stdout
+    assert printed.startswith("imageid\tsegmentid\tLLR\na.jpg\tx.mp4\t")
+
+
+def test_a_test_set_is_asked_about_with_its_own_options(run, table):
+    for name, rows in {"train": table[::2], "eval": table[1::2]}.items():
+        for number, system in enumerate(["face", "finger"]):
+            part = rows[["enrol", "probe", system, "label"]]
+            part.to_csv(f"{name}_{number}.txt", sep=" ", header=False, index=False)
+    line = "validate train_0.txt train_1.txt --test eval_0.txt --test eval_1.txt -o checked"
+    with pytest.raises(InputError) as question:
+        run(line)
+    advice = str(question.value).rpartition(": ")[2]
+    assert advice == "--test-system train_0=eval_0.txt --test-system train_1=eval_1.txt"
+    run(f"{line} {advice}")
+
+
+def test_evaluate_offers_only_options_that_it_has(run, table):
+    table.assign(duration=table["face"] ** 2).to_csv("timed.csv", index=False)
+    with pytest.raises(InputError) as question:
+        run("evaluate timed.csv")
+    offered = [line.rpartition(": ")[2] for line in str(question.value).splitlines()[1:]]
+    assert offered == ["--scores face,finger", "--scores face,finger,duration"]
+    assert "Labels are in 'label'" in run(f"evaluate timed.csv {offered[0]}").stderr

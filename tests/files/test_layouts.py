@@ -54,6 +54,20 @@ def pairs(found):
         (lines("{t},{s},{e}", "probe,score,enrol\n"), lines("{e} {t} {word}", reverse=True)),
         (lines("{t},{s},{e}", "b,score,a\n"), lines("{e},{t},{bit}", "A,B,label\n", True)),
         (lines("u{e}{t} A01 {live} {s}"), None),
+        # ASVspoof 2021 (LA, PA, DF) and 5: detectors, then speaker verification.
+        (lines("u{e}{t}x {s}"), lines("spk u{e}{t}x alaw ita_tx A07 {live} notrim eval", reverse=True)),
+        (lines("u{e}{t}x {s}"), lines("spk u{e}{t}x R3 M3 d4 r1 m1 s4 c4 {live} notrim eval", reverse=True)),
+        (lines("u{e}{t}x {s}"), lines("spk u{e}{t}x nocodec vcc2020 A14 {live} notrim eval unknown - - - -")),
+        (lines("u{e}{t}x\t{s}", "filename\tcm-score\n"), lines("spk u{e}{t}x F - - - AC2 A08 {live} -", reverse=True)),
+        (lines("{e} u{t} {s}"), lines("{e} u{t} alaw ita_tx bonafide {word} notrim eval", reverse=True)),
+        (lines("{e} u{t} {s}"), lines("{e} u{t} F bonafide {word}", reverse=True)),
+        (
+            lines("{e}\tu{t}\t-\t-\t{s}", "spk\tfilename\tcm-score\tasv-score\tsasv-score\n"),
+            lines("{e} u{t} F bonafide {word}", reverse=True),
+        ),
+        (lines("bonafide {word} {s}"), None),
+        (lines("{e} u{t} bonafide {word} {s}"), None),  # SASV 2022
+        (lines("k{e}{t},{t},{e},{s}", "probe_key,probe_subject_id,bio_ref_subject_id,score\n"), None),
         (lines("{e} {t} {s} {word}"), None),
         (lines("{e} {t} {bit} {s}"), None),
         (lines("{e} {t} file {s}"), None),
@@ -86,7 +100,7 @@ def test_two_lists(pattern, write):
 
 def test_lists_with_decimal_commas_are_not_two_columns(write):
     h1, h2 = write("2,5\n3,25\n", "h1"), write("-0,5\n1,5\n", "h2")
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         read_trials(h1=h1, h2=h2)
     assert list(read_trials(h1=h1, h2=h2, decimal=",").matrix[:, 0]) == [2.5, 3.25, -0.5, 1.5]
 
@@ -98,14 +112,15 @@ def test_a_bad_first_score_is_not_a_heading(first, write):
 
 
 @pytest.mark.parametrize("transposed", [False, True])
-def test_bosaris(transposed, tmp_path):
+@pytest.mark.parametrize("ids", [("ID/row_ids", "ID/column_ids"), ("modelset", "segset")])
+def test_bosaris_and_sidekit(ids, transposed, tmp_path):
     contents = {
         "scores.h5": {"scores": [[2.5, -1.25, 0.5], [-0.75, 3, 1e-3]], "score_mask": [[1, 1, 1], [1, 1, 0]]},
         "key.h5": {"trial_mask": [[1, -1, 0], [-1, 1, 0]]},
     }
     for name, matrices in contents.items():
         with h5py.File(tmp_path / name, "w") as file:
-            file["ID/row_ids"], file["ID/column_ids"] = (
+            file[ids[0]], file[ids[1]] = (
                 np.bytes_(["007", "NA"]),
                 np.bytes_(["007", "NA", "7"]),
             )
@@ -116,7 +131,7 @@ def test_bosaris(transposed, tmp_path):
 
 def test_an_ambiguous_layout_names_its_candidates(write):
     path = write("11 12 40\n13 14 7\n15 16 9\n")
-    with pytest.raises(InputError, match=r"kaldi .* or voxceleb .*--layout"):
+    with pytest.raises(InputError, match=r"layout='kaldi'\n.*layout='voxceleb'"):
         read_cases(path)
     assert list(read_cases(path, layout="kaldi").matrix[:, 0]) == [40, 7, 9]
     assert list(read_cases(path, layout="voxceleb").matrix[:, 0]) == [11, 13, 15]

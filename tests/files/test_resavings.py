@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import lzma
+import tarfile
 
 import numpy as np
 import openpyxl
@@ -51,6 +53,12 @@ RESAVINGS = {
     "exponents": lambda table: clean(table, float_format="%.6E"),
     "pandas index": lambda table: table.to_csv(),
     "R row names": lambda table: table.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "R row names, commas": lambda table: table.set_axis(table.index.map(str)).to_csv(
+        index_label=False, quoting=csv.QUOTE_NONNUMERIC
+    ),
+    "some trailing separators": lambda table: clean(table).replace("\ne3", ",,\ne3"),
+    "remarks like decimals": lambda table: clean(table.assign(row="1,5", index="2,5")),
+    "JSON lines": lambda table: table.to_json(orient="records", lines=True),
     "remarks on two lines": lambda table: clean(table.assign(remarks='seen,\n"twice"')),
     "gzip": lambda table: gzip.compress(clean(table).encode()),
 }
@@ -87,9 +95,14 @@ def test_two_sheets_of_scores_need_a_choice(table, tmp_path):
     with pd.ExcelWriter(path) as book:
         table.assign(face=0.5).to_excel(book, sheet_name="Old", index=False)
         table.to_excel(book, sheet_name="New", index=False)
-    with pytest.raises(InputError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(InputError, match=r"sheet='Old'\n.*sheet='New'"):
         read_trials(path)
     assert_reads_as(read_trials(path, sheet="new"), table)
+
+
+def test_a_remark_does_not_change_the_numbers_of_a_workbook(tmp_path):
+    pd.DataFrame({"face": [1.234, 2], "pages": ["1,5", "2,5"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_cases(tmp_path / "t.xlsx", systems=["face"]).matrix.tolist() == [[1.234], [2]]
 
 
 def test_a_formula_without_its_result_is_not_a_missing_score(tmp_path):
@@ -104,7 +117,7 @@ def test_a_formula_without_its_result_is_not_a_missing_score(tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_other_encodings_are_named_not_guessed(encoding, table, write):
     path = write(clean(table.assign(enrol="Zoë")).encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read_trials(path)
     assert set(read_trials(path, encoding=encoding).frame["enrol"]) == {"Zoë"}
 
@@ -124,22 +137,27 @@ def test_other_encodings_are_named_not_guessed(encoding, table, write):
         ("label,a\n1,0,5\n0,0,2\n0,0,1\n", "line 2 has 3 cells"),
         ('label,a,b\n1,0.5,x\n0,0.1,y\n1,0.6,x\n0,0.2,"z\n1,0.7,x\n', "line 5 has a stray or unclosed"),
         ("label;a\n1;0,5\n0;1.234\n0;0,1\n", r"line 3.*decimal mark ','"),
-        ('label,a\n1,"1,234"\n0,987\n', "--decimal"),
-        ("label;a\n1;1.234\n0;987\n", "--decimal"),
+        ('label,a\n1,"1,234"\n0,987\n', "decimal="),
+        ("label;a\n1;1.234\n0;987\n", "decimal="),
         ("label,a,a\n1,0.5,0.1\n0,0.1,0.2\n", "more than one column named 'a'"),
         ("label,a\n1,0.5\n,0.1\n0,0.2\n", "line 3: no label"),
         ("label,a\nsame,0.5\nsame,0.4\nsane,0.1\ndifferent,0.2\ndifferent,0.3\n", r"'sane', is in .*line 4"),
         ("label,a\n1,0.5\n1,0.1\n", "Both H1 and H2"),
-        ("label,a\nKM,0.5\nKNM,0.1\n", "--positive"),
-        ("is_impostor,a\n0,0.5\n1,0.1\n", "--positive"),
-        ("truth,decision,a\n1,1,0.5\n0,1,0.1\n0,0,0.2\n", "'truth', 'decision'.*--label"),
-        ("sex,type,a\n1,KM,0.5\n0,KM,0.4\n0,KNM,0.1\n", "'sex', 'type'.*--label"),
+        ("label,a\nKM,0.5\nKNM,0.1\n", "positive="),
+        ("is_impostor,a\n0,0.5\n1,0.1\n", "positive="),
+        ("truth,decision,a\n1,1,0.5\n0,1,0.1\n0,0,0.2\n", "(?s)'truth', 'decision'.*label="),
+        ("sex,type,a\n1,KM,0.5\n0,KM,0.4\n0,KNM,0.1\n", "(?s)'sex', 'type'.*label="),
         ("label,a\n1,inf\n0,0.1\n", "line 2, column 'a': the score is infinite"),
         ("id,label,a\nx,1,0.5\ny,0,0.1\nTotal,1,0.6\n", "line 4 is a row of totals"),
         (gzip.compress(b"label,a\n" + b"1,0.5\n0,0.25\n" * 50, mtime=0)[:-12], "truncated"),
+        ('label,a\n1,"0.5"1\n0,0.1\n', "line 2 has a stray"),
+        ("id,a\nA,0,5\nB,1,2\nC,1,3\n", "line 2 has 3 cells"),
+        ('{"label": 1, "a": 0.5}\n{"label": 0, "a": \n', "line 2 is not one JSON object"),
+        (gzip.compress(tarfile.TarInfo("scores.txt").tobuf(), mtime=0), "is an archive"),
+        (lzma.compress(b"label,a\n"), "xz"),
         (b"PK\x03\x04 and no more", "not a readable xlsx"),
         (b"PAR1 and no more", "not a readable Parquet"),
-        (b"\x89HDF and no more", "not a BOSARIS"),
+        (b"\x89HDF and no more", "not a BOSARIS or SIDEKIT"),
     ],
 )
 def test_a_fault_is_named(content, message, write):

@@ -1,5 +1,12 @@
 """What is written is read back unchanged, and nothing is half written or overwritten."""
 
+import gzip
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -8,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bayesfuse import InputError, read_cases, write_table
-from bayesfuse.files.atomic import whole_file
+from bayesfuse.files.atomic import check_output, whole_file
 
 # The reader trims every cell.
 IDS = st.text("=+-@'\",;1.eaé \n", min_size=1, max_size=6).map(str.strip).filter(bool) | st.sampled_from(["007", "NA"])
@@ -56,3 +63,56 @@ def test_an_input_is_not_overwritten_under_another_name(link, write, tmp_path):
     with pytest.raises(InputError, match="would overwrite the input"):
         write_table(pd.DataFrame({"a": [1]}), alias, inputs=[path])
     assert path.read_text() == "input"
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("parquet", b"PAR1"), ("xlsx", b"PK")])
+def test_gz_packs_any_format(suffix, start, tmp_path):
+    path = tmp_path / f"t.{suffix}.gz"
+    write_table(pd.DataFrame({"id": ["x"], "a": [0.5]}), path)
+    assert gzip.decompress(path.read_bytes()).startswith(start)
+    assert read_cases(path).matrix.tolist() == [[0.5]]
+
+
+def test_a_workbook_ends_at_excels_last_column(tmp_path):
+    with pytest.raises(InputError, match="16,384 columns"):
+        write_table(pd.DataFrame(np.zeros((1, 16_385))), tmp_path / "t.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/fd and /dev/full")
+
+
+@linux
+def test_an_open_file_is_appended_to_and_only_after_success(write, tmp_path):
+    path = write("earlier\n")
+    with path.open("a") as appended:
+        (link := tmp_path / "stdout").symlink_to(f"/dev/fd/{appended.fileno()}")
+        with pytest.raises(KeyboardInterrupt), whole_file(link) as temporary:
+            temporary.write_text("half")
+            raise KeyboardInterrupt
+        write_table(pd.DataFrame({"a": [1]}), link)
+    assert path.read_text() == "earlier\na\n1\n"
+
+
+@linux
+def test_devices_and_folders_that_take_nothing(write):
+    write_table(pd.DataFrame({"a": [1]}), os.devnull)
+    assert Path(os.devnull).is_char_device()
+    with pytest.raises(InputError, match="Cannot write /dev/full: No space"):
+        write_table(pd.DataFrame({"a": [1]}), "/dev/full")
+    with pytest.raises(InputError, match="Cannot write"):
+        check_output(write("a file") / "new" / "report.html")
+
+
+@linux
+def test_sigterm_leaves_nothing(tmp_path):
+    script = """
+import signal, sys
+from bayesfuse.files.atomic import whole_file
+with whole_file(sys.argv[1]) as temporary:
+    temporary.write_text("half")
+    signal.raise_signal(signal.SIGTERM)
+"""
+    result = subprocess.run([sys.executable, "-c", script, tmp_path / "out.csv"], check=False)
+    assert result.returncode == 128 + signal.SIGTERM
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,168 @@
+"""The columns that could be the label, and how strong a claim each has."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.errors import option
+from bayesfuse.files import vocabulary
+from bayesfuse.files.cells import distinct_codes, few_values, is_fraction, target_labels
+from bayesfuse.files.options import ReadOptions
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.trials.labels import PLAIN_LABELS, canonical, known_positive, means_h1
+from bayesfuse.trials.limits import MAX_KINDS
+
+type Sides = np.typing.NDArray[np.int8]
+
+# Python has True == 1, so either spelling names the other.
+_SAME = {"true": "1", "false": "0", "1": "true", "0": "false"}
+
+
+class Claim(IntEnum):
+    POSSIBLE = 1  # has two values, as glasses or a yes/no system has; competes only where no claim is sure
+    DECISION = 2  # looks like a label, but may be a system's own answer
+    SURE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A column read as labels, or a pair of ids read as H1 where they are equal."""
+
+    name: str
+    cells: pd.Series
+    codes: Ints  # each row's place in `spellings` and `labels`
+    spellings: list[str]
+    labels: list[str]  # their canonical forms
+    h1: str | None  # if its direction is known
+    h2: list[str]
+    pair: tuple[str, ...] = ()  # the two columns of ids
+    claim: Claim = Claim.POSSIBLE
+
+    @property
+    def classes(self) -> list[str]:
+        return [label for label in dict.fromkeys(self.labels) if label]
+
+    @property
+    def filled(self) -> Bools:
+        return np.not_equal(self.labels, "")[self.codes]
+
+    @cached_property
+    def sides(self) -> Sides:
+        """1 for H1, 0 for H2 and −1 for neither. With no direction, the first class stands for H1."""
+        h1 = self.h1 or next(iter(self.classes), None)
+        sides = [1 if label == h1 else 0 if label in self.h2 else -1 for label in self.labels]
+        return np.array(sides, dtype=np.int8)[self.codes]
+
+    def spelling(self, label: str | None) -> str:
+        return self.spellings[self.labels.index(label or "")]
+
+
+def named_candidate(sheet: Sheet, name: str, options: ReadOptions) -> Candidate:
+    """The column of this name or, for `A=B`, that pair of columns."""
+    first, equals, second = name.partition("=")
+    if equals and not sheet.find(name):
+        return _pair(sheet, sheet.require(first, option("label")), sheet.require(second, option("label")), options)
+    column = sheet.require(name, option("label"))
+    return _read(column, sheet.text(column), sheet.decimal, options)
+
+
+def candidates(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> list[Candidate]:
+    """The candidates that compete: those that hold the labels which the options name, and of those the serious."""
+    taken = set(map(sheet.find, (*options.scores, *options.reserved)))
+    free = [column for column in sheet.columns if column not in taken]
+    found = [each for column in free if (each := _column(sheet, column, options))]
+    ids = [column for column in free if column in sheet.ids or vocabulary.names_id(column)]
+    ids = [column for column in ids if column not in sheet.systems.values() and not vocabulary.names_condition(column)]
+    found += _pairs(sheet, [column for column in ids if vocabulary.names_source(column)], Claim.SURE, options)
+    wanted = set(map(canonical, options.negative))
+    found = [each for each in found if wanted <= set(each.h2) and (each.h1 or options.positive is None)] or found
+    if key and any(each.claim == Claim.SURE and each.name in key.columns for each in found):
+        # Beside a key's labels, what a system's own file says counts only under a heading that means the truth.
+        return [
+            each
+            for each in found
+            if each.claim > Claim.POSSIBLE
+            and (each.pair or each.name in key.columns or vocabulary.names_truth(each.name))
+        ]
+    if any(each.claim == Claim.SURE for each in found):
+        return [each for each in found if each.claim > Claim.POSSIBLE]
+    pointed = found and options.positive is not None
+    return found if pointed else found + _pairs(sheet, ids, Claim.POSSIBLE, options)
+
+
+def threshold_of(sheet: Sheet, sides: Sides) -> str | None:
+    """A system whose scores in one class all lie above those in the other."""
+
+    def parts(scores: Floats, sides: Sides) -> bool:
+        first, second = (scores[(sides == side) & ~np.isnan(scores)] for side in (0, 1))
+        return not (len(first) and len(second)) or bool(first.max() < second.min() or second.max() < first.min())
+
+    for system, column in sheet.systems.items():
+        scores = sheet.frame[column].to_numpy()
+        if parts(scores[::100], sides[::100]) and parts(scores, sides) and len(pd.unique(scores)) > 2:
+            return system
+    return None
+
+
+def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None:
+    is_truth, headed = vocabulary.names_truth(column), vocabulary.names_label(column)
+    # A column that is asked for by its labels may have one for each kind of H2.
+    some = few_values(sheet.frame[column], MAX_KINDS + 1 if options.negative else 6)
+    if vocabulary.plain(column) != "label" and (not some or any(map(is_fraction, some))):
+        return None
+    # Scores with two values are labels only if they are coded as labels are.
+    coded = options.positive is not None or set(map(canonical, some)) <= {"-1", "0", "1", "2"}
+    if not headed and (vocabulary.names_score(column) or (column in sheet.systems.values() and not coded)):
+        return None
+    found = _read(column, sheet.text(column), sheet.decimal, options)
+    classes = found.classes
+    meanings = {means_h1(label) for label in classes if label not in PLAIN_LABELS}
+    worded = {True, False} <= meanings and not vocabulary.names_condition(column)
+    if worded or (headed and len(classes) == 2) or (is_truth and any(means_h1(label) is not None for label in classes)):
+        own_answer = vocabulary.names_decision(column) or (not is_truth and threshold_of(sheet, found.sides))
+        return replace(found, claim=Claim.DECISION if own_answer else Claim.SURE)
+    asked_for = options.negative and set(map(canonical, options.negative)) <= set(classes)
+    return found if len(classes) == 2 or (is_truth and classes) or asked_for or {True, False} <= meanings else None
+
+
+def _pairs(sheet: Sheet, columns: Sequence[str], claim: Claim, options: ReadOptions) -> list[Candidate]:
+    pairs = (_pair(sheet, first, second, options) for first, second in combinations(columns, 2))
+    return [replace(pair, claim=claim) for pair in pairs if "target" in pair.classes and len(pair.classes) > 1]
+
+
+def _pair(sheet: Sheet, first: str, second: str, options: ReadOptions) -> Candidate:
+    equal = ((sheet.text(first) == sheet.text(second)) & (sheet.text(first) != "")).to_numpy()
+    # In bob's files an attack carries the id of its victim.
+    attack = sheet.find("probe_attack_type")
+    spoof = (~sheet.text(attack).str.lower().isin([*options.missing_words, "none"])).to_numpy() if attack else False
+    found = _read(f"{first}={second}", pd.Series(target_labels(equal, spoof)), ".", options)
+    return replace(found, pair=(first, second))
+
+
+def _read(name: str, cells: pd.Series, decimal: str, options: ReadOptions) -> Candidate:
+    codes, distinct = distinct_codes(cells)
+    spellings = distinct.to_pylist()
+    labels = [canonical(cell.replace(decimal, ".")) for cell in spellings]
+    classes, negative = set(labels) - {""}, set(map(canonical, options.negative))
+    h1 = _direction(name, classes, negative, options)
+    h2 = sorted(classes & negative if negative else classes - {h1})
+    return Candidate(name, cells, codes[:, 0], spellings, labels, h1, h2)
+
+
+def _direction(name: str, classes: set[str], negative: Collection[str], options: ReadOptions) -> str | None:
+    """The label that means H1, if the options say so, or the labels themselves, or their heading."""
+    if options.positive is not None:
+        wanted = canonical(options.positive)
+        return next((label for label in (wanted, _SAME.get(wanted)) if label in classes), None)
+    if negative and len(rest := classes.difference(negative)) == 1 < len(classes):
+        return rest.pop()
+    meant = [label for label in classes.difference(negative) if means_h1(label)]
+    if len(meant) != 1 or (len(classes) == 2 and not known_positive(classes)):
+        return None
+    return meant[0] if meant[0] not in PLAIN_LABELS or vocabulary.yes_means_h1(name) else None
