@@ -5,9 +5,9 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import quality, reading, scaling, speed
+from benchmarks import calibration, quality, reading, scaling, speed
 
-PARTS = ("speed", "scaling", "reading", "quality")
+PARTS = ("speed", "scaling", "reading", "quality", "calibration")
 
 
 def main() -> None:
@@ -22,7 +22,9 @@ def main() -> None:
         if part == "quality":
             quality.main(options.data, options.output)
         else:
-            {"speed": speed.main, "scaling": scaling.main, "reading": reading.main}[part]()
+            {"speed": speed.main, "scaling": scaling.main, "reading": reading.main, "calibration": calibration.main}[
+                part
+            ]()
 
 
 if __name__ == "__main__":

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bayesfuse.cli.options import CaseOptions, ModelFile, option_groups
+from bayesfuse.cli.model_options import KindShares
+from bayesfuse.cli.options import CaseOptions, ModelFile, in_panel, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
-    from bayesfuse.arrays import Floats
     from bayesfuse.model import Model
+    from bayesfuse.trials.record import Cases
+
+_WORDS = "In your words"
 
 
 def _option(metavar: str, text: str) -> object:
@@ -24,10 +27,29 @@ class ScoreOptions:
         list[str] | None,
         _option("SYSTEM=SCORE", "One for each system, in place of a file; nan if it gave none."),
     ] = None
+    condition: Annotated[
+        list[str] | None, _option("NAME=CATEGORY", "With --score, one for each of the model's conditions.")
+    ] = None
+    quality: Annotated[list[str] | None, _option("NAME=NUMBER", "With --score, one for each quality measure.")] = None
     row: Annotated[int | None, _option("N", "The case's row in the file, from 1, without the header.")] = None
     where: Annotated[
         list[str] | None, _option("COLUMN=TEXT", "Pick the file's row by a column. Repeat for several.")
     ] = None
+
+
+@dataclass(frozen=True)
+class WordOptions:
+    """The fields of `reports.Propositions`."""
+
+    h1: Annotated[str, in_panel(_WORDS, "TEXT", "The first proposition.")]
+    h2: Annotated[str, in_panel(_WORDS, "TEXT", "The second proposition.")]
+    title: Annotated[str, in_panel(_WORDS, "TEXT", "The name or number of the case.")] = ""
+    examiner: Annotated[str, in_panel(_WORDS, "TEXT", "Who evaluated the scores.")] = ""
+    date: Annotated[str, in_panel(_WORDS, "TEXT", "The date of the report.")] = ""
+    population: Annotated[str, in_panel(_WORDS, "TEXT", "The reference population, if not the validation's words.")] = (
+        ""
+    )
+    information: Annotated[str, in_panel(_WORDS, "TEXT", "The items compared, and the case information assumed.")] = ""
 
 
 @option_groups
@@ -43,9 +65,7 @@ def case(
         ),
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The report to write.", metavar="CASE.html")],
-    h1: Annotated[str, typer.Option(help="The first proposition, in your words.", metavar="TEXT")],
-    h2: Annotated[str, typer.Option(help="The second proposition, in your words.", metavar="TEXT")],
-    title: Annotated[str, typer.Option(help="The name or number of the case.", metavar="TEXT")] = "",
+    words: WordOptions,
     validation: Annotated[
         Path | None,
         typer.Option(help="A folder from validate: limits the value to what it supports.", metavar="DIR"),
@@ -54,22 +74,24 @@ def case(
         list[str] | None,
         typer.Option(help="A band of your verbal scale and where it starts. Repeat for each.", metavar="WORDS=BF"),
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Add BF1 and BF2 from 100,000 PyMC draws.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Add BF1 and BF2 from 100,000 draws of the plain PyMC model.")
+    ] = False,
     given: ScoreOptions,
+    kind_share: KindShares = None,
     reading: CaseOptions,
 ) -> None:
     """Report one case on one page: its Bayes factor, and how far the validation supports it."""
-    from bayesfuse.cli import inputs
+    from bayesfuse.cli import inputs, models
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.files.atomic import check_output
-    from bayesfuse.model import Model
-    from bayesfuse.reports.case_report import Propositions, summary, write_case
+    from bayesfuse.reports.case_report import Propositions, cautions, summary, write_case
     from bayesfuse.validation import VerbalScale, assess_case, read_validation
     from bayesfuse.validation.record import FILE_NAMES
 
-    propositions = Propositions(h1, h2, title)
+    propositions = Propositions(**vars(words))
     scale = VerbalScale(numbers_by_name(band, "--band", "strong=1000")) if band else VerbalScale()
-    model = Model.load(model_file)
+    model = models.saved_model(model_file, reading, kind_share)
     record = None if validation is None else read_validation(validation, model)
     sources = [model_file, *inputs.read_options(reading).with_files(files or ())]
     sources += [validation / name for name in FILE_NAMES] if validation else []
@@ -77,30 +99,34 @@ def case(
     scores, origin = _scores(model, files, given, reading)
     assessed = assess_case(model, scores, record, check)
     write_case(assessed, propositions, output, scale, origin, sources)
-    inputs.tell([*(record.cautions if record else ()), *([f"{assessed.note}."] if assessed.note else ())])
+    inputs.tell(f"{title}. {text}" for title, text in cautions(assessed))
+    inputs.tell([f"{assessed.note}."] if assessed.note else ())
     print(summary(assessed))
     typer.echo(f"Saved the report to {output}.", err=True)
 
 
-def _scores(
-    model: "Model", files: list[Path] | None, given: ScoreOptions, reading: CaseOptions
-) -> tuple["Floats", str]:
-    """The case's scores in the model's order, and where they came from."""
+def _scores(model: "Model", files: list[Path] | None, given: ScoreOptions, reading: CaseOptions) -> tuple["Cases", str]:
+    """The one case, and where it came from."""
     from bayesfuse.cli import inputs, models
-    from bayesfuse.cli.assignments import numbers_by_name
+    from bayesfuse.cli.assignments import numbers_by_name, texts_by_name
+    from bayesfuse.trials.record import Cases
     from bayesfuse.trials.scores import blank_codes
-    from bayesfuse.validation.picking import pick_row, scores_in_order
+    from bayesfuse.validation.picking import context_in_order, pick_row, scores_in_order
 
-    if bool(files) == bool(given.score) or (given.score and (given.row is not None or given.where)):
+    typed, picked = given.score or given.condition or given.quality, files or given.row is not None or given.where
+    if not (given.score or files) or (typed and picked):
         raise InputError(
-            f"Give the case either as --score {model.systems[0]}=SCORE for each system, "
-            "or as a file with --row or --where."
+            f"Give the case either as --score {model.systems[0]}=SCORE for each system, with any --condition and "
+            "--quality, or as a file with --row or --where."
         )
     if given.score:
         named = numbers_by_name(given.score, "--score", f"{model.systems[0]}=0.8")
-        codes = inputs.read_options(reading).missing_codes
-        return blank_codes(scores_in_order(named, model.systems), codes), "given on the command line"
+        scores = blank_codes(scores_in_order(named, model.systems), inputs.read_options(reading).missing_codes)
+        conditions = texts_by_name(given.condition or (), "--condition", "channel=phone")
+        quality = numbers_by_name(given.quality or (), "--quality", "duration=30")
+        context = context_in_order(conditions, quality, model.spec)
+        return Cases(scores[None], context, lambda _: "the case given"), "given on the command line"
     table = models.case_table(files, reading, model)
     row = pick_row(table, given.row, given.where or ())
     ids = f" ({table.sheet.trial(row)})" if table.ids and table.sheet.lines is not None else ""
-    return table.matrix[row], f"{table.sheet.where([row])}{ids}"
+    return table.cases.take(slice(row, row + 1)), f"{table.sheet.where([row])}{ids}"

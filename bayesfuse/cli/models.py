@@ -19,10 +19,10 @@ from bayesfuse.spec.priors import Normal, StudentT
 
 
 def training_model(
-    paths: Sequence[Path] | None, options: TrainingOptions, choices: ModelOptions
+    paths: Sequence[Path] | None, options: TrainingOptions, choices: ModelOptions, by: Sequence[str] = ()
 ) -> tuple[LabelledTable, Model]:
-    """The training table and its model."""
-    table = labelled_table(paths, options, infinite=True)
+    """The training table and its model. The columns in `by` are no scores."""
+    table = labelled_table(paths, options, infinite=True, by=by)
     spec = model_spec(choices, table.systems, options)
     return table, fit_model(table.trials, spec, table.labels, where=table.cases.where)
 

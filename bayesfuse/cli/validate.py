@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bayesfuse.cli.evaluate import CostOptions
+from bayesfuse.cli.evaluate import SpoofCostOptions
 from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
 from bayesfuse.errors import InputError
@@ -36,7 +36,7 @@ class ValidationOptions:
     test_h2: Annotated[list[Path] | None, _option("FILE", "As --h2, for the test set.")] = None
     by: Annotated[
         list[str] | None,
-        _option("COLUMN", "Also give results for each value of this column. Repeat for several."),
+        _option("COLUMN", "Also judge each value of this column apart. Repeat for several."),
     ] = None
     criterion: Annotated[
         list[str] | None,
@@ -46,8 +46,20 @@ class ValidationOptions:
         Literal["auto", "leave-out", "grouped", "stratified"],
         typer.Option(help="How trials are held out.", rich_help_panel="Validation"),
     ] = "auto"
-    folds: Annotated[int | None, _option("N", "Groups of sources, or stratified folds: 10, or 6 on large data.")] = None
+    folds: Annotated[int | None, _option("N", "Groups of sources, or stratified folds: 10, or 6 for much work.")] = None
     resamples: Annotated[int | None, _option("N", "For the intervals: 1,000, or 200 on large data.")] = None
+    bounds: Annotated[
+        Literal["elub", "invariance"],
+        typer.Option(help="Which bounds limit a case's value.", rich_help_panel="Validation"),
+    ] = "elub"
+    population: Annotated[
+        str, _option("TEXT", "Who or what the trials come from, and under which conditions, for the reports.")
+    ] = ""
+
+    @property
+    def separate(self) -> bool:
+        """Whether any option names a test set."""
+        return any(value for name, value in vars(self).items() if name.startswith("test"))
 
 
 @option_groups
@@ -59,7 +71,7 @@ def validate(
         typer.Option("--output", "-o", help="The folder for report.html, metrics.json and heldout.csv.", metavar="DIR"),
     ],
     options: ValidationOptions,
-    decisions: CostOptions,
+    decisions: SpoofCostOptions,
     reading: TrainingOptions,
     choices: ModelOptions,
 ) -> None:
@@ -73,22 +85,25 @@ def validate(
     from bayesfuse.validation import Plan, validate_model
     from bayesfuse.validation.document import Provenance
     from bayesfuse.validation.record import FILE_NAMES
+    from bayesfuse.validation.worst import TrialNames
 
     criteria = numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5")
-    plan = Plan(options.scheme, options.folds, options.resamples, criteria, decisions.costs())
+    scheme, costs = options.scheme, decisions.costs()
+    plan = Plan(scheme, options.folds, options.resamples, criteria, costs, options.bounds, options.population)
     if output.is_file():
         raise InputError(f"The output {output} is a file. Name a folder.")
-    training, model = models.training_model(files, reading, choices)
-    test = _test_table(options, reading, training, model)
+    for name in FILE_NAMES:
+        check_output(output / name, inputs.read_options(reading).with_files(files or ()))
+    training, model = models.training_model(files, reading, choices, by=options.by or ())
+    test = _test_table(options, reading, training, model) if options.separate else None
     valued = training if test is None else test
     provenance = Provenance.of(shlex.join(["bayesfuse", *sys.argv[1:]]), [*training.paths, *valued.paths])
     for name in FILE_NAMES:
         check_output(output / name, provenance.inputs)
     by = pd.DataFrame({name: valued.column(name, "--by") for name in options.by}) if options.by else None
     inputs.tell(model.notes())
-    validation = validate_model(
-        model, plan, None if test is None else test.trials, by, lambda step: typer.echo(f"{step} …", err=True)
-    )
+    names = TrialNames(valued.frame[list(valued.ids)], valued.sources, valued.cases.where)
+    validation = validate_model(model, plan, None if test is None else test.trials, by, names)
     write_validation(validation, output, valued.frame, provenance)
     print(validation)
     typer.echo(f"Saved {', '.join(FILE_NAMES)} in {output}.", err=True)
@@ -96,19 +111,16 @@ def validate(
 
 def _test_table(
     options: ValidationOptions, reading: TrainingOptions, training: "LabelledTable", model: "Model"
-) -> "LabelledTable | None":
+) -> "LabelledTable":
     from bayesfuse.cli import inputs
-    from bayesfuse.files.screening import screen_cases
     from bayesfuse.validation.overlap import refuse_shared_sources
 
-    if not any(value for name, value in vars(options).items() if name.startswith("test")):
-        return None
     if not (options.test or options.test_h1):
         raise InputError("Name the test set with --test, or with --test-h1 and --test-h2.")
     system = options.test_system or reading.system
     test_reading = replace(reading, key=options.test_key, system=system, h1=options.test_h1, h2=options.test_h2)
-    test = inputs.labelled_table(options.test, test_reading, systems=model.systems, test=True)
-    list(screen_cases([test], model.trials, model.settings.transforms, keep_outliers=reading.keep_outliers))
-    if training.sources is not None and test.sources is not None:
-        refuse_shared_sources(training.sources, test.sources)
+    test = inputs.labelled_table(
+        options.test, test_reading, systems=model.systems, infinite=True, by=options.by or (), test=True
+    )
+    refuse_shared_sources(*((table.trials, table.sources, table.samples) for table in (training, test)))
     return test

@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.spec.dependence import class_weights
-from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.trials.labels import canonical, h1_mask
 from bayesfuse.trials.scores import refuse_misaligned, training_matrix
 
@@ -42,13 +41,9 @@ def one_column(values: ArrayLike) -> Floats:
 
 def independent_trials(is_h1: Bools, llr: Floats, sources: Ints | None) -> tuple[float, float]:
     """How many independent H1 and H2 trials these values are worth."""
-    n1 = int(np.count_nonzero(is_h1))
-    if sources is None:
-        return n1, len(is_h1) - n1
-    if len(sources) != len(is_h1):
+    if sources is not None and len(sources) != len(is_h1):
         raise InputError(f"Unequal lengths: {len(is_h1)} labels but {len(sources)} rows of sources.")
-    w = class_weights(Regression.standardise(llr.clip(-WIDEST_LLR, WIDEST_LLR)[:, None], is_h1, ("a",)), sources)
-    return w[0] * n1, w[1] * (len(is_h1) - n1)
+    return effective_counts(llr.clip(-WIDEST_LLR, WIDEST_LLR), is_h1, sources)
 
 
 def spoof_mask(kinds: pd.Categorical | None) -> Bools | None:

@@ -33,7 +33,7 @@ class Ranking:
         present = np.flatnonzero(counts.sum(axis=0) > 0)
         h2, h1, *spoofs = counts.take(present, axis=1).astype(float, copy=False)
         both_kinds = spoofs and spoofs[0].any() and h2.any()
-        tally = Tally(self._values[present], h1, sum(spoofs, h2), spoofs[0] if both_kinds else None)
+        tally = Tally(self._values[present], h1, h2 + spoofs[0] if spoofs else h2, spoofs[0] if both_kinds else None)
         if 0 in tally.counts:
             raise InputError("The weights leave one class only; both H1 and H2 trials are needed.")
         return tally

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from matplotlib.figure import Figure
+
 from bayesfuse import plots
 from bayesfuse.plots.style import new_figure
 from bayesfuse.validation.result import Validation
 
-_SIZE = (5.0, 4.2)
+_SIZE, _DPI = (5.0, 4.2), 160
 _MOST_CURVES = 6  # single systems on the DET plot; the table has them all
 
 
@@ -19,17 +21,19 @@ class Picture:
     title: str
     caption: str
     address: str
+    wide: bool = False
 
 
 def validation_pictures(validation: Validation) -> list[Picture]:
     labels, llr, comparison = validation.trials.is_h1, validation.llr, validation.comparison
-    curves, det = {"Held-out values": llr}, "The two error rates as the threshold moves."
+    model = validation.model
+    systems, det = {"Held-out values": llr}, "The two error rates as the threshold moves."
     if comparison is not None:
         best = comparison.alone.loc["cllr"]["value"].nsmallest(_MOST_CURVES).index
-        curves = {"Fusion": llr} | {f"{system} alone": validation.system_llr[system] for system in best}
+        systems = {"Fusion": llr} | {f"{system} alone": validation.system_llr[system] for system in best}
         det += f" Only the {len(best)} best systems are drawn." * (len(best) < len(validation.system_llr))
     drawings = {
-        "DET": (partial(plots.det, labels, curves), det),
+        "DET": (partial(plots.det, labels, systems), det),
         "Tippett": (partial(plots.tippett, labels, llr), "How the held-out values are spread in each class."),
         "Empirical cross-entropy": (
             partial(plots.ece, labels, llr),
@@ -40,16 +44,21 @@ def validation_pictures(validation: Validation) -> list[Picture]:
             partial(plots.bayes_error, labels, llr),
             "Above 1, deciding by the values costs more than ignoring them.",
         ),
-        "Score against Bayes factor": (
-            partial(plots.score_to_bf, validation.model),
-            "The model of all training trials; these values are not held out.",
-        ),
     }
-    return [Picture(title, caption, _address(draw)) for title, (draw, caption) in drawings.items()]
+    pictures = [Picture(title, caption, _on_axes(draw)) for title, (draw, caption) in drawings.items()]
+    fitted = "From the model of all training trials; these values are not held out."
+    pictures.append(Picture("Score against Bayes factor", fitted, _on_axes(partial(plots.score_to_bf, model))))
+    curves = plots.system_curves(model, figure=new_figure())
+    return [*pictures, Picture("Each system’s curve", fitted, _address(curves), wide=len(curves.axes) > 1)]
 
 
-def _address(draw: Callable[..., object]) -> str:
-    figure, file = new_figure(_SIZE), io.BytesIO()
+def _on_axes(draw: Callable[..., object]) -> str:
+    figure = new_figure(_SIZE)
     draw(ax=figure.add_subplot())
-    figure.savefig(file, format="png", dpi=200, metadata={"Software": None})
+    return _address(figure)
+
+
+def _address(figure: Figure) -> str:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=_DPI, metadata={"Software": None})
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,6 +1,7 @@
 """A validation's folder: report.html, metrics.json and heldout.csv."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,18 @@ import pandas as pd
 from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.sheet import unused_name
 from bayesfuse.files.writing import write_table
+from bayesfuse.progress import progress
 from bayesfuse.reports.figures import validation_pictures
 from bayesfuse.reports.pages import render
+from bayesfuse.validation.bounds import METHOD_NAMES
+from bayesfuse.validation.calibration import LEAST_GAIN, SIGNIFICANCE
 from bayesfuse.validation.document import Provenance, as_document
-from bayesfuse.validation.intervals import LEVEL, METRICS, units
-from bayesfuse.validation.record import FILE_NAMES, identity
+from bayesfuse.validation.identity import identity
+from bayesfuse.validation.intervals import LEVEL, units
+from bayesfuse.validation.record import FILE_NAMES
 from bayesfuse.validation.result import Validation
+
+_LIST_OF_NUMBERS = re.compile(r"\[\n[-+\d.e,\s]+\]")  # Each is put on one line, as some have thousands.
 
 
 def write_validation(
@@ -25,17 +32,22 @@ def write_validation(
 ) -> None:
     """Write the three files. `columns` start each row of heldout.csv; by default, its label and scores."""
     provenance = provenance or Provenance()
+    with progress("Drawing the plots"):
+        pictures = validation_pictures(validation)
     page = render(
         "validation.html",
         validation=validation,
         provenance=provenance,
         identity=identity(validation.model),
-        pictures=validation_pictures(validation),
+        pictures=pictures,
         units=units,
-        METRICS=METRICS,
+        methods=METHOD_NAMES,
+        least_gain=f"{LEAST_GAIN:.0%}",
+        significance=SIGNIFICANCE,
         level=f"{LEVEL:.0%}",
     )
     document = json.dumps(as_document(validation, provenance), indent=2, allow_nan=False)
+    document = _LIST_OF_NUMBERS.sub(lambda found: json.dumps(json.loads(found[0])), document)
     report, metrics, heldout = (Path(directory, name) for name in FILE_NAMES)
     # All three are finished before any takes its place, so that a failed run leaves no mixture of two.
     with whole_file(report, provenance.inputs) as html, whole_file(metrics, provenance.inputs) as text:
@@ -49,6 +61,8 @@ def _heldout_table(validation: Validation, columns: pd.DataFrame | None) -> pd.D
     if columns is None:
         columns = pd.DataFrame(trials.scores, columns=list(trials.systems))
         columns.insert(0, unused_name("label", trials.systems, "{}_"), np.where(trials.is_h1, "H1", "H2"))
+        if trials.context is not None:
+            columns = columns.assign(**trials.context.reset_index(drop=True))
     added = {name.casefold() for name in values.columns}
     clashing = [name for name in columns.columns if str(name).casefold() in added]
     renamed = {name: unused_name(name, [*map(str, columns.columns), *added], "input_{}") for name in clashing}

@@ -14,7 +14,7 @@ def source_codes(sources: ArrayLike) -> Ints:
 
     `sources` is one id a trial, an (n, 2) table of ids, or a tuple of two columns of ids.
     """
-    ids = _ids(sources, "sources")
+    ids = id_table(sources, "sources")
     codes, distinct = pd.factorize(ids.ravel())
     if (codes < 0).any():
         raise InputError(f"The source in row {np.argmax(codes < 0) // ids.shape[1]} (counted from 0) is missing.")
@@ -51,7 +51,7 @@ def trial_units(sources: Ints | None, is_h1: Bools, samples: ArrayLike | None = 
 
 def _sample_codes(samples: ArrayLike, own: Bools) -> Ints:
     """(n, 2): the specific source's sample on each side that is its `own`, or −1."""
-    ids = _ids(samples, "samples")
+    ids = id_table(samples, "samples")
     if len(ids) != len(own):
         raise InputError(f"Unequal lengths: {len(own)} rows of sources but {len(ids)} of samples.")
     codes = np.where(own, categories(ids.ravel()).codes.astype(np.int64).reshape(ids.shape), -1)
@@ -64,7 +64,8 @@ def _in_every_row(codes: Ints) -> int | None:
     return next((code for code in candidates if code >= 0 and (codes == code).any(axis=1).all()), None)
 
 
-def _ids(given: ArrayLike, name: str) -> NDArray[np.object_]:
+def id_table(given: ArrayLike, name: str) -> NDArray[np.object_]:
+    """(n, 1) or (n, 2) ids, from any form that `source_codes` takes. An error calls them `name`."""
     if isinstance(given, tuple) and len(given) == 2 and np.ndim(given[0]) == 1:
         if len({len(side) for side in given}) > 1:
             raise InputError(f"Unequal lengths: the two columns of {name} differ.")

@@ -1,8 +1,8 @@
 """Validation from scores, labels and sources in memory."""
 
 from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -11,16 +11,19 @@ from bayesfuse.errors import InputError
 from bayesfuse.estimator import Fusion
 from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
-from bayesfuse.trials.failure_codes import CaseCheck
+from bayesfuse.progress import progress
+from bayesfuse.trials.assembly import Columns, assemble_trials
 from bayesfuse.trials.labels import h1_mask
-from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import blank_codes, case_matrix
-from bayesfuse.trials.sources import source_codes
+from bayesfuse.trials.scores import refuse_misaligned
+from bayesfuse.trials.sources import id_table
+from bayesfuse.validation.bounds import Method
 from bayesfuse.validation.folds import Scheme, make_folds
-from bayesfuse.validation.heldout import cross_validate
+from bayesfuse.validation.heldout import held_out
 from bayesfuse.validation.overlap import refuse_shared_sources
-from bayesfuse.validation.result import Plan, Validation
+from bayesfuse.validation.plan import Plan
+from bayesfuse.validation.result import Validation
 from bayesfuse.validation.run import validate_model
+from bayesfuse.validation.worst import TrialNames
 
 
 def heldout_llr(
@@ -28,18 +31,36 @@ def heldout_llr(
     labels: ArrayLike,
     sources: ArrayLike | None = None,
     *,
+    kinds: ArrayLike | None = None,
+    samples: ArrayLike | None = None,
     scheme: Scheme = "auto",
     folds: int | None = None,
-    **options: object,
+    **options: Any,
 ) -> Floats:
     """Each trial's natural-log Bayes factor, from a model trained without any trial of either of its sources.
 
-    `scheme` is "leave-out" (one fit for each source or pair of sources), "grouped" (the same guarantee from
-    `folds` groups of sources), "stratified" (`folds` folds of trials that have no sources) or "auto".
-    `options` are those of `Fusion`, such as `prior=` and `positive=`.
+    Parameters
+    ----------
+    scores, labels, sources, kinds, samples
+        As in `Fusion.fit`.
+    scheme : "auto", "leave-out", "grouped" or "stratified"
+        One fit for each source or pair of sources; the same guarantee from `folds` groups of sources; or `folds`
+        folds of trials that have no sources.
+    **options
+        Those of `Fusion`, such as `shape=`, `conditions=` and `positive=`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> labels = np.arange(40) % 2
+    >>> scores = np.random.default_rng(0).normal(3 * labels)
+    >>> heldout_llr(scores, labels, shape="linear").shape
+    (40,)
     """
-    model = _fit(scores, labels, sources, options)
-    return cross_validate(model, make_folds(model.trials, scheme, folds, model.settings.random_state))
+    model = _fit(scores, labels, sources, kinds, samples, options)
+    split = make_folds(model.trials, scheme, folds, model.spec.random_state, model.fit_work)
+    with progress("Valuing held-out trials", len(split)) as advance:
+        return held_out(model, split, advance=advance).llr
 
 
 def validate(
@@ -47,44 +68,79 @@ def validate(
     labels: ArrayLike,
     sources: ArrayLike | None = None,
     *,
+    kinds: ArrayLike | None = None,
+    samples: ArrayLike | None = None,
     test: tuple[ArrayLike, ArrayLike] | tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    test_kinds: ArrayLike | None = None,
+    test_samples: ArrayLike | None = None,
     by: ArrayLike | None = None,
     criteria: Mapping[str, float] | None = None,
     scheme: Scheme = "auto",
     folds: int | None = None,
     resamples: int | None = None,
     costs: Costs | None = None,
-    **options: object,
+    bounds: Method = "elub",
+    population: str = "",
+    **options: Any,
 ) -> Validation:
-    """Validate `Fusion(**options).fit(scores, labels, sources)` on held-out trials.
+    """Validate `Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples)` on held-out trials.
 
-    test : (scores, labels) or (scores, labels, sources) of a separate test set, in place of cross-validation.
-    by : a condition for each validated trial, or a DataFrame of several.
-    criteria : limits that metrics must be below, such as {"cllr": 0.3}. Cllr must be below 1 in any case.
-    scheme, folds : as in `heldout_llr`.
-    resamples : of the bootstrap.
-    costs : the prior and costs for the DCF.
+    Parameters
+    ----------
+    test : (scores, labels) or (scores, labels, sources), optional
+        A separate test set, in place of cross-validation; with `test_kinds` and `test_samples`, if it has those.
+    by : (n,) array-like or DataFrame, optional
+        Groups of the validated trials to judge apart, besides the model's own conditions.
+    criteria : mapping, optional
+        Limits that metrics must be below, such as {"cllr": 0.3}. Cllr must be below 1 unless it is named here, and
+        the test of calibration always applies.
+    scheme, folds
+        As in `heldout_llr`.
+    resamples : int, optional
+        Of the bootstrap.
+    costs : Costs, optional
+        The priors and costs for the DCFs.
+    bounds : "elub" or "invariance"
+        Which bounds limit a case's value.
+    population : str
+        Who or what the trials come from, and under which conditions, for the reports.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> labels = np.arange(100) % 2
+    >>> scores = np.random.default_rng(0).normal(3 * labels)
+    >>> validate(scores, labels, shape="linear", resamples=100).verdict
+    'The system meets the validation criteria.'
     """
-    plan = Plan(scheme, folds, resamples, criteria or {}, costs or Costs())
-    model = _fit(scores, labels, sources, options)
-    conditions = None if by is None else pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
-    if test is None:
-        return validate_model(model, plan, by=conditions)
-    if not isinstance(test, tuple) or len(test) not in (2, 3):
+    plan = Plan(scheme, folds, resamples, criteria or {}, Costs.of(costs), bounds, population)
+    if test is not None and (not isinstance(test, tuple) or len(test) not in (2, 3)):
         raise InputError("Give test= as (scores, labels) or (scores, labels, sources).")
-    cases = blank_codes(case_matrix(test[0], model.systems, by_name=model.named), model.settings.missing_codes)
-    if not options.get("keep_outliers"):
-        check = CaseCheck(model.trials.scores, model.systems, model.settings.transforms)
-        check.add(cases, np.arange(len(cases)))
-        check.finish()
-    ids = test[2] if len(test) == 3 else None
-    is_h1 = h1_mask(test[1], options.get("positive"))
-    trials = Trials(cases, is_h1, model.systems, None if ids is None else source_codes(ids))
-    if sources is not None and ids is not None:
-        refuse_shared_sources(sources, ids)
-    return validate_model(model, plan, trials, conditions)
+    if test is None and not (test_kinds is None and test_samples is None):
+        raise InputError("test_kinds= and test_samples= go with test=.")
+    refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by)
+    model = _fit(scores, labels, sources, kinds, samples, options)
+    groups = None if by is None else pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
+    if test is None:
+        return validate_model(model, plan, by=groups, names=_names(sources))
+    ids, cases = test[2] if len(test) == 3 else None, model.cases(test[0])
+    columns = Columns(cases.scores, model.systems, model.named, cases.context)
+    trials = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
+    refuse_shared_sources((model.trials, sources, samples), (trials, ids, test_samples))
+    return validate_model(model, plan, trials, groups, _names(ids))
 
 
-def _fit(scores: ArrayLike, labels: ArrayLike, sources: ArrayLike | None, options: Mapping[str, object]) -> Model:
+def _names(sources: ArrayLike | None) -> TrialNames:
+    return TrialNames(sources=None if sources is None else pd.DataFrame(id_table(sources, "sources")))
+
+
+def _fit(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    sources: ArrayLike | None,
+    kinds: ArrayLike | None,
+    samples: ArrayLike | None,
+    options: Mapping[str, Any],
+) -> Model:
     h1_mask(labels, options.get("positive"))  # Fusion fits without knowing which label is H1; we cannot.
-    return Fusion(**options).fit(scores, labels, sources).model_  # type: ignore[arg-type]
+    return Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples).model_

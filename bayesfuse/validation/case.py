@@ -1,76 +1,86 @@
 """Everything that a report says about one case."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
+from bayesfuse.logs import LN10
 from bayesfuse.model import Model
-from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import blank_codes, case_matrix
-from bayesfuse.trials.transforms import transform_scores
+from bayesfuse.model.parts import Part
+from bayesfuse.model.screening import screen
+from bayesfuse.progress import progress
+from bayesfuse.trials.record import Cases
 from bayesfuse.validation.bounds import Range
+from bayesfuse.validation.conditions import combinations
+from bayesfuse.validation.intervals import LEVEL
+from bayesfuse.validation.positions import Position, positions
 from bayesfuse.validation.record import ValidationRecord
 from bayesfuse.validation.sensitivity import prior_variants
+from bayesfuse.validation.tails import Rate
 
 if TYPE_CHECKING:
     from bayesfuse.sampling import Estimate
 
 CHECK_DRAWS = 100_000
 AGREEMENT = 4  # standard errors
-BINS = 60
 
 
-@dataclass(frozen=True, eq=False)
-class Position:
-    """Where one score of the case lies among that system's training scores. Pairs are (H1, H2).
+@dataclass(frozen=True)
+class Kind:
+    """The case against one kind of H2. Its value is limited, if there is a validation."""
 
-    The histograms span the training scores and the case, on the model's (transformed) scale. `place` is the
-    case's position along them, from 0 to 1.
-    """
-
-    system: str
-    score: float
-    training_range: Range
-    share_below: tuple[float, float]
-    histograms: tuple[Floats, Floats]
-    place: float
-
-    @property
-    def outside(self) -> bool:
-        low, high = self.training_range
-        return low < high and not low <= self.score <= high  # a constant system has no weight
+    name: str
+    share: float
+    log10_bf_reported: float
+    interval: Range | None
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`positions` has the systems that gave a score, the most influential first.
+    """`interval` is the posterior's, of the log10 likelihood ratio; with `kinds`, each has its own instead.
 
-    `counts` are the training trials of the model that valued the case. `bounds` need a validation.
+    `effective` counts the training trials behind the value. `outside` names the systems whose score is beyond
+    their training scores. `bounds` and `rates` need a validation. `positions` and the values under other priors
+    need the training trials, and without them are empty and NaN.
     """
 
     model: Model
+    scores: Mapping[str, float]
+    context: Mapping[str, str]
     log10_bf: float
     log10_bf_error: float
     log10_lr_plugin: float
     note: str
+    interval: Range | None
+    kinds: tuple[Kind, ...]
     log10_bf_narrower: float
     log10_bf_wider: float
-    counts: tuple[int, int]
+    effective: tuple[float, float]
     positions: tuple[Position, ...]
-    missing: tuple[str, ...]
+    outside: tuple[str, ...]
     validation: ValidationRecord | None
     bounds: Range | None
-    checks: tuple["Estimate", ...]
+    rates: tuple[Rate, ...] = ()
+    checks: tuple["Estimate", ...] = ()
 
     @property
     def log10_bf_reported(self) -> float:
         """The headline: the Bayes factor, limited to what the validation supports if there is one."""
         return self.log10_bf if self.bounds is None else float(np.clip(self.log10_bf, *self.bounds))
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(system for system in self.model.systems if system not in self.scores)
+
+    @property
+    def other_shares(self) -> bool:
+        """Whether the kinds' shares differ from those that were validated."""
+        validated = self.model.kind_shares if self.validation is None else self.validation.kind_shares
+        return any(not np.isclose(share, validated[kind]) for kind, share in self.model.kind_shares.items())
 
     def check_outcome(self, estimate: "Estimate") -> str:
         """What an estimate from draws says of the unlimited value."""
@@ -82,63 +92,103 @@ class Case:
 
 
 def assess_case(
-    model: Model, scores: ArrayLike, validation: ValidationRecord | None = None, check: bool = False
+    model: Model, scores: Cases | ArrayLike, validation: ValidationRecord | None = None, check: bool = False
 ) -> Case:
-    """Value one case, its scores by name or in the model's order. `check` adds BF1 and BF2 from PyMC."""
-    row = blank_codes(case_matrix(scores, model.systems, by_name=model.named), model.settings.missing_codes)
-    if len(row) != 1:
-        raise InputError(f"A case report is of one case, not {len(row)}.")
-    if validation is not None and validation.model.fingerprint() != model.fingerprint():
-        raise InputError("The validation was read for another model.")
-    evidence, variants = model.evidence(row).iloc[0], prior_variants(model)
-    submodel, used_scores = model.for_case(row[0])
-    checks: tuple[Estimate, ...] = ()
-    if check and submodel.used:
-        from bayesfuse import sampling
+    """Value one case for a report. A score far outside the training range is refused.
 
-        settings = model.settings
-        arguments = submodel.regression, submodel.prior, used_scores, settings.case_odds
-        h1, h2 = sampling.sample_augmented(*arguments, draws=CHECK_DRAWS, seed=settings.random_state)
-        checks = sampling.bf1(h1, h2), sampling.bf2(h2)
-    influence = np.zeros(len(model.systems))
-    if submodel.used:
-        influence[submodel.used] = submodel.posterior.quantiles(np.eye(len(submodel.used) + 1), [0.5])[1:, 0]
-    ranked = np.argsort(-np.abs(influence), kind="stable")
-    training = model.trials.take(~np.isnan(model.trials.scores[:, submodel.present]).any(axis=1))
-    limits = None if validation is None else validation.bounds(row)
-    return Case(
+    Parameters
+    ----------
+    model : Model
+        `fusion.model_` or `validation.model`. `model.valuing_with(kind_shares=...)` changes the kinds' shares.
+    scores : mapping or (systems,) array-like
+        The case's scores, with its conditions and quality if the model has any.
+    validation : ValidationRecord, optional
+        From `read_validation`. It limits the value.
+    check : bool
+        Add BF1 and BF2 from draws of the plain PyMC model, which shares no density with the fast route.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> model = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0]).model_
+    >>> round(assess_case(model, [3.0]).log10_bf, 1)
+    1.2
+    """
+    case = screen(model.cases(scores), model.training, model.spec)
+    if len(case.scores) != 1:
+        raise InputError(f"A case report is of one case, not {len(case.scores)}.")
+    if case.far.any():
+        raise InputError(case.far_message(model.systems, "The training trials cannot speak for it"))
+    if validation is not None:
+        if validation.model.fingerprint() != model.fingerprint():
+            raise InputError("The validation was read for another model.")
+        validation = replace(validation, model=model, limits=replace(validation.limits, shares=model.kind_shares))
+    checks = _checks(model, case.cases) if check else ()
+    with progress("Valuing the case"):
+        value, parts = model.value(case.cases, explain=True), model.one_case(case.cases).parts
+        variants = {name: variant.value(case.cases).llr[0] / LN10 for name, variant in prior_variants(model).items()}
+        placed = positions(model, case) if model.has_trials else ()
+
+    def bounds(shares: Mapping[str, float]) -> Range | None:
+        if validation is None:
+            return None
+        lower, upper = replace(validation.limits, shares=shares).bounds(Cases(case.scores, case.context))
+        return float(lower[0]), float(upper[0])
+
+    kinds = tuple(
+        Kind(
+            kind, part.share, float(np.clip(llr[0] / LN10, *bounds({kind: 1.0}) or (-np.inf, np.inf))), _interval(part)
+        )
+        for (kind, llr), part in zip(value.against.items(), parts, strict=False)
+    )
+    given = zip(model.systems, case.cases.scores[0].tolist(), case.scores[0], strict=True)
+    counts = np.concatenate([part.counts() for part in parts])
+    assessed = Case(
         model=model,
-        log10_bf=evidence["log10_bf"],
-        log10_bf_error=evidence["log10_bf_error"],
-        log10_lr_plugin=evidence["log10_lr_plugin"],
-        note=evidence["note"],
-        log10_bf_narrower=variants["narrower"].log10_bf(row)[0],
-        log10_bf_wider=variants["wider"].log10_bf(row)[0],
-        counts=training.counts,
-        positions=tuple(
-            _position(training, model.settings.transforms, k, row[0, k]) for k in ranked if submodel.present[k]
-        ),
-        missing=tuple(name for name, has in zip(model.systems, submodel.present, strict=True) if not has),
+        scores={system: score for system, score, used in given if not np.isnan(used)},
+        context={} if case.context is None else {str(name): _text(cell) for name, cell in case.context.iloc[0].items()},
+        log10_bf=float(value.llr[0] / LN10),
+        log10_bf_error=float(value.error[0] / LN10),
+        log10_lr_plugin=float(value.plugin[0] / LN10),
+        note=value.notes[0],
+        interval=None if kinds else _interval(parts[0]),
+        kinds=kinds,
+        log10_bf_narrower=variants.get("narrower", np.nan),
+        log10_bf_wider=variants.get("wider", np.nan),
+        effective=(counts[:, 0].min(), counts[:, 1].sum()),
+        positions=placed,
+        outside=tuple(dict.fromkeys(system for part in parts for system in _outside(part))),
         validation=validation,
-        bounds=None if limits is None else (limits[0][0], limits[1][0]),
+        bounds=bounds(model.kind_shares),
         checks=checks,
     )
-
-
-def _position(training: Trials, transforms: Mapping[str, str], system: int, score: float) -> Position:
-    name, scores, is_h1 = training.systems[system], training.scores[:, system], training.is_h1
-    scaled = transform_scores(np.append(scores, score)[:, None], [name], transforms, scores[:, None])
-    places = (scaled[:, 0] - scaled.min()) / (np.ptp(scaled) or 1.0)
-
-    def histogram(rows: Floats) -> Floats:
-        counts = np.histogram(rows, BINS, (0, 1))[0]
-        return np.asarray(counts / counts.max())
-
-    return Position(
-        system=name,
-        score=float(score),
-        training_range=(float(scores.min()), float(scores.max())),
-        share_below=(float(np.mean(scores[is_h1] < score)), float(np.mean(scores[~is_h1] < score))),
-        histograms=(histogram(places[:-1][is_h1]), histogram(places[:-1][~is_h1])),
-        place=float(places[-1]),
+    if validation is None or assessed.other_shares or assessed.log10_bf_reported == 0:
+        return assessed
+    [own] = combinations(case.context, 1)
+    return replace(
+        assessed, rates=tuple(tail.rate(assessed.log10_bf_reported) for tail in validation.tails.get(own, ()))
     )
+
+
+def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:
+    from bayesfuse.model.traces import check_case  # It loads PyMC.
+
+    return check_case(model, case, draws=CHECK_DRAWS)
+
+
+def _interval(part: Part) -> Range | None:
+    if not part.submodel.form.systems or part.placement.cells[0] < 0:
+        return None
+    lower, upper = part.ratio_quantiles([(1 - LEVEL) / 2, (1 + LEVEL) / 2])[0] / LN10
+    return float(lower), float(upper)
+
+
+def _outside(part: Part) -> list[str]:
+    systems, (low, high) = part.submodel.form.systems, part.submodel.basis.span
+    return [
+        system for system, out in zip(systems, (part.scores[0] < low) | (part.scores[0] > high), strict=True) if out
+    ]
+
+
+def _text(cell: object) -> str:
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from bayesfuse.validation.intervals import LEVEL, METRICS, Resampled
+from bayesfuse.metrics import METRICS
+from bayesfuse.validation.intervals import LEVEL, Resampled
 
 COMPARED = ("cllr", "min_cllr", "eer_convex_hull")
 # A smaller share of a system's Cllr is within what numerical error and the prior can move.
@@ -19,16 +21,30 @@ class Comparison:
     alone: pd.DataFrame
     differences: pd.DataFrame
 
-    @property
-    def beaten(self) -> pd.Series:
-        """For each system, whether the fusion is shown to be better.
+    def shortfall(self, system: str) -> str | None:
+        """Why the fusion is not shown to be better than this system, or None if it is.
 
         Cllr alone would not do. A copy of a system in effect widens its prior, which on strong scores lowers
         Cllr in every resample without adding any information. minCllr moves only if the order of trials does.
         """
-        cllr, min_cllr = self.differences.loc["cllr"], self.differences.loc["min_cllr"]
-        gain = -cllr["value"] / self.alone.loc["cllr"]["value"]
-        return pd.Series((cllr["upper"] < 0) & (min_cllr["upper"] < 0) & (gain >= LEAST_GAIN))
+        cllr, min_cllr = (self.differences.xs(system, level="system").loc[name] for name in ("cllr", "min_cllr"))
+        if np.isnan(cllr["upper"]):
+            return "there are too few sources or trials for an interval"
+        if cllr["lower"] > 0:
+            return "its Cllr is higher"
+        if cllr["upper"] >= 0:
+            return "the difference in Cllr is within chance"
+        reasons = []
+        if -cllr["value"] < LEAST_GAIN * self.alone["value"].loc["cllr"][system]:
+            reasons.append(f"the gain in Cllr is under {LEAST_GAIN:.0%}")
+        if not min_cllr["upper"] < 0:
+            reasons.append("it is not shown to tell the classes apart better (minCllr)")
+        return ", and ".join(reasons) or None
+
+    @property
+    def beaten(self) -> pd.Series:
+        """For each system, whether the fusion is shown to be better."""
+        return pd.Series({system: self.shortfall(system) is None for system in self.alone.loc["cllr"].index})
 
     @property
     def helped(self) -> bool:
@@ -39,20 +55,12 @@ class Comparison:
         cllr, show = self.alone["value"].loc["cllr"], METRICS["cllr"].show
         rival = (cllr if self.helped else cllr[~self.beaten]).idxmin()
         difference, lower, upper = self.differences.loc[("cllr", rival), :].to_numpy(dtype=float)
-        figures = (
-            f"Cllr {show(cllr[rival] + difference)} fused against {show(cllr[rival])}; "
-            f"difference {show(difference)}, {LEVEL:.0%} interval {show(lower)} to {show(upper)}"
-        )
+        figures = f"Cllr {show(cllr[rival] + difference)} fused against {show(cllr[rival])}"
+        if not np.isnan(upper):
+            figures += f"; difference {show(difference)}, {LEVEL:.0%} interval {show(lower)} to {show(upper)}"
         if self.helped:
             return f"Fusion helped: it is better than every system alone, the best being {rival} ({figures})."
-        if lower > 0:
-            return f"Fusion did not help: it is worse than {rival} alone ({figures})."
-        if upper < 0:
-            return (
-                f"Fusion did not help: against {rival} alone its Cllr is lower ({figures}), but the gain "
-                f"is under {LEAST_GAIN:.0%} or it is not shown to tell the classes apart better (minCllr)."
-            )
-        return f"Fusion did not help: it is not shown to be better than {rival} alone ({figures})."
+        return f"Fusion did not help: against {rival} alone, {self.shortfall(str(rival))} ({figures})."
 
 
 def compare(fused: Resampled, singles: Mapping[str, Resampled]) -> Comparison:

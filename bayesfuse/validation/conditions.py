@@ -1,43 +1,44 @@
-"""Results for each value of a condition, such as a channel or a kind of attack."""
+"""Groups of trials that are judged apart: the model's conditions, qualities and kinds, and the user's columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Bools
+from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.validation.criteria import Criterion, Outcome, overall
+from bayesfuse.trials.record import Trials
 
 MAX_CONDITIONS = 100
+QUALITY_BANDS = 4
+ALL_H2 = "H2"  # the one kind of a model without kinds
+
+type Combination = tuple[str, ...]  # a category of each of the model's conditions; empty if it has none
+type Role = Literal["condition", "quality", "kind", "by"]
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """`borrowed` names the class that the condition lacks, for which it takes all trials of that class."""
+    """`borrowed` names the class that the group lacks, for which it takes all trials of that class.
+
+    `role` is what the column is to the model; "by" if it is nothing to it.
+    """
 
     column: str
     value: str
     rows: Bools
     borrowed: str | None
+    role: Role = "by"
+    combination: Combination = ()
 
     def __str__(self) -> str:
         return f"{self.column} = {self.value}"
 
 
-@dataclass(frozen=True, eq=False)
-class ConditionResult:
-    condition: Condition
-    counts: tuple[int, int]
-    metrics: pd.DataFrame
-    criteria: tuple[Criterion, ...]
-
-    @property
-    def outcome(self) -> Outcome:
-        return overall(self.criteria)
-
-
 def split_conditions(by: pd.DataFrame, is_h1: Bools) -> list[Condition]:
-    """One condition for each value of each column. `by` has one row a trial."""
+    """One group for each value of each column. `by` has one row a trial."""
     if len(by) != len(is_h1):
         raise InputError(f"Unequal lengths: {len(is_h1)} validated trials but {len(by)} rows of conditions.")
     conditions = []
@@ -48,10 +49,54 @@ def split_conditions(by: pd.DataFrame, is_h1: Bools) -> list[Condition]:
                 f"The condition {column!r} has {len(values):,} values, and the limit is {MAX_CONDITIONS}. "
                 "Name a column that sorts the trials into a few groups."
             )
-        for code, value in enumerate(values):
-            rows, borrowed = codes == code, None
-            for name, of_class in (("H1", is_h1), ("H2", ~is_h1)):
-                if not (rows & of_class).any():
-                    rows, borrowed = rows | of_class, name
-            conditions.append(Condition(str(column), value, rows, borrowed))
+        conditions += [Condition(str(column), value, *_filled(codes == k, is_h1)) for k, value in enumerate(values)]
     return conditions
+
+
+def own_conditions(trials: Trials) -> list[Condition]:
+    """The groups that the model tells apart: combinations of categories, quartiles of quality, and kinds."""
+    conditions, is_h1 = [], trials.is_h1
+    if trials.context is not None:
+        if names := ", ".join(trials.context.select_dtypes("category").columns):
+            for key, rows in combinations(trials.context, len(is_h1)).items():
+                conditions.append(
+                    Condition(names, ", ".join(key), *_filled(_mask(rows, is_h1), is_h1), "condition", key)
+                )
+        for name, measure in trials.context.select_dtypes("float").items():
+            edges = np.quantile(measure, np.arange(1, QUALITY_BANDS) / QUALITY_BANDS)
+            bands = np.searchsorted(edges, measure)
+            for rows in (bands == band for band in np.unique(bands)):
+                span = f"{measure[rows].min():g} to {measure[rows].max():g}"
+                conditions.append(Condition(str(name), span, *_filled(rows, is_h1), "quality"))
+    if trials.kinds is not None:
+        conditions += [Condition("kind of H2", kind, rows, "H1", "kind") for kind, rows in contrasts(trials)]
+    return conditions
+
+
+def combinations(context: pd.DataFrame | None, count: int) -> dict[Combination, Ints]:
+    """The positions, among `count` rows, of each combination of the conditions' categories."""
+    columns = None if context is None else context.select_dtypes("category")
+    if columns is None or columns.empty:
+        return {(): np.arange(count)}
+    groups = columns.groupby(list(columns.columns), observed=True).indices
+    return {tuple(map(str, np.atleast_1d(key))): np.asarray(rows) for key, rows in sorted(groups.items())}  # type: ignore[call-overload]
+
+
+def contrasts(trials: Trials) -> Iterator[tuple[str, Bools]]:
+    """Each kind of H2 that the trials have, with the rows of H1 and of that kind."""
+    if trials.kinds is None:
+        yield ALL_H2, np.ones(len(trials.is_h1), dtype=bool)
+        return
+    for kind in trials.kinds.remove_unused_categories().categories:
+        yield kind, trials.is_h1 | np.asarray(trials.kinds == kind)
+
+
+def _mask(rows: Ints, like: Bools) -> Bools:
+    return np.bincount(rows, minlength=len(like)) > 0
+
+
+def _filled(rows: Bools, is_h1: Bools) -> tuple[Bools, str | None]:
+    for name, of_class in (("H1", is_h1), ("H2", ~is_h1)):
+        if not (rows & of_class).any():
+            return rows | of_class, name
+    return rows, None

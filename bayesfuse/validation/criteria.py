@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.errors import InputError
-from bayesfuse.validation.intervals import LEVEL, METRICS
+from bayesfuse.metrics.catalogue import Metric
+from bayesfuse.validation.intervals import LEVEL
 
 type Outcome = Literal["met", "not shown", "not met"]
 
@@ -23,6 +24,7 @@ class Criterion:
     below: float
     value: float
     upper: float
+    definition: Metric
 
     @property
     def outcome(self) -> Outcome:
@@ -32,8 +34,8 @@ class Criterion:
         return "not met" if self.value >= self.below else "not shown"
 
     def __str__(self) -> str:
-        metric = METRICS[self.metric]
-        limit = f"{100 * self.below:g}%" if metric.is_rate else f"{self.below:g}"
+        metric = self.definition
+        limit = f"{100 * self.below:g}%" if metric.form == "rate" else f"{self.below:g}"
         reach = "no interval" if np.isnan(self.upper) else f"{LEVEL:.0%} interval up to {metric.show(self.upper)}"
         return f"{metric.title} below {limit}: {self.outcome} ({metric.show(self.value)}, {reach})."
 
@@ -44,19 +46,20 @@ def overall(criteria: Iterable[Criterion]) -> Outcome:
     return "not met" if "not met" in outcomes else "not shown" if "not shown" in outcomes else "met"
 
 
-def check_criteria(limits: Mapping[str, float]) -> None:
+def check_criteria(limits: Mapping[str, float], metrics: Mapping[str, Metric]) -> None:
     for name, limit in limits.items():
-        if name not in METRICS:
-            raise InputError(f"A criterion names {name!r}, but the metrics are {', '.join(METRICS)}.")
+        if name not in metrics:
+            raise InputError(f"A criterion names {name!r}, but the metrics are {', '.join(metrics)}.")
         if not 0 < limit < np.inf:
             raise InputError(f"The limit for {name} must be a number above 0, not {limit}.")
-        if METRICS[name].is_rate and limit >= 1:
+        if metrics[name].form == "rate" and limit >= 1:
             raise InputError(f"The limit for {name} is a fraction: for {limit:g}% give {limit / 100:g}.")
 
 
-def judge(table: pd.DataFrame, limits: Mapping[str, float]) -> tuple[Criterion, ...]:
+def judge(table: pd.DataFrame, limits: Mapping[str, float], metrics: Mapping[str, Metric]) -> tuple[Criterion, ...]:
     """The default criterion and the user's, against a table of metrics."""
     return tuple(
-        Criterion(name, float(limit), float(table["value"][name]), float(table["upper"][name]))
+        Criterion(name, float(limit), float(table["value"][name]), float(table["upper"][name]), metrics[name])
         for name, limit in (DEFAULT_CRITERIA | dict(limits)).items()
+        if name in table.index  # a group without spoofs has no a-DCF
     )

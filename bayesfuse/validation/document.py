@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -12,15 +12,17 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse import __version__
+from bayesfuse.validation.bounds import Support
 from bayesfuse.validation.comparison import Comparison
 from bayesfuse.validation.criteria import Criterion
+from bayesfuse.validation.identity import identity
 from bayesfuse.validation.intervals import LEVEL
-from bayesfuse.validation.record import FORMAT, identity
-from bayesfuse.validation.result import Validation
+from bayesfuse.validation.record import FORMAT
+from bayesfuse.validation.result import Measured, Validation
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "pandas")}
+    libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "nutpie", "pandas")}
     return {"bayesfuse": __version__, "Python": platform.python_version()} | libraries
 
 
@@ -43,76 +45,109 @@ class Provenance:
 
 def as_document(validation: Validation, provenance: Provenance) -> object:
     """Dicts, lists, text and numbers. Rates are fractions, and an undefined number is None."""
-    model, folds, support, comparison = (
+    model, folds, comparison, calibration = (
         validation.model,
         validation.folds,
-        validation.support,
         validation.comparison,
+        validation.calibration,
     )
     document = {
         "format": FORMAT,
         "verdict": {
             "passed": validation.passed,
             "summary": validation.verdict,
+            "reasons": [str(each) for each in validation.criteria if each.outcome != "met"]
+            + [str(calibration)] * bool(calibration.failures),
             "criteria": _criteria(validation.criteria),
+            "calibrated": not calibration.failures,
+            "advice": calibration.advice(),
             "fusion_helped": validation.fusion_helped,
             "fusion": None if comparison is None else str(comparison),
             "cautions": validation.cautions,
         },
-        "training": _counts(model.trials.counts) | {"notes": model.notes()},
-        "heldout": _counts(validation.trials.counts)
+        "training": {"n_h1": model.trials.counts[0], "n_h2": model.trials.counts[1], "notes": model.notes()},
+        "heldout": _counts(validation)
         | {
             "scheme": "test" if folds is None else folds.scheme,
             "fits": 1 if folds is None else len(folds),
             "design": validation.design,
+            "population": validation.plan.population,
         },
         "intervals": {"level": LEVEL, "resamples": validation.resamples, "resampled": validation.resampled},
-        "costs": asdict(validation.costs),
+        "costs": asdict(validation.plan.costs),
         "metrics": validation.metrics,
-        "log10_elub": {
-            "overall": support.overall,
-            "complete": support.complete,
-            "alone": dict(zip(model.systems, support.alone, strict=True)),
+        "limited_metrics": validation.limited_metrics.to_dict(),
+        "calibration": [
+            {"group": test.group and str(test.group), "against": test.kind}
+            | {"gain": test.gain, "p_value": test.p_value, "failed": test.failed}
+            for test in calibration.tests
+        ],
+        **{f"log10_{method}": _support(each, model.systems) for method, each in validation.supports.items()},
+        "worst": {
+            "trials": validation.worst.trials.reset_index().to_dict("records"),
+            "recurring_sources": validation.worst.recurring,
         },
         "systems": {} if comparison is None else {name: _system(comparison, name) for name in model.systems},
         "conditions": [
-            {
-                "column": each.condition.column,
-                "value": each.condition.value,
-                "borrowed": each.condition.borrowed,
-            }
-            | _counts(each.counts)
-            | {"metrics": each.metrics, "criteria": _criteria(each.criteria)}
+            {name: getattr(each.condition, name) for name in ("column", "value", "borrowed", "role")}
+            | _counts(each)
+            | {"metrics": each.metrics, "criteria": _criteria(each.criteria), "log10_bounds": each.bounds}
             for each in validation.conditions
         ],
         "weights": validation.weights,
         "prior_sensitivity": validation.sensitivity,
         "model": identity(model),
         "repeat": asdict(provenance),
+        "for_cases": _for_cases(validation),
     }
     return _plain(document)
 
 
-def _counts(counts: tuple[int, int]) -> dict[str, object]:
-    return {"n_h1": counts[0], "n_h2": counts[1]}
+def _for_cases(validation: Validation) -> dict[str, object]:
+    limits, systems = validation.limits, validation.model.systems
+    conditions = [
+        {
+            "categories": key,
+            "log10_bounds": {kind: _support(support, systems) for kind, support in supports.items()},
+            "tails": [asdict(tail) for tail in validation.tails[key]],
+        }
+        for key, supports in limits.supports.items()
+    ]
+    return {"method": limits.method, "kind_shares": limits.shares, "conditions": conditions}
+
+
+def _support(support: Support, systems: Sequence[str]) -> dict[str, object]:
+    return asdict(support) | {"alone": dict(zip(systems, support.alone, strict=True))}
+
+
+def _counts(measured: Measured) -> dict[str, object]:
+    return dict(
+        zip(("n_h1", "n_h2", "effective_h1", "effective_h2"), measured.counts + measured.effective, strict=True)
+    )
 
 
 def _criteria(criteria: Iterable[Criterion]) -> list[dict[str, object]]:
-    return [asdict(criterion) | {"outcome": criterion.outcome} for criterion in criteria]
+    return [
+        {name: getattr(each, name) for name in ("metric", "below", "value", "upper", "outcome")} for each in criteria
+    ]
 
 
 def _system(comparison: Comparison, system: str) -> dict[str, object]:
     return {
         "alone": comparison.alone.xs(system, level="system"),
         "fusion_minus_alone": comparison.differences.xs(system, level="system"),
-        "fusion_better": bool(comparison.beaten[system]),
+        "fusion_better": comparison.shortfall(system) is None,
+        "shortfall": comparison.shortfall(system),
     }
 
 
 def _plain(value: object) -> object:
     match value:
         case pd.DataFrame():
-            return {name: _plain(row.to_dict()) for name, row in value.iterrows()}
+            return {
+                ": ".join(name) if isinstance(name, tuple) else name: _plain(row.to_dict())
+                for name, row in value.iterrows()
+            }
         case Mapping():
             return {key: _plain(item) for key, item in value.items()}
         case list() | tuple():

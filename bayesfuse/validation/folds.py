@@ -6,17 +6,17 @@ from typing import Literal, get_args
 import numpy as np
 
 from bayesfuse.arrays import Bools, Ints
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.trials.record import Trials
 
 type Scheme = Literal["auto", "leave-out", "grouped", "stratified"]
 
 MANY_SCORES = 10_000  # above this, a smaller share of the trials trains a model well enough
 
-# "auto" leaves sources out singly up to these amounts of work. They are counts and not times, so that
-# the same data get the same scheme on every machine.
-MAX_FITS_ONE_SYSTEM = 2_000
-MAX_FITS_SEVERAL_SYSTEMS = 120
+# "auto" leaves sources out singly up to these amounts of work: in fits, in the units of `Model.fit_work`, and in
+# scores. They are counts and not times, so that the same data get the same scheme on every machine.
+MAX_FITS = 2_000
+MAX_WORK = 25_000
 MAX_SCORES_FITTED = 30_000_000
 
 
@@ -30,6 +30,7 @@ class Folds:
     scheme: Scheme
     blocks: Ints  # (2, n)
     of_trial: Ints  # the fold that values each trial, from 0 up
+    specific_source: bool = False  # then the blocks hold the other sources, and its own samples
 
     def __len__(self) -> int:
         return int(self.of_trial.max()) + 1
@@ -46,6 +47,11 @@ class Folds:
                 f"Stratified {groups}-fold cross-validation. It assumes independent trials: if trials share "
                 "sources, the results are too good and their intervals too narrow."
             )
+        if self.specific_source:
+            return (
+                f"Cross-validation about one specific source ({len(self):,} fits). Each trial was valued by a model "
+                "trained without any trial that involves its other source, or its named samples of the specific one."
+            )
         if self.scheme == "grouped":
             name = f"Grouped folds: the sources were dealt into {groups} groups"
         elif (self.blocks[0] == self.blocks[1]).all():
@@ -58,17 +64,20 @@ class Folds:
         )
 
 
-def make_folds(trials: Trials, scheme: Scheme = "auto", groups: int | None = None, seed: int = 0) -> Folds:
+def make_folds(
+    trials: Trials, scheme: Scheme = "auto", groups: int | None = None, seed: int = 0, fit_work: float = 1
+) -> Folds:
     """Folds by the named scheme. `groups` is the number of groups of sources, or of stratified folds."""
     if scheme not in (known := get_args(Scheme.__value__)):
         raise InputError(f"The scheme must be one of {', '.join(known)}, not {scheme!r}.")
     if groups is None:
-        groups = 10 if trials.scores.size <= MANY_SCORES else 6
+        paired = trials.sources is not None and np.not_equal(*trials.sources.T).any()
+        groups = 10 if trials.scores.size <= MANY_SCORES and (55 if paired else 10) * fit_work <= MAX_WORK else 6
     if groups < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, not {groups}.")
     if trials.sources is None:
         if scheme in ("leave-out", "grouped"):
-            raise InputError(f"The scheme {scheme!r} needs the trials' sources (--sources, or sources=).")
+            raise InputError(f"The scheme {scheme!r} needs the trials' sources ({option('sources')}).")
         dealt = _deal(trials.is_h1, groups, seed)
         return _pair_up("stratified", np.stack([dealt, dealt]))
     if scheme == "stratified":
@@ -77,12 +86,12 @@ def make_folds(trials: Trials, scheme: Scheme = "auto", groups: int | None = Non
             "Use the scheme 'leave-out' or 'grouped'."
         )
     sides = source_sides(trials.sources)
-    singly = _pair_up("leave-out", sides)
+    singly = _pair_up("leave-out", sides, trials.specific_source)
     count = int(sides.max()) + 1
-    if scheme == "leave-out" or (scheme == "auto" and (count <= groups or _is_quick(singly, trials))):
+    if scheme == "leave-out" or (scheme == "auto" and (count <= groups or _is_quick(singly, trials, fit_work))):
         return singly
     has_h1 = np.bincount(sides[:, trials.is_h1].ravel(), minlength=count) > 0
-    return _pair_up("grouped", _deal(has_h1, groups, seed)[sides])
+    return _pair_up("grouped", _deal(has_h1, groups, seed)[sides], trials.specific_source)
 
 
 def source_sides(sources: Ints) -> Ints:
@@ -90,9 +99,8 @@ def source_sides(sources: Ints) -> Ints:
     return np.ascontiguousarray(np.unique(sources.T, return_inverse=True)[1].reshape(2, -1))
 
 
-def _is_quick(folds: Folds, trials: Trials) -> bool:
-    most = MAX_FITS_ONE_SYSTEM if len(trials.systems) == 1 else MAX_FITS_SEVERAL_SYSTEMS
-    return len(folds) <= most and len(folds) * trials.scores.size <= MAX_SCORES_FITTED
+def _is_quick(folds: Folds, trials: Trials, fit_work: float) -> bool:
+    return len(folds) <= min(MAX_FITS, MAX_WORK / fit_work, MAX_SCORES_FITTED / trials.scores.size)
 
 
 def _deal(stratum: Bools, groups: int, seed: int) -> Ints:
@@ -103,6 +111,6 @@ def _deal(stratum: Bools, groups: int, seed: int) -> Ints:
     return dealt
 
 
-def _pair_up(scheme: Scheme, blocks: Ints) -> Folds:
+def _pair_up(scheme: Scheme, blocks: Ints, specific_source: bool = False) -> Folds:
     pair = blocks.min(axis=0) * (blocks.max() + 1) + blocks.max(axis=0)
-    return Folds(scheme, blocks, np.unique(pair, return_inverse=True)[1])
+    return Folds(scheme, blocks, np.unique(pair, return_inverse=True)[1], specific_source)

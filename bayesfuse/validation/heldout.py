@@ -1,50 +1,93 @@
 """Bayes factors from models that never saw the trial's sources."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
+from bayesfuse.model.valuation import Valuation
 from bayesfuse.numerics.threads import map_threads
+from bayesfuse.spec.priors import for_systems
+from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
+from bayesfuse.validation.conditions import ALL_H2
 from bayesfuse.validation.folds import Folds
 
+_WORTH_THREADS = 50  # of `Model.fit_work`
 
-def cross_validate(model: Model, folds: Folds, rows: Ints | None = None, cases: Floats | None = None) -> Floats:
-    """Each training trial's natural-log Bayes factor, from a model like this one fitted to its fold alone.
 
-    Everything learnt from data is learnt again in each fold: the transforms' limits, the prior's centre and
-    scale, the offset and the effective numbers of trials. `rows` picks some of the trials, and `cases` stands
-    in for the scores of those picked.
-    """
-    trials = model.trials
-    picked = np.arange(len(trials.is_h1)) if rows is None else rows
-    scores = trials.scores[picked] if cases is None else cases
-    llr = np.empty(len(picked))
+@dataclass(frozen=True, eq=False)
+class Values:
+    """Natural-log Bayes factors, one a trial: `llr` against all of H2, and those `against` each kind of it."""
 
-    def value(held_out: Ints) -> None:
-        row = picked[held_out[0]]
+    llr: Floats
+    against: Mapping[str, Floats]
+
+    @classmethod
+    def of(cls, valuation: Valuation) -> Self:
+        return cls(valuation.llr, valuation.against or {ALL_H2: valuation.llr})
+
+
+def cross_validate(
+    fit: Callable[[Trials], Model],
+    trials: Trials,
+    folds: Folds,
+    rows: Ints | None = None,
+    *,
+    threads: bool = False,
+    where: RowNamer = rows_from_zero,
+    advance: Callable[[int], None] = lambda fits: None,
+) -> Values:
+    """The value of each trial, or of those in `rows`, from the model that `fit` makes for its fold."""
+
+    def value(held_out: Ints) -> Values:
         try:
-            llr[held_out] = Model(trials.take(folds.training_rows(row)), model.settings).llr(scores[held_out])
+            training = trials.take(folds.training_rows(held_out[0]))
+            values = Values.of(fit(training).value(trials.cases.take(held_out)))
         except InputError as error:
             raise InputError(
-                f"Too little is left to train on when the trial in row {row} (counted from 0) is held out "
-                f"with all that is tied to it. {error} Cross-validation needs more sources or trials in "
-                "each class; or use a separate test set."
+                f"Too little is left to train on when one trial ({where(held_out[:1])}) is held out with all that is "
+                f"tied to it. {error} Cross-validation needs more sources or trials in each class and kind; or use a "
+                "separate test set."
             ) from None
+        advance(1)
+        return values
 
-    # Small fits of one system are mostly interpreter time, which threads would only fight over.
-    systems = np.count_nonzero(~np.isnan(scores).all(axis=0))
-    map_threads(value, _positions_by_value(folds.of_trial[picked]), work=np.inf if systems > 1 else 0)
-    return llr
+    rows = np.arange(len(trials.is_h1)) if rows is None else rows
+    order = np.argsort(folds.of_trial[rows], kind="stable")
+    each_fold = np.split(rows[order], np.flatnonzero(np.diff(folds.of_trial[rows[order]])) + 1)
+    found, back = map_threads(value, each_fold, work=np.inf if threads else 0), np.argsort(order)
+
+    def in_order(parts: Sequence[Floats]) -> Floats:
+        return np.concatenate(parts)[back]
+
+    against = {kind: in_order([values.against[kind] for values in found]) for kind in found[0].against}
+    return Values(in_order([values.llr for values in found]), against)
 
 
-def alone(scores: Floats, system: int) -> Floats:
-    """The scores with every other system missing, so that the model of this system alone values them."""
-    return np.where(np.arange(scores.shape[1]) == system, scores, np.nan)
+def held_out(
+    model: Model,
+    folds: Folds,
+    where: RowNamer = rows_from_zero,
+    advance: Callable[[int], None] = lambda fits: None,
+    rows: Ints | None = None,
+) -> Values:
+    """The values of the model's own trials, or of some `rows`. All that it learnt is learnt again in each fold."""
+    # The trials have passed the guards on training, so a model that uses every score has none to refuse here.
+    spec = model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
+    # The least fits are mostly interpreter time, which threads would only fight over; and PyMC's are not for threads.
+    threads = model.fit_work > _WORTH_THREADS and not spec.needs_pymc
+    fit = partial(model.refit, spec=spec, quick=True)
+    return cross_validate(fit, model.trials, folds, rows, threads=threads, where=where, advance=advance)
 
 
-def _positions_by_value(values: Ints) -> Sequence[Ints]:
-    order = np.argsort(values, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1)
+def alone(model: Model, system: int) -> Model:
+    """The model that the same options would make of this one system."""
+    name, spec = model.systems[system], model.spec
+    transforms = {name: spec.transforms[name]} if name in spec.transforms else {}
+    spec = replace(spec, transforms=transforms, prior=for_systems(spec.prior, [system], len(model.systems)))
+    return model.refit(model.trials.of_systems(np.arange(len(model.systems)) == system), spec, quick=True)

@@ -1,46 +1,21 @@
 """Metrics with bootstrap intervals. Sources are resampled, on both sides of a trial."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Bools, Floats
-from bayesfuse.metrics import Costs, Ranking, Tally
+from bayesfuse.arrays import Floats
+from bayesfuse.metrics import Costs, Ranking
+from bayesfuse.metrics.catalogue import metrics_for
+from bayesfuse.metrics.inputs import spoof_mask
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.folds import source_sides
 
 LEVEL = 0.95
 # Resampling fewer sources (or trials) of a class than this says nothing about the spread.
 MIN_UNITS = 5
-
-
-class Metric(NamedTuple):
-    title: str
-    compute: Callable[[Tally, Costs], float]
-    is_rate: bool = False
-
-    def show(self, value: float) -> str:
-        if np.isnan(value):
-            return "n/a"
-        return f"{100 * value:.2f}%" if self.is_rate else f"{value:z.{4 if abs(value) < 0.1 else 3}f}"
-
-
-# Lower is better for every one of them.
-METRICS = {
-    "cllr": Metric("Cllr", lambda tally, _: tally.cllr()),
-    "min_cllr": Metric("minCllr", lambda tally, _: tally.min_cllr()),
-    "calibration_loss": Metric("Calibration loss", lambda tally, _: tally.calibration_loss()),
-    "eer_convex_hull": Metric("EER (convex hull)", lambda tally, _: tally.eer(), True),
-    "eer_empirical": Metric("EER (empirical)", lambda tally, _: tally.eer("empirical"), True),
-    "min_dcf": Metric("Minimum DCF", Tally.min_dcf),
-    "act_dcf": Metric("Actual DCF", Tally.act_dcf),
-    "misleading_h1": Metric("Misleading evidence under H1", lambda tally, _: tally.misleading_evidence().h1, True),
-    "misleading_h2": Metric("Misleading evidence under H2", lambda tally, _: tally.misleading_evidence().h2, True),
-    "devpav": Metric("devPAV", lambda tally, _: tally.devpav()),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,22 +62,23 @@ class Bootstrap:
             # Every copy of one source meets every copy of the other; a same-source trial comes once a copy.
             yield copies[first] * np.where(same, 1.0, copies[second])
 
-    def run(self, llr: Floats, names: Sequence[str] = tuple(METRICS), rows: Bools | None = None) -> Resampled:
-        """The named metrics of these natural-log values, one a trial, or of those in `rows`."""
-        chosen = slice(None) if rows is None else np.flatnonzero(rows)
-        is_h1 = self.trials.is_h1[chosen]
-        ranking = Ranking(is_h1, llr[chosen])
+    def run(self, llr: Floats, names: Sequence[str] | None = None) -> Resampled:
+        """The metrics of these natural-log values, one a trial: those named, or all that apply."""
+        is_h1, is_spoof = self.trials.is_h1, spoof_mask(self.trials.kinds)
+        ranking = Ranking(is_h1, llr, is_spoof=is_spoof)
+        metrics = metrics_for(self.costs, spoofs=is_spoof is not None, bounds=False)
+        metrics = {name: metrics[name] for name in names or metrics}
 
         def measure(weights: Floats) -> list[float]:
-            if not (weights[is_h1].any() and weights[~is_h1].any()):
-                return [np.nan] * len(names)
+            if not 0 < weights @ is_h1 < weights.sum():
+                return [np.nan] * len(metrics)
             tally = ranking.tally(weights)
-            return [METRICS[name].compute(tally, self.costs) for name in names]
+            lacking = tally.spoofs is None
+            return [np.nan if lacking and m.needs_spoofs else m.compute(tally, self.costs) for m in metrics.values()]
 
-        enough = min(units(self.trials if rows is None else self.trials.take(rows))) >= MIN_UNITS
-        draws = [measure(weights[chosen]) for weights in self.weights()] if enough else []
-        values = pd.Series(measure(np.ones(len(is_h1))), index=list(names))
-        return Resampled(values, pd.DataFrame(draws, columns=list(names), dtype=float))
+        draws = [measure(weights) for weights in self.weights()] if min(units(self.trials)) >= MIN_UNITS else []
+        values = pd.Series(measure(np.ones(len(is_h1))), index=list(metrics))
+        return Resampled(values, pd.DataFrame(draws, columns=list(metrics), dtype=float))
 
 
 def units(trials: Trials) -> tuple[int, int]:
@@ -112,8 +88,8 @@ def units(trials: Trials) -> tuple[int, int]:
     return len(np.unique(trials.sources[trials.is_h1])), len(np.unique(trials.sources[~trials.is_h1]))
 
 
-def allow_for_unseen_errors(table: pd.DataFrame, counts: tuple[int, int]) -> pd.DataFrame:
-    """Raise each error rate's upper limit to the exact binomial one for no error in that many trials.
+def allow_for_unseen_errors(table: pd.DataFrame, counts: tuple[float, float]) -> pd.DataFrame:
+    """Raise each error rate's upper limit to the exact binomial one for no error in that many independent trials.
 
     No resample holds an error that the trials lack, so a rate of 0 would otherwise look certain.
     """

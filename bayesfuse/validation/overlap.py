@@ -1,24 +1,57 @@
 """A test set must be new to the model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesfuse.errors import InputError
-from bayesfuse.trials.record import Trials
+from bayesfuse.model import Model
+from bayesfuse.model.screening import screen
+from bayesfuse.trials.record import Cases, RowNamer, Trials
+from bayesfuse.trials.scores import blank_codes
+from bayesfuse.trials.sources import id_table
 
 _ADVICE = "Take them out of one of the two sets, or cross-validate instead."
 
+type Named = tuple[Trials, ArrayLike | None, ArrayLike | None]  # trials, their sources' ids, their samples' ids
 
-def refuse_shared_sources(train: ArrayLike, test: ArrayLike) -> None:
-    """Refuse a test set that has a training source on either side of a trial. Both are tables of ids."""
-    known, new = ({str(name) for name in pd.unique(np.asarray(ids, dtype=object).ravel())} for ids in (train, test))
-    if shared := known & new:
+
+def refuse_shared_sources(train: Named, test: Named) -> None:
+    """Refuse a test set that has a training source on either side of a trial.
+
+    A specific source that is in every trial of both sets is what they are about; its samples must be new instead.
+    """
+    specific = train[0].specific_source and test[0].specific_source
+    for what, k in (("sources", 1), ("samples", 2)):
+        if train[k] is None or test[k] is None:
+            continue
+        tables = [pd.DataFrame(id_table(side[k], what)).astype("str") for side in (train, test)]  # type: ignore[arg-type]
+        if what == "samples":
+            tables = [table[side[0].is_h1] for table, side in zip(tables, (train, test), strict=True)]
+        known, new = (set(pd.Series(table.to_numpy().ravel()).dropna()) - {""} for table in tables)
+        fixed = [name for name in tables[0].iloc[0] if all((table == name).any(axis=1).all() for table in tables)]
+        if shared := (known & new) - set(fixed if specific else ()):
+            raise InputError(
+                f"The training set has {len(shared):,} of the test set's {len(new):,} {what}, such as "
+                f"{min(shared)!r}. That would flatter the system. {_ADVICE} If equal ids mean different "
+                f"{what}, rename them."
+            )
+
+
+def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, list[str]]:
+    """The trials as the model reads them, if they can test it, and cautions on them."""
+    screened = screen(Cases(test.scores, test.context, where), model.training, model.spec)
+    kinds = set() if test.kinds is None else set(test.kinds.categories)
+    if kinds != set(model.kind_shares):
         raise InputError(
-            f"The training set has {len(shared):,} of the test set's {len(new):,} sources, such as "
-            f"{min(shared)!r}. That would flatter the system. {_ADVICE} If equal ids mean different "
-            "sources, rename them."
+            f"The test set must have the model's kinds of H2 ({', '.join(model.kind_shares) or 'none'}), "
+            f"but has {', '.join(sorted(kinds)) or 'none'}."
         )
+    test = replace(test, scores=blank_codes(test.scores, model.spec.missing_codes), context=screened.context)
+    far = [f"In the test set, {screened.far_message(model.systems)}"] if screened.far.any() else []
+    return test, far + check_overlap(model.trials, test)
 
 
 def check_overlap(train: Trials, test: Trials) -> list[str]:

@@ -1,65 +1,64 @@
 """A finished validation, read back to limit the Bayes factors of the model that it validated."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
-from bayesfuse.model import Model, Settings
-from bayesfuse.model.fingerprint import fingerprint
-from bayesfuse.trials.scores import blank_codes, case_matrix
-from bayesfuse.validation.bounds import Range, Support
+from bayesfuse.model import Model
+from bayesfuse.model.screening import screen
+from bayesfuse.trials.record import Cases
+from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Range, Support
+from bayesfuse.validation.conditions import ALL_H2, Combination
+from bayesfuse.validation.identity import identity, refuse_other_model
+from bayesfuse.validation.tails import Tail
 
 FILE_NAME = "metrics.json"
 FILE_NAMES = ("report.html", FILE_NAME, "heldout.csv")
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
 class ValidationRecord:
-    """`cautions` are the sentences that must go with any value that this validation limits."""
+    """`cautions` are the sentences that must go with any value that this validation limits.
+
+    `limits` follow the model's shares of the kinds, and `tails` the `kind_shares` that were validated.
+    """
 
     model: Model
-    support: Support
+    limits: Limits
+    tails: Mapping[Combination, Sequence[Tail]]
+    kind_shares: Mapping[str, float]
     passed: bool
     cautions: tuple[str, ...]
     design: str
+    population: str
     counts: tuple[int, int]
     cllr: float
 
-    def bounds(self, cases: ArrayLike) -> tuple[Floats, Floats]:
-        """The log10 bounds for each case. They are narrower for a case that lacks a system."""
-        scores = case_matrix(cases, self.model.systems, by_name=self.model.named)
-        return self.support.bounds(~np.isnan(blank_codes(scores, self.model.settings.missing_codes)))
+    def bounds(self, cases: Cases | ArrayLike) -> tuple[Floats, Floats]:
+        """The log10 bounds for each case: those of its condition, and narrower if it lacks a system."""
+        screened = screen(self.model.cases(cases), self.model.training, self.model.spec)
+        return self.limits.bounds(Cases(screened.scores, screened.context))
 
-    def limit(self, log10_bf: ArrayLike, cases: ArrayLike | None = None) -> Floats:
-        """The values, held within what the validation supports. Give `cases` unless all have every system."""
-        if cases is None:
-            lower, upper = self.support.bounds(np.ones((1, len(self.model.systems)), dtype=bool))
-        else:
+    def limit(self, log10_bf: ArrayLike, cases: Cases | ArrayLike | None = None) -> Floats:
+        """The values, held within what the validation supports.
+
+        `cases` may be left out if all have every system, and the model has no conditions.
+        """
+        if cases is not None:
             lower, upper = self.bounds(cases)
+        elif self.model.spec.conditions:
+            raise InputError("Each condition has its own bounds, so give the cases too.")
+        else:
+            lower, upper = self.limits.bounds(Cases(np.zeros((1, len(self.model.systems)))))
         return np.asarray(np.clip(log10_bf, lower, upper), dtype=float)
-
-
-def identity(model: Model) -> dict[str, str]:
-    """The model's fingerprint, and its parts one by one, to tell in what two models differ."""
-    settings, unsourced = model.settings, replace(model.trials, sources=None)
-    return {
-        "fingerprint": model.fingerprint(),
-        "systems": ", ".join(model.systems),
-        "prior": str(settings.prior),
-        "case_odds": settings.case_odds,
-        "transforms": ", ".join(f"{name}={kind}" for name, kind in sorted(settings.transforms.items())) or "none",
-        "missing_codes": ", ".join(f"{code:.15g}" for code in settings.missing_codes) or "none",
-        "seed": str(settings.random_state),
-        "sources": "not used" if model.trials.sources is None else "used",
-        "scores_checksum": fingerprint(unsourced, Settings()),
-        "sources_checksum": fingerprint(model.trials, Settings()),
-    }
 
 
 def read_validation(directory: str | Path, model: Model) -> ValidationRecord:
@@ -69,25 +68,58 @@ def read_validation(directory: str | Path, model: Model) -> ValidationRecord:
         raise InputError(f"There is no {FILE_NAME} in {directory}. Name a folder that `bayesfuse validate` wrote.")
     try:
         saved = json.loads(path.read_bytes())
-        if saved["format"] != FORMAT:
-            raise InputError(f"{path} has format {saved['format']}, and this version reads {FORMAT}. Validate again.")
-        _refuse_other_model(saved["model"], identity(model), directory)
-        verdict, bounds, heldout = saved["verdict"], saved["log10_elub"], saved["heldout"]
-        alone = [_range(bounds["alone"][system]) for system in model.systems]
-        failed = [] if verdict["passed"] else [verdict["summary"]]
-        return ValidationRecord(
-            model=model,
-            support=Support(_range(bounds["overall"]), _range(bounds["complete"]), alone),
-            passed=bool(verdict["passed"]),
-            cautions=(*failed, *verdict["cautions"]),
-            design=heldout["design"],
-            counts=(int(heldout["n_h1"]), int(heldout["n_h2"])),
-            cllr=float(saved["metrics"]["cllr"]["value"]),
-        )
+        if saved["format"] not in (1, FORMAT):
+            raise InputError(f"{path} has format {saved['format']}; this version reads up to {FORMAT}. Validate again.")
+        refuse_other_model(saved["model"], identity(model), directory)
+        return _record(_from_format_1(saved, model) if saved["format"] == 1 else saved, model)
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged, or not from `bayesfuse validate` ({error!r}).") from None
+
+
+def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
+    verdict, cases, heldout = saved["verdict"], saved["for_cases"], saved["heldout"]
+    if cases["method"] not in METHOD_NAMES:
+        raise ValueError(f"unknown bounds {cases['method']}")
+    supports, tails = {}, {}
+    for each in cases["conditions"]:
+        key = tuple(each["categories"])
+        supports[key] = {kind: _support(bounds, model.systems) for kind, bounds in each["log10_bounds"].items()}
+        tails[key] = [Tail(**tail) for tail in each["tails"]]
+    return ValidationRecord(
+        model=model,
+        limits=Limits(cases["method"], supports, model.kind_shares, model.spec.missingness == "evidence"),
+        tails=tails,
+        kind_shares=dict(cases["kind_shares"]),
+        passed=bool(verdict["passed"]),
+        cautions=(*([] if verdict["passed"] else [verdict["summary"]]), *verdict["reasons"], *verdict["cautions"]),
+        design=heldout["design"],
+        population=heldout["population"],
+        counts=(int(heldout["n_h1"]), int(heldout["n_h2"])),
+        cllr=float(saved["metrics"]["cllr"]["value"]),
+    )
+
+
+def _from_format_1(saved: dict[str, Any], model: Model) -> dict[str, Any]:
+    """Its bounds counted every trial. They are held to what the model's effective counts could support at best."""
+    bounds, caution = saved["log10_elub"], "It was made by bayesfuse 0.1, which did not test calibration"
+    if saved["intervals"]["resampled"] == "sources":
+        caution += ", and whose bounds took trials that share sources as independent and may be too wide"
+        if saved["heldout"]["scheme"] != "test":
+            n1, n2 = model.submodels()[0].form.counts.sum(axis=0)
+            ends = np.log10(n1 + 1), np.log10(n2 + 1)
+            bounds = bounds | {"overall": np.clip(_range(bounds["overall"]), -ends[0], ends[1]).tolist()}
+    condition = {"categories": [], "log10_bounds": {ALL_H2: bounds}, "tails": []}
+    return saved | {
+        "verdict": saved["verdict"] | {"reasons": [f"The validation must be run again. {caution}."]},
+        "heldout": saved["heldout"] | {"population": ""},
+        "for_cases": {"method": "elub", "kind_shares": {}, "conditions": [condition]},
+    }
+
+
+def _support(saved: dict[str, Any], systems: Sequence[str]) -> Support:
+    return Support(_range(saved["overall"]), _range(saved["complete"]), [_range(saved["alone"][s]) for s in systems])
 
 
 def _range(saved: list[float]) -> Range:
@@ -95,24 +127,3 @@ def _range(saved: list[float]) -> Range:
     if not -np.inf < lower <= 0 <= upper < np.inf:
         raise ValueError(f"impossible bounds {saved}")
     return lower, upper
-
-
-def _refuse_other_model(saved: dict[str, str], own: dict[str, str], directory: str | Path) -> None:
-    if saved["fingerprint"] == own["fingerprint"]:
-        return
-    differing = [part for part in own if saved[part] != own[part]]
-    causes = [
-        f"{part.replace('_', ' ')}: {saved[part]} in the validation, but {own[part]} in the model"
-        for part in differing
-        if not part.endswith(("fingerprint", "checksum"))
-    ]
-    # Other systems or missing codes change the checksums even of the same file.
-    if not {"systems", "missing_codes"} & set(differing):
-        if "scores_checksum" in differing:
-            causes.append("the training data (scores or labels) differ")
-        elif "sources_checksum" in differing and "sources" not in differing:
-            causes.append("the trials' sources differ")
-    raise InputError(
-        f"The validation in {directory} is not of this model; {'; '.join(causes) or 'the settings differ'}. "
-        "Run `bayesfuse validate` and `bayesfuse fit` with the same files and options."
-    )

@@ -1,68 +1,100 @@
-"""What a validation asks for, and what it found."""
+"""What a validation found."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
-from bayesfuse.metrics import Costs
+from bayesfuse.metrics.catalogue import Metric, metrics_for
 from bayesfuse.model import Model
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.bounds import Support
+from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Range, Support
+from bayesfuse.validation.calibration import Calibration
+from bayesfuse.validation.cautions import cautions_on
 from bayesfuse.validation.comparison import Comparison
-from bayesfuse.validation.conditions import ConditionResult
-from bayesfuse.validation.criteria import Criterion, check_criteria, overall
-from bayesfuse.validation.folds import Folds, Scheme
+from bayesfuse.validation.conditions import Combination, Condition
+from bayesfuse.validation.criteria import Criterion, Outcome, overall
+from bayesfuse.validation.folds import Folds
+from bayesfuse.validation.heldout import Values
+from bayesfuse.validation.plan import Plan
+from bayesfuse.validation.tails import Tail
+from bayesfuse.validation.worst import WorstErrors
 
-MIN_RESAMPLES = 100
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One set of held-out trials: their `counts`, the `effective` ones, and each metric's value, lower and upper."""
+
+    counts: tuple[int, int]
+    effective: tuple[float, float]
+    metrics: pd.DataFrame
+    criteria: tuple[Criterion, ...]
+
+    @property
+    def outcome(self) -> Outcome:
+        return overall(self.criteria)
 
 
-@dataclass(frozen=True)
-class Plan:
-    """`criteria` maps a metric to the limit that it must be below. None picks a number to suit the data."""
-
-    scheme: Scheme = "auto"
-    folds: int | None = None
-    resamples: int | None = None
-    criteria: Mapping[str, float] = field(default_factory=dict)
-    costs: Costs = field(default_factory=Costs)
-
-    def __post_init__(self) -> None:
-        check_criteria(self.criteria)
-        if self.resamples is not None and self.resamples < MIN_RESAMPLES:
-            raise InputError(f"Intervals need at least {MIN_RESAMPLES} resamples, not {self.resamples}.")
+@dataclass(frozen=True, eq=False)
+class ConditionResult(Measured):
+    condition: Condition
+    bounds: Range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Validation:
+class Validation(Measured):
     """`trials` are those that were valued: the model's own, by `folds`, or else a separate test set.
 
-    `llr` holds their held-out natural-log Bayes factors, and `system_llr` those from each system alone.
-    `metrics` has a value, lower and upper limit for each metric. With one system there is no `comparison`.
+    `llr` holds their held-out natural-log Bayes factors, `system_llr` those from each system alone, and
+    `log10_limited` the values as a case report would give them, whose metrics are `limited_metrics`.
+    `supports` has the bounds of all trials by each method; `limits` and `tails` are by the model's conditions.
+    With one system there is no `comparison`. A shape given as a function has no `weights` or `sensitivity`.
     """
 
     model: Model
     trials: Trials
+    plan: Plan
     folds: Folds | None
     resamples: int
-    costs: Costs
-    llr: Floats
+    values: Values
     system_llr: Mapping[str, Floats]
-    metrics: pd.DataFrame
-    criteria: tuple[Criterion, ...]
-    support: Support
+    log10_limited: Floats
+    limited_metrics: pd.Series
+    calibration: Calibration
+    supports: Mapping[Method, Support]
+    limits: Limits
+    tails: Mapping[Combination, Sequence[Tail]]
+    worst: WorstErrors
     comparison: Comparison | None
     conditions: tuple[ConditionResult, ...]
-    sensitivity: pd.DataFrame
-    weights: pd.DataFrame
-    cautions: tuple[str, ...]
+    sensitivity: pd.DataFrame | None
+    weights: pd.DataFrame | None
+    test_cautions: tuple[str, ...]
+
+    @property
+    def llr(self) -> Floats:
+        return self.values.llr
+
+    @property
+    def support(self) -> Support:
+        """The bounds of all trials, by the method that limits cases."""
+        return self.supports[self.plan.bounds]
+
+    @cached_property
+    def definitions(self) -> dict[str, Metric]:
+        return metrics_for(self.plan.costs)
+
+    @property
+    def outcome(self) -> Outcome:
+        return "not met" if self.calibration.failures else overall(self.criteria)
 
     @property
     def passed(self) -> bool:
-        return overall(self.criteria) == "met"
+        return self.outcome == "met"
 
     @property
     def fusion_helped(self) -> bool | None:
@@ -71,7 +103,14 @@ class Validation:
     @property
     def verdict(self) -> str:
         verb = {"met": "meets", "not met": "does not meet", "not shown": "is not shown to meet"}
-        return f"The system {verb[overall(self.criteria)]} the validation criteria."
+        return f"The system {verb[self.outcome]} the validation criteria."
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What a reader must know, whatever the verdict."""
+        failed = [str(each.condition) for each in self.conditions if each.outcome == "not met"]
+        separated = self.metrics["value"]["eer_convex_hull"] == 0
+        return (*self.test_cautions, *cautions_on(self.trials, failed, separated=separated))
 
     @property
     def design(self) -> str:
@@ -88,23 +127,30 @@ class Validation:
     @property
     def heldout(self) -> pd.DataFrame:
         """One row a trial, in the input's order: its fold and log10 Bayes factors."""
-        fold = {} if self.folds is None else {"fold": self.folds.of_trial + 1}
-        alone = {f"log10_bf_{system}_alone": llr / LN10 for system, llr in self.system_llr.items()}
-        return pd.DataFrame(fold | {"log10_bf": self.llr / LN10, "llr": self.llr} | alone)
+        columns: dict[str, np.ndarray] = {} if self.folds is None else {"fold": self.folds.of_trial + 1}
+        columns |= {"log10_bf": self.llr / LN10, "llr": self.llr, "log10_bf_limited": self.log10_limited}
+        columns |= {f"log10_bf_against_{kind}": self.values.against[kind] / LN10 for kind in self.model.kind_shares}
+        return pd.DataFrame(columns | {f"log10_bf_{name}_alone": llr / LN10 for name, llr in self.system_llr.items()})
 
     @property
     def by_condition(self) -> pd.DataFrame:
-        """The metrics under each condition, indexed by column, value and metric."""
+        """The metrics in each group, indexed by column, value and metric."""
         tables = {(each.condition.column, each.condition.value): each.metrics for each in self.conditions}
         return pd.concat(tables, names=["column", "condition"]) if tables else self.metrics.iloc[:0]
 
     def __repr__(self) -> str:
-        lower, upper = self.support.overall
+        def span(bounds: Range) -> str:
+            return f"from {bounds[0]:z.2f} to {bounds[1]:z.2f}"
+
+        own = [each for each in self.conditions if each.condition.role == "condition" and not each.condition.borrowed]
         lines = [
             self.verdict,
-            *(f"  {criterion}" for criterion in self.criteria),
+            *(f"  {line}" for line in (*self.criteria, self.calibration, *self.calibration.advice())),
             *([] if self.comparison is None else [str(self.comparison)]),
-            f"The held-out values support log10 Bayes factors from {lower:z.2f} to {upper:.2f} (ELUB).",
+            f"By the {METHOD_NAMES[self.plan.bounds]}, the held-out values support log10 Bayes factors "
+            f"{span(self.support.overall)}.",
+            *(f"  Where {each.condition}: {span(each.bounds)}." for each in own),
+            *self.worst.lines(),
             self.design,
             *(f"Caution: {caution}" for caution in self.cautions),
         ]

@@ -2,30 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.errors import InputError
-from bayesfuse.metrics import elub
+from bayesfuse.arrays import Floats
+from bayesfuse.errors import InputError, option
+from bayesfuse.logs import LN10
+from bayesfuse.metrics.catalogue import metrics_for
+from bayesfuse.metrics.inputs import independent_trials, spoof_mask
 from bayesfuse.model import Model
+from bayesfuse.progress import progress
 from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import blank_codes
-from bayesfuse.validation.bounds import Range, Support
+from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Support, bounds_of, mix, supports_in
+from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.comparison import COMPARED, compare
-from bayesfuse.validation.conditions import Condition, ConditionResult, split_conditions
+from bayesfuse.validation.conditions import Condition, combinations, own_conditions, split_conditions
 from bayesfuse.validation.criteria import judge
 from bayesfuse.validation.folds import make_folds
-from bayesfuse.validation.heldout import alone, cross_validate
-from bayesfuse.validation.intervals import MIN_UNITS, Bootstrap, allow_for_unseen_errors, units
-from bayesfuse.validation.overlap import check_overlap
-from bayesfuse.validation.result import Plan, Validation
+from bayesfuse.validation.heldout import Values, alone, held_out
+from bayesfuse.validation.intervals import Bootstrap, Resampled, allow_for_unseen_errors
+from bayesfuse.validation.overlap import as_test_set
+from bayesfuse.validation.plan import Plan
+from bayesfuse.validation.result import ConditionResult, Measured, Validation
 from bayesfuse.validation.sensitivity import prior_sensitivity
+from bayesfuse.validation.tails import tails_in
+from bayesfuse.validation.worst import TrialNames, worst_errors
 
-# With fewer sources (or trials) in a class, percentile intervals cover less often than they claim.
-FEW_UNITS = 30
-MANY_TRIALS = 100_000  # above this, fewer resamples are enough
+MANY_TRIALS = 20_000  # above this, fewer resamples are enough
 
 
 def validate_model(
@@ -33,100 +38,111 @@ def validate_model(
     plan: Plan | None = None,
     test: Trials | None = None,
     by: pd.DataFrame | None = None,
-    progress: Callable[[str], None] = lambda step: None,
+    names: TrialNames | None = None,
 ) -> Validation:
     """Validate by cross-validation, or on `test`.
 
     A model holds no source ids, so it is for the caller to pass them to `refuse_shared_sources`.
-    `by` has a column for each condition, and a row for each trial that is valued.
+    `by` has a column for each grouping, and like `names` a row for each trial that is valued.
     """
-    plan, seed = plan or Plan(), model.settings.random_state
+    plan, names, seed = plan or Plan(), names or TrialNames(), model.spec.random_state
+    cautions: list[str] = []
     if test is None:
-        trials, cautions = model.trials, []
-        folds = make_folds(trials, plan.scheme, plan.folds, seed)
+        trials, folds = model.trials, make_folds(model.trials, plan.scheme, plan.folds, seed, model.fit_work)
+    elif (plan.scheme, plan.folds) != (Plan.scheme, Plan.folds):
+        raise InputError("A separate test set replaces cross-validation: give no scheme or folds with it.")
     else:
-        if (plan.scheme, plan.folds) != (Plan.scheme, Plan.folds):
-            raise InputError("A separate test set replaces cross-validation: give no scheme or folds with it.")
-        trials, folds = replace(test, scores=blank_codes(test.scores, model.settings.missing_codes)), None
-        cautions = check_overlap(model.trials, trials)
-    conditions = [] if by is None else split_conditions(by, trials.is_h1)
-    weights = model.weights()
+        (trials, cautions), folds = as_test_set(model, test, names.where), None
+    if spoof_mask(trials.kinds) is None and {"min_a_dcf", "act_a_dcf"} & set(plan.criteria):
+        raise InputError(f"A criterion on the a-DCF needs {option('kinds')}: 'spoof', and one other.")
+    groups = _groups(trials, by)
+    singles = {name: alone(model, k) for k, name in enumerate(model.systems) if len(model.systems) > 1}
 
-    def held_out(variant: Model, rows: Ints | None = None, system: int | None = None) -> Floats:
-        cases = trials.scores if rows is None else trials.scores[rows]
-        cases = cases if system is None else alone(cases, system)
-        return variant.llr(cases) if folds is None else cross_validate(variant, folds, rows, cases)
+    def values_by(variant: Model, advance: Callable[[int], None]) -> Values:
+        if folds is not None:
+            return held_out(variant, folds, names.where, advance)
+        found = Values.of(variant.value(trials.of_systems(np.isin(model.systems, variant.systems)).cases))
+        advance(1)
+        return found
 
-    progress("Valuing held-out trials")
-    llr, several, system_llr = held_out(model), len(model.systems) > 1, {}
-    for k, system in enumerate(model.systems if several else ()):
-        progress(f"Valuing them by {system} alone")
-        system_llr[system] = held_out(model, system=k)
-    progress("Trying a narrower and a wider prior")
-    sensitivity = prior_sensitivity(model, trials.is_h1, llr, held_out)
-    progress("Resampling")
-    resamples = plan.resamples or (1000 if len(llr) <= MANY_TRIALS else 200)
-    bootstrap = Bootstrap(trials, resamples, plan.costs, seed)
-    fused = bootstrap.run(llr)
-    singles = {system: bootstrap.run(values, COMPARED) for system, values in system_llr.items()}
-    metrics = allow_for_unseen_errors(fused.table(), trials.counts)
-    results = tuple(_under_condition(bootstrap, llr, condition, plan) for condition in conditions)
+    with progress("Valuing held-out trials", (1 + len(singles)) * len(folds or [test])) as advance:
+        values = values_by(model, advance)
+        each_alone = {name: values_by(single, advance) for name, single in singles.items()}
+    with progress("Trying a narrower and a wider prior"):
+        sensitivity = prior_sensitivity(model, trials, values.llr, folds)
+        weights = None if callable(model.spec.shape) else model.weights()
+    resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)
+    bootstrap, is_evidence = Bootstrap(trials, resamples, plan.costs, seed), model.spec.missingness == "evidence"
+    with progress("Resampling", 1 + len(singles) + len(groups)) as advance:
+        supports, limits = _bounds(model, trials, values, list(each_alone.values()), plan.bounds)
+        training = None if folds else model.trials
+        calibration = check_calibration(trials, values.against, groups, training, missing_is_evidence=is_evidence)
+        fused, resampled, results = bootstrap.run(values.llr), {}, []
+        advance(1)
+        for name, single in each_alone.items():
+            resampled[name] = bootstrap.run(single.llr, COMPARED)
+            advance(1)
+        for group in groups:
+            results.append(_in_group(bootstrap, values, group, plan, limits))
+            advance(1)
+    limited = np.clip(values.llr / LN10, *limits.bounds(trials.cases))
     return Validation(
+        **vars(_measured(trials, values.llr, fused, plan)),
         model=model,
         trials=trials,
+        plan=plan,
         folds=folds,
         resamples=resamples,
-        costs=plan.costs,
-        llr=llr,
-        system_llr=system_llr,
-        metrics=metrics,
-        criteria=judge(metrics, plan.criteria),
-        support=_support(trials, llr, list(system_llr.values()) or [llr]),
-        comparison=compare(fused, singles) if several else None,
-        conditions=results,
+        values=values,
+        system_llr={name: single.llr for name, single in each_alone.items()},
+        log10_limited=limited,
+        limited_metrics=replace(bootstrap, resamples=0).run(limited * LN10).values,
+        calibration=calibration,
+        supports=supports,
+        limits=limits,
+        tails={
+            key: tails_in(trials, rows, values.llr) for key, rows in combinations(trials.context, len(limited)).items()
+        },
+        worst=worst_errors(trials.is_h1, values.llr, limited, names),
+        comparison=compare(fused, resampled) if singles else None,
+        conditions=tuple(results),
         sensitivity=sensitivity,
         weights=weights,
-        cautions=(*cautions, *_cautions(trials, metrics, results)),
+        test_cautions=tuple(cautions),
     )
 
 
-def _under_condition(bootstrap: Bootstrap, llr: Floats, condition: Condition, plan: Plan) -> ConditionResult:
-    counts = bootstrap.trials.take(condition.rows).counts
-    table = allow_for_unseen_errors(bootstrap.run(llr, rows=condition.rows).table(), counts)
-    return ConditionResult(condition, counts, table, judge(table, plan.criteria))
+def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:
+    """The model's own, and the user's where they are not the same."""
+    own = own_conditions(trials)
+    asked = [] if by is None else split_conditions(by, trials.is_h1)
+    return own + [group for group in asked if group.column not in {each.column for each in own}]
 
 
-def _support(trials: Trials, llr: Floats, system_llr: Sequence[Floats]) -> Support:
-    def bounds(values: Floats, rows: Bools) -> Range:
-        is_h1 = trials.is_h1[rows]
-        lower, upper = elub(is_h1, values[rows]) if is_h1.any() and not is_h1.all() else (0.0, 0.0)
-        return lower, upper
+def _bounds(
+    model: Model, trials: Trials, fused: Values, singles: Sequence[Values], method: Method
+) -> tuple[dict[Method, Support], Limits]:
+    """Those of all trials by each method, and those that limit cases."""
+    each_alone, count = [values.against for values in singles or [fused]], len(fused.llr)
+    is_evidence, shares = model.spec.missingness == "evidence", model.kind_shares
+    of_rows = partial(supports_in, trials, fused.against, each_alone, missing_is_evidence=is_evidence)
+    supports = {each: mix(of_rows(np.arange(count), each), shares, len(each_alone)) for each in METHOD_NAMES}
+    by_condition = {key: of_rows(rows, method) for key, rows in combinations(trials.context, count).items()}
+    return supports, Limits(method, by_condition, shares, is_evidence)
 
-    present = ~np.isnan(trials.scores)
-    each_alone = [bounds(values, rows) for values, rows in zip(system_llr, present.T, strict=True)]
-    return Support(bounds(llr, np.ones(len(llr), dtype=bool)), bounds(llr, present.all(axis=1)), each_alone)
+
+def _measured(trials: Trials, llr: Floats, resampled: Resampled, plan: Plan) -> Measured:
+    effective = independent_trials(trials.is_h1, llr, trials.sources)
+    table = allow_for_unseen_errors(resampled.table(), effective)
+    return Measured(trials.counts, effective, table, judge(table, plan.criteria, metrics_for(plan.costs)))
 
 
-def _cautions(trials: Trials, metrics: pd.DataFrame, conditions: Sequence[ConditionResult]) -> list[str]:
-    cautions, fewest = [], min(units(trials))
-    if trials.sources is None:
-        cautions.append("No sources were given, so the validation assumes independent trials.")
-    elif np.mean(np.not_equal(*trials.sources[trials.is_h1].T)) > 0.5:
-        cautions.append(
-            "H1 trials have two different sources. If these ids name samples, and not the people or objects "
-            "that they came from, the held-out trials are not new to the model and the results are too good."
-        )
-    if fewest < FEW_UNITS:
-        effect = "there are no intervals" if fewest < MIN_UNITS else "the intervals may be too narrow"
-        unit = "trials" if trials.sources is None else "sources"
-        cautions.append(f"One class has few {unit} ({fewest}), so {effect}.")
-    if metrics["value"]["eer_convex_hull"] == 0:
-        cautions.append(
-            "The held-out classes do not overlap. Resampling cannot show errors that these trials lack, "
-            "so the intervals of Cllr and the other costs may be too low."
-        )
-    failed = [str(each.condition) for each in conditions if each.outcome == "not met"]
-    if failed:
-        more = f" and {len(failed) - 3} more" if len(failed) > 3 else ""
-        cautions.append(f"The criteria are not met where {'; '.join(failed[:3])}{more}.")
-    return cautions
+def _in_group(bootstrap: Bootstrap, values: Values, group: Condition, plan: Plan, limits: Limits) -> ConditionResult:
+    llr = values.against[group.value] if group.role == "kind" else values.llr
+    if group.role == "condition":
+        bounds = limits.support(group.combination, len(bootstrap.trials.systems)).overall
+    else:
+        bounds = bounds_of(bootstrap.trials, llr, np.flatnonzero(group.rows), plan.bounds)
+    trials, llr = bootstrap.trials.take(group.rows), llr[group.rows]
+    measured = _measured(trials, llr, replace(bootstrap, trials=trials).run(llr), plan)
+    return ConditionResult(**vars(measured), condition=group, bounds=bounds)

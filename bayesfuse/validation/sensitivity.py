@@ -1,6 +1,5 @@
 """The same model under a narrower and a wider prior."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,50 +10,64 @@ from bayesfuse.logs import LN10
 from bayesfuse.metrics import cllr
 from bayesfuse.model import Model
 from bayesfuse.spec.priors import as_record
+from bayesfuse.trials.record import Trials
+from bayesfuse.validation.folds import Folds
+from bayesfuse.validation.heldout import held_out
 
 PRIOR_FACTOR = 2.0
-REVALUED = 100  # at most, in each class
+REVALUED = 100  # trials at most, in each class
+# Folds are fitted again up to this much of `Model.fit_work`, but at least one for each class.
+MAX_WORK, LEAST_FOLDS = 5_000, 2
 
 
 def prior_variants(model: Model) -> dict[str, Model]:
-    """The models "narrower", "chosen" and "wider": the prior's scale halved, as it is, and doubled."""
-    prior = as_record(model.settings.prior)
+    """The models "narrower" and "wider", whose prior's scale is halved and doubled.
 
-    def scaled(factor: float) -> Model:
-        return Model(model.trials, replace(model.settings, prior=prior.widened(factor)))
-
-    return {"narrower": scaled(1 / PRIOR_FACTOR), "chosen": model, "wider": scaled(PRIOR_FACTOR)}
-
-
-def prior_sensitivity(
-    model: Model, is_h1: Bools, llr: Floats, revalue: Callable[[Model, Ints], Floats]
-) -> pd.DataFrame:
-    """Held-out Cllr and median values under each prior. `revalue(model, rows)` gives held-out LLRs.
-
-    Strong values under a wide prior are slow to integrate and count for little in Cllr. So only some trials
-    are valued again, and each of the others is moved as far as a neighbour in rank was.
+    There are none if the prior is the user's own code, or if the model lacks the trials to be fitted again.
     """
-    rows, neighbour = np.unique(_neighbours(is_h1, llr), return_inverse=True)
-    table = {}
-    for name, variant in prior_variants(model).items():
-        values = llr if variant is model else llr + (revalue(variant, rows) - llr[rows])[neighbour]
-        table[name] = {
-            "prior": str(variant.settings.prior),
-            "cllr": cllr(is_h1, values),
-            "median_log10_bf_h1": np.median(values[is_h1]) / LN10,
-            "median_log10_bf_h2": np.median(values[~is_h1]) / LN10,
-            "trials_valued": len(llr if variant is model else rows),
+    if model.spec.needs_pymc or not model.has_trials:
+        return {}
+    prior, factors = as_record(model.spec.prior), {"narrower": 1 / PRIOR_FACTOR, "wider": PRIOR_FACTOR}
+    return {
+        name: model.refit(spec=replace(model.spec, prior=prior.widened(factor)), quick=True)
+        for name, factor in factors.items()
+    }
+
+
+def prior_sensitivity(model: Model, trials: Trials, llr: Floats, folds: Folds | None) -> pd.DataFrame | None:
+    """Estimates of held-out Cllr and the median values under each prior, from the trials' held-out `llr`.
+
+    To spare two more cross-validations, only some trials are valued again, in their own folds. Each other value is
+    moved as far as those of its size were.
+    """
+    if not (variants := prior_variants(model)):
+        return None
+    rows = _worst_first(trials.is_h1, llr)
+    if folds is not None:
+        afforded = max(int(MAX_WORK / len(variants) / model.fit_work), LEAST_FOLDS)
+        rows = rows[np.isin(folds.of_trial[rows], pd.unique(folds.of_trial[rows])[:afforded])]
+    rows = rows[np.argsort(llr[rows], kind="stable")]
+    moved = dict.fromkeys(("narrower", "chosen", "wider"), llr)
+    for name, variant in variants.items():
+        again = variant.value(trials.cases.take(rows)) if folds is None else held_out(variant, folds, rows=rows)
+        moved[name] = llr + np.interp(llr, llr[rows], again.llr - llr[rows])
+        moved[name][rows] = again.llr
+    table = {
+        name: {
+            "prior": str(variants.get(name, model).spec.prior),
+            "cllr": cllr(trials.is_h1, values),
+            "median_log10_bf_h1": np.median(values[trials.is_h1]) / LN10,
+            "median_log10_bf_h2": np.median(values[~trials.is_h1]) / LN10,
         }
+        for name, values in moved.items()
+    }
     return pd.DataFrame.from_dict(table, orient="index")
 
 
-def _neighbours(is_h1: Bools, llr: Floats) -> Ints:
-    """The row that stands for each trial: the middle of its run. Runs lengthen from a class's worst value."""
-    chosen = np.arange(len(llr))
+def _worst_first(is_h1: Bools, llr: Floats) -> Ints:
+    """Rows of the two classes in turn, ever more sparsely from the most misleading, which decide Cllr, to the best."""
+    picked = []
     for of_class, sign in ((is_h1, 1), (~is_h1, -1)):
         ranked = np.flatnonzero(of_class)[np.argsort(sign * llr[of_class], kind="stable")]
-        if len(ranked) > REVALUED:
-            starts = np.unique(np.geomspace(1, len(ranked), REVALUED, endpoint=False).astype(int))
-            for run in np.split(ranked, starts):
-                chosen[run] = run[len(run) // 2]
-    return chosen
+        picked.append(ranked[np.geomspace(1, len(ranked), REVALUED).astype(int) - 1])
+    return np.asarray(pd.unique(np.column_stack(picked).ravel()))

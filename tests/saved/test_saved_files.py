@@ -15,7 +15,7 @@ STUDY = Study(cases=(0.0,), sizes=(10,), replicates=3, counts=(20, 40), comparis
 
 def test_a_validation_of_format_1_still_belongs_to_its_model(simulated_data):
     table = pd.read_csv(simulated_data / "three_systems_40_120.csv")
-    model = bf.Fusion().fit(table.iloc[:, :2], table.label, sources=table.index // 2)
+    model = bf.Fusion(shape="linear").fit(table.iloc[:, :2], table.label, sources=table.index // 2)
     assert bf.validation.read_validation(HERE, model.model_).limit([-9, 9]).tolist() == [-0.84, 1.28]
 
 

@@ -50,8 +50,19 @@ def validated(tmp_path_factory, command):
     table[weak] -= 2.5 * (table.label == "same")
     table["room"] = np.where(np.arange(len(table)) % 2, room, "=1+1")
     table.to_csv(folder / "train.csv", index=False)
-    command("fit", folder / "train.csv", "-o", folder / "model.nc")
-    options = ["--by", "room", "--folds", 4, "--resamples", 200, "--criterion", "eer_convex_hull=0.3"]
+    command("fit", folder / "train.csv", "--shape", "linear", "-o", folder / "model.nc")
+    options = [
+        "--shape",
+        "linear",
+        "--by",
+        "room",
+        "--folds",
+        4,
+        "--resamples",
+        200,
+        "--criterion",
+        "eer_convex_hull=0.3",
+    ]
     result = command("validate", folder / "train.csv", "-o", folder / "out", *options)
     paths = {"train": folder / "train.csv", "model": folder / "model.nc", "out": folder / "out"}
     return SimpleNamespace(table=table, strong=strong, weak=weak, room=room, result=result, **paths)

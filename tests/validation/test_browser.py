@@ -3,6 +3,7 @@
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,16 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import bayesfuse as bf
-from bayesfuse.model import Model
+from bayesfuse.files.model_file import load_model
 from bayesfuse.reports import Propositions, write_case
 from bayesfuse.sampling import Estimate
 from bayesfuse.validation import VerbalScale, assess_case, read_validation
+from bayesfuse.validation.case import Kind
+from bayesfuse.validation.tails import Rate
 
 MARKUP = "<script>document.title = 'ran'</script> & <img src=x.png> {{ 1 + 1 }}"
 LATIN, CHINESE = "The questioned recording was made by somebody else. " * 10, "这段录音来自另一个人" * 50
+Linear = partial(bf.Fusion, shape="linear")
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +60,8 @@ def test_the_validation_report(validated, visit):
     assert page.locator("h2").all_inner_texts() == [
         "Data",
         "Metrics",
+        "Calibration and bounds",
+        "The most misleading held-out trials",
         "Each system alone against the fusion",
         "Conditions",
         "Plots",
@@ -63,7 +69,7 @@ def test_the_validation_report(validated, visit):
         "Prior sensitivity",
         "To repeat this validation",
     ]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert validated.strong in page.locator("#systems").inner_text()
     assert validated.room in page.locator("#conditions").inner_text()
     page.set_viewport_size({"width": 400, "height": 800})
@@ -71,7 +77,7 @@ def test_the_validation_report(validated, visit):
 
 
 def test_the_case_report_keeps_text_as_text_on_one_page(validated, visit, tmp_path):
-    model = Model.load(validated.model)
+    model = load_model(validated.model)
     case = assess_case(model, np.array([4, 1]), read_validation(validated.out, model))
     scale = VerbalScale({"<i>some</i>": 2})
     write_case(case, Propositions(MARKUP, "Other.", "</title><h2>"), tmp_path / "case.html", scale, MARKUP)
@@ -91,19 +97,24 @@ def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, syste
     names = [f"matcher_version_{number}" for number in range(systems)]
     rng, listed = np.random.default_rng(0), ", ".join(names)
     training = pd.DataFrame(rng.normal(size=(40, 2)), columns=names[:2])
-    case = assess_case(bf.Fusion().fit(training, np.arange(40) % 2).model_, np.array([9.123456, 1.123456]))
-    record = read_validation(validated.out, Model.load(validated.model))
+    case = assess_case(Linear().fit(training, np.arange(40) % 2).model_, np.array([3.123456, 1.123456]))
+    record = read_validation(validated.out, load_model(validated.model))
     failed = Estimate("BF1", 3.0, 0.1, "even", r_hat=1.2, ess=10, divergence_rate=0.1, pareto_k=2, stride=1)
     case = replace(
         case,
         positions=tuple(replace(case.positions[0], system=name, score=9.123456) for name in names),
-        missing=("one",),
+        scores=dict.fromkeys(names, 9.123456),
+        context={"channel": "telephone", "duration": "30"},
+        outside=("one",),
+        log10_lr_plugin=-case.log10_bf,
+        rates=(Rate("H1", 100, 1000), Rate("nontarget", 1, 10000), Rate("spoof", 1, 10000)),
+        kinds=(Kind("nontarget", 0.5, 2.0, (1.0, 3.0)), Kind("spoof", 0.5, 2.0, (1.0, 3.0))),
         note=f"missing one, so valued by the model of {listed}; outside the training range of {listed}",
         validation=replace(record, cautions=(LATIN[:120],) * 4),
         bounds=(-1.0, 1.0),
         checks=(failed, failed),
     )
     scale = VerbalScale({f"{number} {LATIN[:38]}": 2.0**number for number in range(10)})
-    propositions = Propositions(words[:500], words[:499] + "?", words[:150])
+    propositions = Propositions(words[:500], words[:499] + "?", *[words[:150]] * 3, *[words[:500]] * 2)
     write_case(case, propositions, tmp_path / "case.html", scale, LATIN[:100])
     assert pages_printed(visit(tmp_path / "case.html")) == [1, 1]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from bayesfuse.reports.pages import ratio
 from bayesfuse.validation import VerbalScale
 
 WORDS = ["--h1", "One source.", "--h2", "Two sources."]
+Linear = partial(bf.Fusion, shape="linear")
 
 
 @pytest.fixture
@@ -50,14 +52,24 @@ def test_the_three_files_agree(validated):
 def test_a_test_file_needs_new_sources(pairs, command, tmp_path):
     for name, prefix, seed in (("train", "p", 0), ("new", "q", 1), ("old", "p", 2)):
         pairs(20, seed=seed, prefix=prefix).to_csv(tmp_path / f"{name}.csv", index=False)
-    arguments = ["validate", tmp_path / "train.csv", "-o", tmp_path / "out", "--resamples", 100, "--test"]
+    arguments = [
+        "validate",
+        tmp_path / "train.csv",
+        "-o",
+        tmp_path / "out",
+        "--shape",
+        "linear",
+        "--resamples",
+        100,
+        "--test",
+    ]
     with pytest.raises(bf.InputError, match="20 of the test set's 20 sources"):
         command(*arguments, tmp_path / "old.csv")
     assert not (tmp_path / "out").exists()
     assert "does not meet" in command(*arguments, tmp_path / "new.csv", "--criterion", "cllr=0.01").stdout
     assert pd.read_csv(tmp_path / "out" / "heldout.csv").enrol.str.startswith("q").all()
     # The failure follows the validation into every case report.
-    command("fit", tmp_path / "train.csv", "-o", tmp_path / "model.nc")
+    command("fit", tmp_path / "train.csv", "--shape", "linear", "-o", tmp_path / "model.nc")
     options = ["--score", "a=3", "--validation", tmp_path / "out", "-o", tmp_path / "case.html"]
     command("case", tmp_path / "model.nc", *WORDS, *options)
     assert "does not meet the validation criteria" in (tmp_path / "case.html").read_text(encoding="utf-8")
@@ -74,7 +86,8 @@ def test_the_headline_is_the_limited_value(validated, case):
     unlimited = bf.load(validated.model).log10_bf([9, 1])[0]
     text, printed = case("--validation", validated.out)
     assert unlimited > upper
-    assert f"Bayes factor {ratio(upper)} (limited by the validation; unlimited, {ratio(unlimited)})" in text
+    assert f"Bayes factor {ratio(upper)} The scores are about {ratio(upper)} times" in text
+    assert f"Unlimited Bayes factor {ratio(unlimited)} " in text.partition("Values")[2]
     assert printed.startswith(f"Bayes factor {ratio(upper)} at even case odds")
 
 
@@ -82,7 +95,7 @@ def test_the_other_values_are_those_of_fresh_fits(validated, case):
     table, text = validated.table, case(scores=(2, 1))[0]
     for name, sd in (("half", 2.5), ("twice", 10)):
         scores, sources = table[[validated.strong, "weak"]], table[["enrol", "probe"]]
-        row = bf.Fusion(bf.Normal(sd)).fit(scores, table.label, sources).evidence([2, 1]).iloc[0]
+        row = Linear(prior=bf.Normal(sd)).fit(scores, table.label, sources).evidence([2, 1]).iloc[0]
         assert f"{name} as wide {ratio(row.log10_bf)} " in text
     assert f"Plug-in likelihood ratio {ratio(row.log10_lr_plugin)} " in text
     below = (table.weak < 1).groupby(table.label).mean()
@@ -99,11 +112,11 @@ def test_without_a_validation_the_report_says_so_first(case):
 
 def test_missing_systems_narrow_the_headline(validated, case):
     upper = json.loads((validated.out / "metrics.json").read_text())["log10_elub"]["alone"]["weak"][1]
-    text = case("--validation", validated.out, "--missing", -1, scores=(-1, 9))[0]
-    assert f"Bayes factor {ratio(upper)} (limited" in text
+    text = case("--validation", validated.out, "--missing", -1, scores=(-1, 5.5))[0]
+    assert f"Bayes factor {ratio(upper)} The scores" in text
     assert "Missing scores" in text
     assert "Outside the training range" in text
-    assert "Bayes factor 1 (" in case("--validation", validated.out, "--check", scores=("nan", "nan"))[0]
+    assert "Bayes factor 1 The scores" in case("--validation", validated.out, "--check", scores=("nan", "nan"))[0]
 
 
 def test_a_row_of_a_file_gives_the_value_that_apply_gives(validated, case, command, tmp_path):

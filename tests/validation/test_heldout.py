@@ -1,15 +1,21 @@
 """Held-out values: nothing about a trial's sources may reach the model that values it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit
 
 import bayesfuse as bf
+from bayesfuse.model import Model
+from bayesfuse.spec import Spec
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.sources import source_codes
 from bayesfuse.validation.folds import make_folds
 
 SIDES = ["enrol", "probe"]
+Linear = partial(bf.Fusion, shape="linear")
+heldout_llr = partial(bf.heldout_llr, shape="linear")
 
 
 def as_trials(table, systems=("a",), sides=SIDES):
@@ -29,10 +35,10 @@ def test_no_training_row_touches_either_source(pairs, scheme):
 
 def test_leave_out_is_a_refit_without_the_two_sources(pairs):
     table = pairs(8)
-    llr = bf.heldout_llr(table.a, table.label, table[SIDES], scheme="leave-out")
+    llr = heldout_llr(table.a, table.label, table[SIDES], scheme="leave-out")
     for row, trial in table.iterrows():
         rest = table[~table[SIDES].isin([trial.enrol, trial.probe]).any(axis=1)]
-        refit = bf.Fusion().fit(rest.a, rest.label, rest[SIDES])
+        refit = Linear().fit(rest.a, rest.label, rest[SIDES])
         assert llr[row] == pytest.approx(refit.llr([trial.a])[0], rel=1e-12)
 
 
@@ -46,7 +52,7 @@ def test_wrecking_the_sources_other_trials_changes_nothing(pairs, scheme, transf
     tied = table[SIDES].isin(table.loc[3, SIDES].tolist()).any(axis=1) & (table.index != 3)
     wrecked = table.assign(a=table.a.mask(tied, 1 - 1e-12))
     options = {"scheme": scheme, "folds": 5, "transform": transform, "keep_outliers": True}
-    before, after = (bf.heldout_llr(t.a, t.label, t[SIDES], **options) for t in (table, wrecked))
+    before, after = (heldout_llr(t.a, t.label, t[SIDES], **options) for t in (table, wrecked))
     assert before[3] == pytest.approx(after[3], rel=1e-12)
     assert np.median(np.abs(before - after)[~tied]) > 0.1  # The wreck does show in other folds.
 
@@ -54,15 +60,15 @@ def test_wrecking_the_sources_other_trials_changes_nothing(pairs, scheme, transf
 def test_a_trials_own_label_does_not_reach_its_value(pairs):
     table = pairs(8)
     flipped = table.label.mask(table.index == 3, "same")
-    values = [bf.heldout_llr(table.a, labels, table[SIDES])[3] for labels in (table.label, flipped)]
+    values = [heldout_llr(table.a, labels, table[SIDES])[3] for labels in (table.label, flipped)]
     assert values[0] == pytest.approx(values[1], rel=1e-12)
 
 
 def test_row_order_and_the_order_of_sides_do_not_matter(pairs):
     table = pairs(14)
     mixed = table.sample(frac=1, random_state=1)
-    llr = bf.heldout_llr(table.a, table.label, table[SIDES], scheme="grouped", folds=4)
-    again = bf.heldout_llr(mixed.a, mixed.label, mixed[SIDES[::-1]], scheme="grouped", folds=4)
+    llr = heldout_llr(table.a, table.label, table[SIDES], scheme="grouped", folds=4)
+    again = heldout_llr(mixed.a, mixed.label, mixed[SIDES[::-1]], scheme="grouped", folds=4)
     np.testing.assert_allclose(again, llr[mixed.index], atol=0.005 * np.log(10))
 
 
@@ -75,16 +81,19 @@ def test_stratified_folds_spread_each_class_and_state_their_assumption(pairs):
 
 
 @pytest.mark.parametrize(
-    ("sources", "systems", "sides", "name"),
+    ("sources", "systems", "sides", "shape", "name"),
     [
-        (30, "a", SIDES, "Leave-one/two-sources-out (465 fits)"),
-        (30, "a", ["enrol"], "Leave-one-source-out (30 fits)"),
-        (30, "ab", SIDES, "10 groups (55 fits)"),
-        (200, "a", SIDES, "6 groups (21 fits)"),
+        (30, "a", SIDES, "linear", "Leave-one/two-sources-out (465 fits)"),
+        (30, "a", ["enrol"], "linear", "Leave-one-source-out (30 fits)"),
+        (30, "ab", SIDES, "linear", "10 groups (55 fits)"),
+        (200, "a", SIDES, "linear", "6 groups (21 fits)"),
+        (30, "a", SIDES, "curved", "10 groups (55 fits)"),
+        (30, "abc", SIDES, "curved", "6 groups (21 fits)"),
     ],
 )
-def test_auto_groups_only_where_leaving_out_is_slow(pairs, sources, systems, sides, name):
-    assert name in str(make_folds(as_trials(pairs(sources, systems), systems, sides)))
+def test_auto_groups_only_where_leaving_out_is_slow(pairs, sources, systems, sides, shape, name):
+    trials = as_trials(pairs(sources, systems), systems, sides)
+    assert name in str(make_folds(trials, fit_work=Model(trials, Spec(shape)).fit_work))
 
 
 @pytest.mark.parametrize(
@@ -100,13 +109,13 @@ def test_auto_groups_only_where_leaving_out_is_slow(pairs, sources, systems, sid
 def test_impossible_schemes_are_refused(pairs, sources, with_sources, options, message):
     table = pairs(sources)
     with pytest.raises(bf.InputError, match=message):
-        bf.heldout_llr(table.a, table.label, table[SIDES] if with_sources else None, **options)
+        heldout_llr(table.a, table.label, table[SIDES] if with_sources else None, **options)
 
 
 def test_the_direction_is_never_guessed(pairs):
     table = pairs(8)
     labels = table.label.map({"same": "cat", "different": "dog"})
     with pytest.raises(bf.InputError, match="positive="):
-        bf.heldout_llr(table.a, labels)
-    llr = bf.heldout_llr(table.a, labels, positive="cat")
+        heldout_llr(table.a, labels)
+    llr = heldout_llr(table.a, labels, positive="cat")
     assert llr[labels == "cat"].mean() > 0 > llr[labels == "dog"].mean()

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 import bayesfuse as bf
-from bayesfuse.metrics import Costs
+from bayesfuse.metrics import METRICS, Costs
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.sources import source_codes
 from bayesfuse.validation.criteria import Criterion
@@ -73,4 +73,4 @@ def test_four_sources_give_no_interval(pairs):
     [(0.5, 0.9, "met"), (0.99, 1.01, "not shown"), (0.5, np.nan, "not shown"), (1.0, 1.1, "not met")],
 )
 def test_a_criterion_needs_the_whole_interval(value, upper, outcome):
-    assert Criterion("cllr", 1.0, value, upper).outcome == outcome
+    assert Criterion("cllr", 1.0, value, upper, METRICS["cllr"]).outcome == outcome

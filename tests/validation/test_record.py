@@ -4,36 +4,39 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.model import Model
+from bayesfuse.files.model_file import load_model
 from bayesfuse.validation import read_validation
 from bayesfuse.validation.bounds import Support
 
 SIDES = ["enrol", "probe"]
+Linear = partial(bf.Fusion, shape="linear")
+validate = partial(bf.validate, shape="linear")
 
 
 def refit(validated, table=None, systems=None, sides=SIDES, **options):
     table = validated.table if table is None else table
     scores = table[systems or [validated.strong, validated.weak]]
-    return bf.Fusion(**options).fit(scores, table.label, table[sides] if sides else None).model_
+    return Linear(**options).fit(scores, table.label, table[sides] if sides else None).model_
 
 
 def test_limits_are_the_elub_of_the_heldout_file(validated):
     heldout = pd.read_csv(validated.out / "heldout.csv")
-    lower, upper = bf.metrics.elub(heldout.label, heldout.llr)
-    record = read_validation(validated.out, Model.load(validated.model))
+    lower, upper = bf.metrics.elub(heldout.label, heldout.llr, heldout[SIDES])
+    record = read_validation(validated.out, load_model(validated.model))
     assert record.limit([-99, 0.5, 99]).tolist() == [lower, 0.5, upper]
 
 
 def test_a_case_with_missing_systems_does_not_get_the_full_models_bounds(validated):
     heldout = pd.read_csv(validated.out / "heldout.csv")
-    weak = bf.metrics.elub(heldout.label, heldout.log10_bf_weak_alone * np.log(10)).log10_upper
-    record = read_validation(validated.out, Model.load(validated.model))
+    weak = bf.metrics.elub(heldout.label, heldout.log10_bf_weak_alone * np.log(10), heldout[SIDES]).log10_upper
+    record = read_validation(validated.out, load_model(validated.model))
     full, limited, none = record.limit([99] * 3, [[1, 1], [np.nan, 1], [np.nan, np.nan]])
     assert full > limited == weak
     assert none == 0
@@ -43,7 +46,7 @@ def test_missing_training_scores_give_bounds_from_the_trials_that_have_them(pair
     table = pairs(30, "ab")
     table.loc[table.index % 3 > 0, "b"] = np.nan
     with pytest.warns(bf.FusionWarning, match="missing"):
-        validation = bf.validate(table[["a", "b"]], table.label, table[SIDES], folds=4, resamples=100)
+        validation = validate(table[["a", "b"]], table.label, folds=4, resamples=100)
     bf.reports.write_validation(validation, tmp_path)
     complete = pd.read_csv(tmp_path / "heldout.csv").dropna()
     upper = bf.metrics.elub(complete.label, complete.llr).log10_upper
@@ -68,6 +71,7 @@ def test_the_same_model_from_shuffled_rows_in_python_is_accepted(validated):
         ({"transform": {"weak": "asinh"}}, "transforms: none in the validation, but weak=asinh"),
         ({"missing": -9}, "missing codes: none in the validation, but -9"),
         ({"systems": ["weak"]}, "systems: .* but weak in the model"),
+        ({"shape": "curved"}, "shape: linear in the validation, but curved"),
         ({"sides": None}, "sources: used in the validation, but not used"),
         ({"sides": ["enrol"]}, "sources differ"),
     ],
@@ -91,14 +95,14 @@ def test_one_changed_score_is_refused(validated):
         (lambda saved: json.dumps(saved)[:500], "damaged"),
         (lambda saved: "[]", "damaged"),
         (
-            lambda saved: json.dumps(saved | {"log10_elub": saved["log10_elub"] | {"overall": [1, 2]}}),
+            lambda saved: json.dumps(saved).replace('"overall": [-', '"overall": ['),
             "damaged",
         ),
-        (lambda saved: json.dumps(saved | {"format": 2}), "has format 2"),
+        (lambda saved: json.dumps(saved | {"format": 3}), "has format 3"),
     ],
 )
 def test_a_damaged_file_is_refused(validated, tmp_path, damage, message):
-    model = Model.load(validated.model)
+    model = load_model(validated.model)
     with pytest.raises(bf.InputError, match=r"no metrics\.json"):
         read_validation(tmp_path, model)
     path = shutil.copy(validated.out / "metrics.json", tmp_path / "metrics.json")

@@ -1,5 +1,7 @@
 """What `validate` concludes, where the truth is known."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,19 +10,22 @@ import bayesfuse as bf
 
 SIDES = ["enrol", "probe"]
 QUICK = {"scheme": "grouped", "folds": 4, "resamples": 100}
+Linear = partial(bf.Fusion, shape="linear")
+heldout_llr = partial(bf.heldout_llr, shape="linear")
+validate = partial(bf.validate, shape="linear")
 
 
 def on_new_sources(train, test, systems, **options):
     held_out = test[systems], test.label, test[SIDES]
-    return bf.validate(train[systems], train.label, train[SIDES], test=held_out, resamples=100, **options)
+    return validate(train[systems], train.label, train[SIDES], test=held_out, resamples=100, **options)
 
 
 def test_independent_systems_help(pairs):
     table = pairs(40, "ab", effect=0.2)
-    validation = bf.validate(table[["a", "b"]], table.label, table[SIDES], **QUICK)
+    validation = validate(table[["a", "b"]], table.label, table[SIDES], **QUICK)
     assert validation.passed
     assert validation.fusion_helped
-    alone = bf.heldout_llr(table.b, table.label, table[SIDES], scheme="grouped", folds=4)
+    alone = heldout_llr(table.b, table.label, table[SIDES], scheme="grouped", folds=4)
     np.testing.assert_allclose(validation.system_llr["b"], alone, atol=1e-10)
     expected = bf.metrics.cllr(table.label, validation.llr) - bf.metrics.cllr(table.label, alone)
     assert validation.comparison.differences.value["cllr", "b"] == pytest.approx(expected)
@@ -31,7 +36,7 @@ def test_independent_systems_help(pairs):
 def test_a_noisy_copy_does_not_help(pairs, seed, noise):
     table = pairs(25, seed=seed)
     table["copy"] = table.a + np.random.default_rng([seed, 7]).normal(0, noise, len(table))
-    validation = bf.validate(table[["copy", "a"]], table.label, table[SIDES], **QUICK)
+    validation = validate(table[["copy", "a"]], table.label, table[SIDES], **QUICK)
     assert validation.fusion_helped is False
     assert "Fusion did not help" in repr(validation)
 
@@ -39,7 +44,7 @@ def test_a_noisy_copy_does_not_help(pairs, seed, noise):
 def test_a_copy_that_only_widens_the_prior_does_not_help(pairs):
     table = pairs(14, gap=12, repeats=2)
     table["copy"] = table.a + np.random.default_rng(7).normal(0, 0.1, len(table))
-    validation = bf.validate(table[["a", "copy"]], table.label, folds=2, resamples=100)
+    validation = validate(table[["a", "copy"]], table.label, folds=2, resamples=100)
     assert (validation.comparison.differences.upper["cllr"] < 0).all()  # Cllr alone would be fooled.
     assert validation.fusion_helped is False
     assert any("do not overlap" in caution for caution in validation.cautions)
@@ -48,7 +53,7 @@ def test_a_copy_that_only_widens_the_prior_does_not_help(pairs):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_worthless_system_does_not_pass(pairs, seed):
     table = pairs(30, seed=seed, gap=0)
-    validation = bf.validate(table.a, table.label, table[SIDES], **QUICK)
+    validation = validate(table.a, table.label, table[SIDES], **QUICK)
     assert not validation.passed
     assert validation.fusion_helped is None
 
@@ -58,7 +63,7 @@ def test_conditions_match_the_metrics_of_their_rows(pairs):
     same, odd = table.label == "same", table.index % 2 == 1
     table.loc[same & odd, "a"] -= 3.5
     by = pd.DataFrame({"room": np.where(odd, "bad", "good"), "kind": table.label})
-    validation = bf.validate(table.a, table.label, table[SIDES], by=by, **QUICK)
+    validation = validate(table.a, table.label, table[SIDES], by=by, **QUICK)
     cllr = validation.by_condition.value.xs("cllr", level="metric")
     assert cllr["room", "bad"] == pytest.approx(bf.metrics.cllr(same[odd], validation.llr[odd]))
     # A condition of one class is measured against all of the other.
@@ -68,24 +73,24 @@ def test_conditions_match_the_metrics_of_their_rows(pairs):
 
 def test_prior_sensitivity_is_close_to_valuing_every_trial_again(pairs):
     table = pairs(30, gap=5, repeats=4)
-    validation = bf.validate(table.a, table.label, table[SIDES], **QUICK)
+    validation = validate(table.a, table.label, table[SIDES], **QUICK)
     for name, sd in (("narrower", 2.5), ("wider", 10)):
-        llr = bf.heldout_llr(table.a, table.label, table[SIDES], scheme="grouped", folds=4, prior=bf.Normal(sd))
+        llr = heldout_llr(table.a, table.label, table[SIDES], scheme="grouped", folds=4, prior=bf.Normal(sd))
         assert validation.sensitivity.cllr[name] == pytest.approx(bf.metrics.cllr(table.label, llr), rel=0.02)
 
 
 def test_sample_ids_given_as_sources_are_flagged(pairs):
     table = pairs(20)
-    validation = bf.validate(table.a, table.label, (table.enrol + "a", table.probe + "b"), **QUICK)
+    validation = validate(table.a, table.label, (table.enrol + "a", table.probe + "b"), **QUICK)
     assert any("two different sources" in caution for caution in validation.cautions)
 
 
 def test_a_test_set_is_valued_by_the_whole_model(pairs):
     train, test = pairs(30), pairs(30, seed=1, prefix="q")
     validation = on_new_sources(train, test, ["a"])
-    fusion = bf.Fusion().fit(train[["a"]], train.label, train[SIDES])
+    fusion = Linear().fit(train[["a"]], train.label, train[SIDES])
     np.testing.assert_allclose(validation.llr, fusion.llr(test), atol=1e-10)
-    assert validation.support.overall == bf.metrics.elub(test.label, validation.llr)
+    assert validation.support.overall == bf.metrics.elub(test.label, validation.llr, test[SIDES])
     assert validation.cautions == ()
 
 
@@ -131,7 +136,7 @@ def test_a_failure_code_in_the_test_set_must_be_declared(pairs):
 def test_bad_options_are_refused(pairs, options, message):
     table = pairs(8)
     with pytest.raises(bf.InputError, match=message):
-        bf.validate(table.a, table.label, **options)
+        validate(table.a, table.label, **options)
 
 
 def test_fusion_helps_on_bssr1(shared_data):

@@ -1,0 +1,149 @@
+"""The test of calibration: would the held-out values fit their labels clearly better if they were recalibrated?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.errors import option
+from bayesfuse.metrics.inputs import independent_trials
+from bayesfuse.metrics.recalibration import FREEDOM, deviances
+from bayesfuse.spec.dependence import effective_counts
+from bayesfuse.spec.offsets import design_offsets
+from bayesfuse.trials.record import Trials
+from bayesfuse.validation.conditions import ALL_H2, Condition, combinations, contrasts
+
+# For all tests together. It is below the usual 5% because the effective counts are themselves estimates.
+SIGNIFICANCE = 0.01
+# No model is exact, and enough trials would show that. A smaller share of the log loss is not worth a failure.
+LEAST_GAIN = 0.05
+_NAMED = 3  # failures in a sentence
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationTest:
+    """Of H1 against one `kind`, in one `group` or else in all trials.
+
+    `gain` is the share of the log loss that recalibration removes. `p_value` allows for the number of tests.
+    """
+
+    group: Condition | None
+    kind: str
+    gain: float
+    p_value: float
+
+    @property
+    def failed(self) -> bool:
+        return self.p_value < SIGNIFICANCE and self.gain >= LEAST_GAIN
+
+    @property
+    def place(self) -> str:
+        return ("overall" if self.group is None else f"where {self.group}") + f" against {self.kind}" * (
+            self.kind != ALL_H2
+        )
+
+    def __str__(self) -> str:
+        chance = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
+        return f"gain {self.gain:.0%}, {chance}"
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """All the tests of one validation."""
+
+    tests: tuple[CalibrationTest, ...]
+
+    @property
+    def failures(self) -> list[CalibrationTest]:
+        """The largest gain first."""
+        return sorted((test for test in self.tests if test.failed), key=lambda test: -test.gain)
+
+    def worst(self, group: Condition | None) -> CalibrationTest | None:
+        """Among this group's tests, if it has any. A kind's is the one on all trials against that kind."""
+        if group is not None and group.role == "kind":
+            tests = [test for test in self.tests if test.group is None and test.kind == group.value]
+        else:
+            tests = [test for test in self.tests if test.group is group]
+        return min(tests, key=lambda test: (not test.failed, test.p_value), default=None)
+
+    def advice(self) -> list[str]:
+        """What would mend the failures."""
+        groups = [test.group for test in self.failures if test.group is not None and test.group.role == "by"]
+        if columns := list(dict.fromkeys(group.column for group in groups)):
+            return [
+                f"What a score is worth depends on {' and '.join(columns)}. If that is known for a case, "
+                f"fit and validate with {option('conditions', columns)}."
+            ]
+        return []
+
+    def __str__(self) -> str:
+        if not (failures := self.failures):
+            groups = len({test.group for test in self.tests} - {None})
+            scope = f"overall or in any of {groups} groups" if groups else "overall"
+            return f"Calibration: met (no miscalibration is shown {scope})."
+        named = "; ".join(f"{test.place} ({test})" for test in failures[:_NAMED])
+        more = f"; and in {len(failures) - _NAMED} more tests" * (len(failures) > _NAMED)
+        return f"Calibration: not met. Recalibrating the values would lower their log loss {named}{more}."
+
+
+def check_calibration(
+    trials: Trials,
+    llr: Mapping[str, Floats],
+    groups: Sequence[Condition] = (),
+    training: Trials | None = None,
+    *,
+    missing_is_evidence: bool = False,
+) -> Calibration:
+    """Test the held-out natural-log values against each kind, in all trials and in each group with both classes.
+
+    `training` is for a separate test set: the luck of its draw is then allowed for too.
+    """
+    tests, cells = [], _cells(trials, patterns=not missing_is_evidence)
+    for group in [None, *(group for group in groups if group.borrowed is None)]:
+        for kind, of_kind in contrasts(trials):
+            rows = _in_mixed_cells(of_kind if group is None else of_kind & group.rows, cells, trials.is_h1)
+            if len(rows):
+                learnt_from = (np.inf, np.inf) if training is None else _training_counts(training, group, kind)
+                tests.append(
+                    CalibrationTest(group, kind, *_test(trials.take(rows), llr[kind][rows], cells[rows], learnt_from))
+                )
+    return Calibration(tuple(replace(test, p_value=min(test.p_value * len(tests), 1.0)) for test in tests))
+
+
+def _test(trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float]) -> tuple[float, float]:
+    is_h1, cells = trials.is_h1, pd.factorize(cells)[0]
+    # The variances of the two sets' errors add up.
+    counts = 1 / (1 / np.array(independent_trials(is_h1, llr, trials.sources)) + 1 / np.array(learnt_from))
+    weights = np.where(is_h1, *(counts / trials.counts))
+    by_cell = np.column_stack([np.bincount(cells, weights * of_class) for of_class in (is_h1, ~is_h1)])
+    given, best = deviances(is_h1, llr, weights, design_offsets(is_h1, weights, cells, by_cell, trials.context))
+    fall = max(given - best, 0.0)
+    return fall / given if fall else 0.0, float(chdtrc(FREEDOM, fall))
+
+
+def _cells(trials: Trials, patterns: bool) -> Ints:
+    """Circumstances that are not evidence. The share of H1 trials may differ between them, and each gets its own."""
+    cells = np.zeros(len(trials.is_h1), dtype=np.int64)
+    for number, rows in enumerate(combinations(trials.context, len(cells)).values()):
+        cells[rows] = number
+    for missing in np.isnan(trials.scores).T if patterns else ():
+        cells = pd.factorize(2 * cells + missing)[0] if missing.any() else cells
+    return cells
+
+
+def _in_mixed_cells(rows: Bools, cells: Ints, is_h1: Bools) -> Ints:
+    h1, h2 = (np.bincount(cells, rows & of_class) > 0 for of_class in (is_h1, ~is_h1))
+    return np.flatnonzero(rows & (h1 & h2)[cells])
+
+
+def _training_counts(training: Trials, group: Condition | None, kind: str) -> tuple[float, float]:
+    rows = dict(contrasts(training))[kind]
+    if group is not None and group.role == "condition":
+        own = combinations(training.context, len(rows))[group.combination]
+        rows = rows & np.isin(np.arange(len(rows)), own)
+    trials = training.take(rows)
+    filled = pd.DataFrame(trials.scores).pipe(lambda scores: scores.fillna(scores.median()).fillna(0.0))
+    return effective_counts(filled.rank().to_numpy(), trials.is_h1, trials.sources)

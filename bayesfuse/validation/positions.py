@@ -1,0 +1,57 @@
+"""Where a case's scores lie among the training scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesfuse.arrays import Floats
+from bayesfuse.model import Model
+from bayesfuse.model.screening import Screened
+from bayesfuse.trials.scores import finite_ends
+from bayesfuse.validation.bounds import Range
+from bayesfuse.validation.conditions import combinations
+
+BINS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """Of one score of the case. Pairs are (H1, H2).
+
+    The histograms span the training scores and the case, on the model's (transformed) scale. `place` is the
+    case's position along them, from 0 to 1.
+    """
+
+    system: str
+    score: float
+    training_range: Range
+    share_below: tuple[float, float]
+    histograms: tuple[Floats, Floats]
+    place: float
+
+
+def positions(model: Model, case: Screened) -> tuple[Position, ...]:
+    """Of each score that one case has, the weightiest system first, among the training trials of its condition."""
+    trials, present = model.trials, ~np.isnan(case.scores[0])
+    [own] = combinations(case.context, 1)
+    rows = combinations(trials.context, len(trials.is_h1)).get(own, np.arange(0))
+    found = []
+    for k in _by_weight(model):
+        has = rows[~np.isnan(trials.scores[rows, k])]
+        scores, is_h1, score = trials.scores[has, k], trials.is_h1[has], float(case.cases.scores[0, k])
+        if not present[k] or is_h1.all() or not is_h1.any():
+            continue
+        scaled = finite_ends(np.append(model.transformed.scores[has, k], case.scores[0, k])[:, None])[:, 0]
+        places = (scaled - scaled.min()) / (np.ptp(scaled) or 1.0)
+        h1, h2 = (np.histogram(places[:-1][side], BINS, (0, 1))[0] for side in (is_h1, ~is_h1))
+        below = float(np.mean(scores[is_h1] < score)), float(np.mean(scores[~is_h1] < score))
+        span = float(scores.min()), float(scores.max())
+        found.append(Position(trials.systems[k], score, span, below, (h1 / h1.max(), h2 / h2.max()), places[-1]))
+    return tuple(found)
+
+
+def _by_weight(model: Model) -> list[int]:
+    if callable(model.spec.shape) or len(model.systems) == 1:
+        return list(range(len(model.systems)))
+    weights = model.weights()["standardised"].abs().to_numpy().reshape(-1, len(model.systems) + 1)
+    return [int(k) for k in np.argsort(-weights[:, 1:].max(axis=0), kind="stable")]
