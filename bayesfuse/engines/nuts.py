@@ -80,12 +80,13 @@ def run_chains(
     tune: int,
     target_accept: float,
     seed: int,
+    depth: int = 10,
     cores: int | None = None,
     advance: Callable[[int], None] | None = None,
 ) -> tuple[Floats, dict[str, NDArray[Any]]]:
     """Draws as (chain, draw, size), and the `STATISTICS` of each. They do not depend on the cores.
 
-    `advance` is told how many more draws, warm-up included, are done.
+    A draw takes at most 2^`depth` steps. `advance` is told how many more draws, warm-up included, are done.
     """
     with _loading:
         nutpie, expansion = _nutpie(), _expansion()
@@ -109,6 +110,7 @@ def run_chains(
     )
     settings = nutpie.PyNutsSettings.Diag(seed)
     settings.update({"num_tune": tune, "num_draws": length, "num_chains": chains, "target_accept": target_accept})
+    settings.update({"maxdepth": depth})
     progress = nutpie.ProgressType.none(), advance and report, 500
     cores = min(chains, cores or free_cores())
     sampler = nutpie.PySampler.from_pymc(settings, cores, model, *progress, nutpie.PyStorage.arrow())

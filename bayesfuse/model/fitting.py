@@ -9,7 +9,7 @@ from bayesfuse.model.model import Model
 from bayesfuse.model.submodel import of_kind
 from bayesfuse.progress import progress
 from bayesfuse.spec import Spec
-from bayesfuse.trials.limits import check_size
+from bayesfuse.trials.limits import MAX_FUSED, TRIALS_A_SYSTEM, check_size
 from bayesfuse.trials.outliers import refuse_failure_codes
 from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
 from bayesfuse.trials.scores import refuse_infinite
@@ -28,6 +28,11 @@ def fit_model(
     Draws are taken at once, so that a posterior that cannot be sampled is an error here and not at some case.
     """
     check_size(*trials.scores.shape)
+    if (count := len(trials.systems)) > MAX_FUSED and (spec.bounded or min(trials.counts) < TRIALS_A_SYSTEM * count):
+        raise InputError(
+            f"There are {count} systems, but the limit for one model is {MAX_FUSED}. Only {option('shape', 'linear')} "
+            f"takes more, given {TRIALS_A_SYSTEM} trials of each class for every system. Choose fewer systems."
+        )
     for system in spec.transforms:
         if system not in trials.systems:
             raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.trials.limits import MAX_CELLS_OF_CONDITIONS, check_limit
 
 
 class Placement(NamedTuple):
@@ -47,6 +48,7 @@ class Strata:
         codes, measures = _split(context)
         first, seen = np.unique(_keys(codes, codes.max(axis=0) + 1), return_index=True, return_inverse=True)[1:]
         has_both = np.logical_and(*(np.bincount(seen[rows], minlength=len(first)) for rows in (is_h1, ~is_h1)))
+        check_limit(int(has_both.sum()), MAX_CELLS_OF_CONDITIONS, "combinations", "The conditions")
         anchors = (np.unique(np.quantile(measure, np.linspace(0, 1, 5))) for measure in measures)
         return cls(codes[first[has_both]], tuple(anchors))
 

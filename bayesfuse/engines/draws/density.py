@@ -1,16 +1,18 @@
 """The log posterior of θ and its gradient, as a C function that the sampler calls without the interpreter."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numba import carray
 from numba.core.ccallback import CFunc
+from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.draws.likelihood import Likelihood, Quadratic, sum_and_slopes
+from bayesfuse.engines.draws.blocks import Blocks, add_blocks
+from bayesfuse.engines.draws.likelihood import Quadratic
 from bayesfuse.engines.draws.parameters import Layout, add_prior, curves_at
-from bayesfuse.engines.draws.rows import Rows
+from bayesfuse.engines.draws.stand_in import StandIn
 from bayesfuse.engines.nuts import LOG_DENSITY, Compiled, array_table, matrix_at, vector_at
 from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.numerics.simd import callback, inlined, kernel, project
@@ -24,17 +26,29 @@ class Density:
     """
 
     layout: Layout
-    likelihood: Likelihood
+    stand_in: StandIn
     whitening: Gaussian
     case: Floats = field(default_factory=lambda: np.empty(0))
 
     def thetas(self, points: Floats) -> Floats:
-        return np.asarray(self.whitening.mean + points @ self.whitening.root)
+        return np.asarray(self.whitening.mean + points @ self._root)
+
+    def at(self, theta: Floats) -> tuple[float, Floats]:
+        """The log posterior of θ, up to a constant, and its gradient."""
+        return log_posterior(theta, self.layout, self._blocks, self.stand_in.quadratic, self.case)
 
     def compiled(self) -> Compiled:
-        likelihood, whitening = self.likelihood, self.whitening
-        arrays = [*self.layout, *likelihood.rows, *likelihood.terms[1:], *likelihood.quadratic, self.case]
-        return Compiled(_callback(), len(whitening.mean), *array_table([*arrays, whitening.mean, whitening.root]))
+        arrays = [*self.layout, *self._blocks, *self.stand_in.quadratic, self.case, self.whitening.mean, self._root]
+        return Compiled(_callback(), len(self._root), *array_table(arrays))
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return Blocks.of(self.stand_in)
+
+    @cached_property
+    def _root(self) -> NDArray[np.float32]:
+        """Any root will do, and this one takes half the memory."""
+        return self.whitening.root.astype(np.float32)
 
 
 def case_terms(row: Floats, is_h1: bool, rates: Floats, log_case_odds: float) -> Floats:
@@ -57,26 +71,17 @@ def _dot(first: Floats, second: Floats) -> float:
 
 @kernel
 def log_posterior(
-    theta: Floats,
-    layout: Layout,
-    rows: Rows,
-    signs: Floats,
-    offsets: Floats,
-    weights: Floats,
-    quadratic: Quadratic,
-    case: Floats,
+    theta: Floats, layout: Layout, blocks: Blocks, quadratic: Quadratic, case: Floats
 ) -> tuple[float, Floats]:
     """Up to a constant, with its gradient."""
     curves = curves_at(layout, theta)
     heights, size = curves.heights, quadratic.precision.shape[1]
-    by_height, away, pull = np.zeros(len(heights)), np.empty(size), np.empty(size)
-    total, _ = sum_and_slopes(rows, signs, offsets, weights, heights, by_height)
-    for first in range(0, len(quadratic.centre), size):
+    by_height, away, pull = np.zeros(len(heights)), heights - quadratic.centre, np.empty(size)
+    total = add_blocks(blocks, away, by_height)
+    for first in range(0, len(quadratic.precision), size):
+        project(away[first : first + size], 0.0, quadratic.precision[first : first + size], 0, pull)
         for j in range(size):
-            away[j] = heights[first + j] - quadratic.centre[first + j]
-        project(away, 0.0, quadratic.precision[first : first + size], 0, pull)
-        for j in range(size):
-            total += away[j] * (quadratic.gradient[first + j] - pull[j] / 2)
+            total += away[first + j] * (quadratic.gradient[first + j] - pull[j] / 2)
             by_height[first + j] += quadratic.gradient[first + j] - pull[j]
     if len(case):
         g = _dot(case, heights)
@@ -90,7 +95,7 @@ def log_posterior(
 
 
 def _log_density(size, point, gradient, value, data):  # type: ignore[no-untyped-def]
-    table = carray(data, (19, 3), np.int64)
+    table = carray(data, (15, 3), np.int64)
     layout = Layout(
         matrix_at(table[0], np.int64),
         matrix_at(table[1], np.float64),
@@ -99,20 +104,14 @@ def _log_density(size, point, gradient, value, data):  # type: ignore[no-untyped
         matrix_at(table[4], np.float64),
         vector_at(table[5]),
     )
-    rows = Rows(
-        matrix_at(table[6], np.uint16),
-        matrix_at(table[7], np.float64),
-        matrix_at(table[8], np.int64),
-        matrix_at(table[9], np.float64),
-    )
-    signs, offsets, weights = vector_at(table[10]), vector_at(table[11]), vector_at(table[12])
-    quadratic = Quadratic(vector_at(table[13]), vector_at(table[14]), matrix_at(table[15], np.float64))
-    case, mean, root = vector_at(table[16]), vector_at(table[17]), matrix_at(table[18], np.float64)
+    blocks = Blocks(matrix_at(table[6], np.float32), matrix_at(table[7], np.float64), matrix_at(table[8], np.int64))
+    quadratic = Quadratic(vector_at(table[9]), vector_at(table[10]), matrix_at(table[11], np.float64))
+    case, mean, root = vector_at(table[12]), vector_at(table[13]), matrix_at(table[14], np.float32)
     theta = np.empty(len(mean))
     project(carray(point, len(mean)), 0.0, root, 0, theta)
     for p in range(len(theta)):
         theta[p] += mean[p]
-    value[0], by_theta = log_posterior(theta, layout, rows, signs, offsets, weights, quadratic, case)
+    value[0], by_theta = log_posterior(theta, layout, blocks, quadratic, case)
     check = value[0]
     for p in range(len(theta)):
         gradient[p] = _dot(root[p], by_theta)

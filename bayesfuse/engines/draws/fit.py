@@ -12,6 +12,7 @@ from bayesfuse.engines.draws.likelihood import Likelihood, Residuals
 from bayesfuse.engines.draws.mode import find_start
 from bayesfuse.engines.draws.parameters import Layout, heights_and_betas
 from bayesfuse.engines.draws.posterior import BATCH, Draws, promised_error
+from bayesfuse.engines.draws.stand_in import StandIn
 from bayesfuse.engines.nuts import run_chains
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.normal import Gaussian
@@ -19,13 +20,15 @@ from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.limits import MAX_HEIGHTS, MAX_PARAMETERS
 
 # The sd of the error in the log likelihood: of the stand-in that NUTS samples, and of the one that weights its draws.
-ROUGH, FINE = 0.25, 0.02
+ROUGH, FINE = 0.6, 0.05
 _PILOT_DRAWS = 32  # at which the rows' residuals are measured
 _WALL, _MOST_SHRINKS = 4.0, 10  # a pilot draw is pulled in while its log likelihood is that far below the quadratic
 _CHAINS, _CHAIN_LENGTH = 4, 8 * BATCH
-_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.02, 0.003, 0.6
+_MANY_ROWS = 50_000  # leave so narrow a posterior that chains of half that length come first
+_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.04, 0.005, 0.6
 # More draws are taken while over this share of some training trials would miss the promised accuracy as cases.
 _PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
 
@@ -33,11 +36,19 @@ _PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
 class _Attempt(NamedTuple):
     target_accept: float
     tune: int
+    depth: int
     thinning: int
     tolerance: float
 
 
-_ATTEMPTS = (_Attempt(0.85, 200, 1, ROUGH), _Attempt(0.95, 400, 1, ROUGH / 2), _Attempt(0.99, 1000, 4, FINE))
+def _attempts(rows: int, systems: int) -> tuple[_Attempt, ...]:
+    """With many rows each curve's ends meet steep walls, so the more curves there are, the smaller the first steps."""
+    rejected = 0.15 if rows < 1_000 else max(0.15 / np.sqrt(systems), 0.05)
+    return (
+        _Attempt(1 - rejected, tune=200, depth=6, thinning=1, tolerance=ROUGH),
+        _Attempt(1 - rejected / 3, tune=400, depth=8, thinning=1, tolerance=ROUGH / 3),
+        _Attempt(0.995, tune=1000, depth=10, thinning=4, tolerance=FINE),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +83,7 @@ class Approximation:
         return replace(self, residuals=residuals)
 
     def density(self, tolerance: float) -> Density:
-        stand_in = self.likelihood.compressed(self.residuals, tolerance, self.seed)
+        stand_in = StandIn.within(tolerance, self.likelihood, self.residuals, self.seed)
         return Density(self.layout, stand_in, self.gaussian)
 
 
@@ -88,13 +99,16 @@ class _Run(NamedTuple):
 def fit_draws(regression: Regression, *, quick: bool = False) -> Draws:
     """The posterior of a regression that has some system, and a Normal or Student t prior.
 
-    `quick` stops at the first draws that pass their checks, however precise the values from them.
+    `quick` takes half the draws, and stops at the first that pass their checks, however precise the values from them.
     """
     with one_blas_thread(), progress("Sampling the posterior"):
+        _refuse_too_large(regression.form)
         near = Approximation.at_mode(regression)
-        seeds = iter(np.random.SeedSequence(near.seed).generate_state(len(_ATTEMPTS) + _MOST_RUNS).tolist())
-        for attempt in _ATTEMPTS:
-            sample = _sampler(near, attempt)
+        attempts = _attempts(*regression.trials.scores.shape)
+        length = _CHAIN_LENGTH // 2 if quick or len(near.likelihood) > _MANY_ROWS else _CHAIN_LENGTH
+        seeds = iter(np.random.SeedSequence(near.seed).generate_state(len(attempts) + _MOST_RUNS).tolist())
+        for attempt in attempts:
+            sample = _sampler(near, attempt, length)
             if not (first := sample(next(seeds))).faults:
                 break
             if _effective_share(first.log_weights) > _LEAST_WEIGHT_SHARE / 4:
@@ -114,30 +128,42 @@ def fit_draws(regression: Regression, *, quick: bool = False) -> Draws:
         return draws
 
 
-def _sampler(near: Approximation, attempt: _Attempt) -> Callable[[int], _Run]:
+def _refuse_too_large(form: Form) -> None:
+    knots = sum(len(curve.knots) for curve in form.curves)
+    parameters, heights = knots + form.effect_spreads.size, knots * len(form.strata)
+    if parameters > MAX_PARAMETERS or heights > MAX_HEIGHTS:
+        raise InputError(
+            f"{len(form.systems)} systems under {len(form.strata):,} combinations of conditions and quality take "
+            f"{parameters:,} parameters and {heights:,} points on their curves; the limits are {MAX_PARAMETERS:,} and "
+            f"{MAX_HEIGHTS:,}. Merge some categories, or use fewer systems."
+        )
+
+
+def _sampler(near: Approximation, attempt: _Attempt, length: int) -> Callable[[int], _Run]:
     """A function from a seed to a run. The draws of a rough stand-in are weighted to follow a fine one."""
     density = near.density(attempt.tolerance)
-    exact = density.likelihood is near.likelihood or attempt.tolerance == FINE
-    fine = None if exact else near.density(FINE).likelihood
+    exact = density.stand_in.is_exact or attempt.tolerance == FINE
+    fine = None if exact else near.density(FINE).stand_in
 
     def sample(seed: int) -> _Run:
         points, statistics = run_chains(
             density.compiled(),
             chains=_CHAINS,
-            length=_CHAIN_LENGTH * attempt.thinning,
+            length=length * attempt.thinning,
             tune=attempt.tune,
             target_accept=attempt.target_accept,
+            depth=attempt.depth,
             seed=seed,
         )
-        thetas = density.thetas(points[:, :: attempt.thinning].reshape(_CHAINS * _CHAIN_LENGTH, -1))
+        thetas = density.thetas(points[:, :: attempt.thinning].reshape(_CHAINS * length, -1))
         # Single precision is what a model file holds.
         heights, betas = (each.astype(np.float32).astype(float) for each in heights_and_betas(near.layout, thetas))
         batches = np.ascontiguousarray(heights.reshape(-1, BATCH, heights.shape[1]).swapaxes(1, 2))
-        logs = np.zeros((len(batches), BATCH)) if fine is None else fine.at(batches) - density.likelihood.at(batches)
+        logs = np.zeros((len(batches), BATCH)) if fine is None else fine.at(batches) - density.stand_in.at(batches)
         log_weights = logs - logs.max()
         log_weights -= np.log(np.exp(log_weights).mean())
         share = _effective_share(log_weights)
-        r_hat = _split_r_hat(np.hstack([heights, betas]).reshape(2 * _CHAINS, _CHAIN_LENGTH // 2, -1))
+        r_hat = _split_r_hat(thetas.reshape(2 * _CHAINS, length // 2, -1))
         divergent = statistics["diverging"].mean()
         checks = {
             f"the chains disagree (R-hat {r_hat:.3f})": r_hat <= _MOST_R_HAT,

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.draws.density import log_posterior
 from bayesfuse.engines.draws.likelihood import Likelihood, Quadratic
-from bayesfuse.engines.draws.parameters import Layout, curves_at, heights_and_betas
+from bayesfuse.engines.draws.parameters import Layout, add_prior, curves_at, heights_and_betas
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.spec.form import Form
@@ -85,12 +84,12 @@ class _Search:
 
     def run(self, likelihood: Likelihood, steps: int, enough: float) -> Start:
         """Climb the rows' quadratic for some `steps` and expand again, until that gains less than `enough`."""
-        no_rows = likelihood.take(slice(0))
         value, quadratic = likelihood.expand(self._heights(self.theta))
+        no_rows = quadratic.without_terms()
         for _ in range(_MOST_EXPANSIONS):
             before, gained = self.theta, 0.0
             for _ in range(steps):
-                gain, precision, settled = self._step(no_rows.with_quadratic(quadratic))
+                gain, precision, settled = self._step(quadratic)
                 gained += gain
                 if gain < _SETTLED_GAIN and settled:
                     break
@@ -104,13 +103,13 @@ class _Search:
                 self.theta = (self.theta + before) / 2
         raise InputError("The search for the posterior's mode did not converge. Try a narrower prior or fewer systems.")
 
-    def _step(self, stand_in: Likelihood) -> tuple[float, Floats, bool]:
+    def _step(self, quadratic: Quadratic) -> tuple[float, Floats, bool]:
         """Move θ. Gives the gain, the precision at the old θ, and whether the spreads have settled."""
-        value, gradient = self._evaluate(self.theta, stand_in)
-        precision = self._precision(stand_in.quadratic)
+        value, gradient = self._evaluate(self.theta, quadratic)
+        precision = self._precision(quadratic)
         step, gain = np.linalg.solve(precision, gradient), 0.0
         for _ in range(_MOST_HALVINGS):
-            if (found := self._evaluate(self.theta + step, stand_in)[0] - value) >= step @ gradient / 10:
+            if (found := self._evaluate(self.theta + step, quadratic)[0] - value) >= step @ gradient / 10:
                 self.theta, gain = self.theta + step, found
                 break
             step /= 2
@@ -144,5 +143,9 @@ class _Search:
     def _heights(self, theta: Floats) -> Floats:
         return curves_at(self.layout, theta).heights
 
-    def _evaluate(self, theta: Floats, likelihood: Likelihood) -> tuple[float, Floats]:
-        return log_posterior(theta, self.layout, *likelihood.terms, likelihood.quadratic, np.empty(0))
+    def _evaluate(self, theta: Floats, quadratic: Quadratic) -> tuple[float, Floats]:
+        """The log prior plus the quadratic, with its gradient."""
+        curves = curves_at(self.layout, theta)
+        values, gradients = quadratic.at(curves.heights[None])
+        prior, gradient = add_prior(self.layout, theta, curves, gradients[0])
+        return prior + values[0], gradient

@@ -17,7 +17,7 @@ from bayesfuse.spec.strata import Placement
 BATCH = 128  # successive draws; the spread between such batches gives the Monte Carlo error
 REPORTED_ERRORS = 3.0  # standard errors in the margin that is reported
 _SKETCH = 64  # draws, which value a case that the posterior is nearly sure of
-_SKETCH_VARIANCE = 0.3  # of g: at most this times the promised error, which the sketch then errs by a twelfth of
+_SKETCH_VARIANCE = 0.9  # of g, at most, as a share of the promised error: its margin is then a quarter of that
 _GRID = 64  # points a segment, in the table of one system's values
 _CASES_AT_ONCE = 16_384
 

@@ -68,7 +68,7 @@ def _locate(scores: Floats, places: Floats, starts: Ints, straight: bool) -> tup
     return knots, fractions
 
 
-@inlined
+@kernel
 def add_row_values(rows: Rows, heights: Floats, out: Floats) -> None:
     """Add each row's g to `out`."""
     for i in range(len(out)):
@@ -78,18 +78,6 @@ def add_row_values(rows: Rows, heights: Floats, out: Floats) -> None:
                 at = first + np.uint64(rows.knots[i, k])
                 total += heights[at] + rows.fractions[i, k] * (heights[at + np.uint64(1)] - heights[at])
             out[i] += rows.shares[i, r] * total
-
-
-@inlined
-def add_row_gradients(rows: Rows, slopes: Floats, out: Floats) -> None:
-    """Add Σ slope × (the gradient of the row's g) to `out`."""
-    for i in range(len(slopes)):
-        for r in range(rows.firsts.shape[1]):
-            first, slope = np.uint64(rows.firsts[i, r]), slopes[i] * rows.shares[i, r]
-            for k in range(rows.knots.shape[1]):
-                at, upper = first + np.uint64(rows.knots[i, k]), slope * rows.fractions[i, k]
-                out[at] += slope - upper
-                out[at + np.uint64(1)] += upper
 
 
 @inlined
