@@ -14,6 +14,8 @@ from bayesfuse.spec.scaling import class_shares, design_rows, standardise, varyi
 
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0
+_CHANCE = 4.0  # of χ²: with it, a few training sets in a hundred take in a useless system
+_COLLINEAR = 1e-9  # A system with less of its variance unexplained repeats the others.
 
 
 def effective_counts(
@@ -21,8 +23,8 @@ def effective_counts(
 ) -> tuple[float, float]:
     """What the H1 and the H2 trials are worth, from their finite (n,) or (n, d) scores and (n, 2) sources.
 
-    Several systems are first reduced to their discriminant, so that useless ones change nothing. `pooled` sums
-    the influences over all their coefficients instead.
+    Several systems are first reduced to the discriminant of those that add to it beyond chance, so that useless
+    ones change nothing. `pooled` sums the influences over all their coefficients instead.
     """
     classes = np.flatnonzero(is_h1), np.flatnonzero(~is_h1)
     if sources is None:
@@ -30,15 +32,45 @@ def effective_counts(
     scores = scores.reshape(len(is_h1), -1)
     scores = scores[:, varying(scores)]
     columns = design_rows(scores, *standardise(scores, is_h1)).T
-    if len(columns) > 2 and not pooled:
-        whiten, direction = _discriminant(columns, is_h1)
-        columns = np.stack([columns[0], kernels.row_values(columns, whiten @ direction)])
-        columns[1] /= np.abs(columns[1]).max() or 1.0
-    influences = _influences(columns, is_h1)
     low, high = np.minimum(*sources.T), np.maximum(*sources.T)
     pairs, copies = _number_pairs(low * (high.max() + 1) + high, scores)
-    h1, h2 = (_effective_count(influences, rows, low, high, pairs, copies) for rows in classes)
-    return h1, h2
+
+    def counts(columns: Floats) -> tuple[float, float]:
+        influences = _influences(columns, is_h1)
+        h1, h2 = (_effective_count(influences, rows, low, high, pairs, copies) for rows in classes)
+        return h1, h2
+
+    if len(columns) <= 2 or pooled:
+        return counts(columns)
+    order, gains = _forward_steps(columns, is_h1)
+    n1, n2 = best_alone = counts(columns[[0, order[0]]])
+    # A useless system's gain over (1/n1 + 1/n2) is about χ² with one degree of freedom; the best of d adds 2 ln d.
+    useful = np.flatnonzero(gains / (1 / n1 + 1 / n2) > _CHANCE + 2 * np.log(len(columns) - 1))
+    if not useful.any():
+        return best_alone
+    columns = columns[[0, *order[: useful[-1] + 1]]]
+    whiten, direction = _discriminant(columns, is_h1)
+    values = kernels.row_values(columns, whiten @ direction)
+    return counts(np.stack([columns[0], values / np.abs(values).max()]))
+
+
+def _forward_steps(columns: Floats, is_h1: Bools) -> tuple[list[int], Floats]:
+    """Stepwise discriminant analysis: the columns of systems, each the best addition to those before it.
+
+    With them, what each gains: the squared gap between the classes, in sds, of its part that those do not explain.
+    """
+    share = class_shares(is_h1)
+    half_gap, moments = kernels.row_moments(columns, np.where(is_h1, share, -share), share)
+    order, gains, within = [], [], 1.0
+    while (unexplained := np.diag(moments)[1:]).max() > _COLLINEAR:
+        between = np.where(unexplained > _COLLINEAR, half_gap[1:] ** 2 / unexplained.clip(_COLLINEAR), -1)
+        best = 1 + int(between.argmax())
+        within = max(within - between.max(), _COLLINEAR)
+        order.append(best)
+        gains.append(4 * between.max() / within)
+        slopes = moments[best] / moments[best, best]
+        half_gap, moments = half_gap - slopes * half_gap[best], moments - np.outer(slopes, moments[best])
+    return order, np.array(gains)
 
 
 def _number_pairs(keys: Ints, scores: Floats) -> tuple[Ints, Ints]:
