@@ -1,30 +1,31 @@
 """The work that is timed, by bayesfuse and by its peers. Each job runs in a process of its own."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import numpy as np
 
 import bayesfuse as bf
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
-from benchmarks import reference
+from benchmarks import plain, reference
 from benchmarks.data import PAPER_CASES, correlated_scores, paper_scores
 from benchmarks.measure import Measured, timed
 
-if TYPE_CHECKING:
-    from xarray import DataTree
-
 type Method = Callable[[Floats, Bools, Floats], Floats]
 
+type Shape = Literal["curved", "linear"]
+
+SHAPES: tuple[Shape, ...] = ("curved", "linear")
 SOLVERS = ("lbfgs", "newton-cholesky")
+_WARM_UP_TRIALS = 20_000  # enough to load the code that a large set needs
 
 
-def bayes_factors(scores: Floats, is_h1: Bools, cases: Floats) -> Floats:
-    return bf.Fusion().fit(scores, is_h1).log10_bf(cases)
+def bayes_factors(shape: Shape, scores: Floats, is_h1: Bools, cases: Floats) -> Floats:
+    return bf.Fusion(shape=shape).fit(scores, is_h1).log10_bf(cases)
 
 
 def plug_in(solver: str, scores: Floats, is_h1: Bools, cases: Floats) -> Floats:
@@ -41,9 +42,10 @@ def _checked(cases: Floats) -> Ints:
     return np.concatenate([np.arange(50), order[:10], order[-10:]])
 
 
-def fusion(method: Method, trials: int, cases: int, systems: int, repeats: int = 5) -> Measured[Floats]:
+def fusion(method: Method, trials: int, cases: int, systems: int, repeats: int = 3) -> Measured[Floats]:
     (scores, is_h1), unknown = correlated_scores(trials, systems), correlated_scores(cases, systems, seed=1)[0]
-    measured = timed(lambda: method(scores, is_h1, unknown), repeats)
+    method(scores[:_WARM_UP_TRIALS, :4], is_h1[:_WARM_UP_TRIALS], unknown[:_WARM_UP_TRIALS, :4])
+    measured = timed(lambda: method(scores, is_h1, unknown), repeats, warm_up=False)
     return replace(measured, result=measured.result[_checked(unknown)])
 
 
@@ -52,60 +54,59 @@ def fusion_reference(trials: int, cases: int, systems: int) -> Floats:
     return reference.log10_bf(*correlated_scores(trials, systems), unknown[_checked(unknown)])
 
 
-def paper_exact() -> Measured[Floats]:
+def paper_values(shape: Shape) -> Measured[Floats]:
     scores, is_h1 = paper_scores()
-    return timed(lambda: bayes_factors(scores, is_h1, PAPER_CASES[:, None]), repeats=21)
+    return timed(lambda: bayes_factors(shape, scores, is_h1, PAPER_CASES[:, None]), repeats=11)
 
 
 def paper_reference() -> Floats:
     return reference.log10_bf(*paper_scores(), PAPER_CASES[:, None])
 
 
-def _effective_draws(trace: "DataTree", names: list[str]) -> float:
-    """The least bulk ESS of any coefficient."""
-    import arviz as az
-
-    ess = az.ess(trace, var_names=names)
-    return min(float(ess[name].min()) for name in names)
-
-
-def paper_sampled() -> Measured[tuple[float, float]]:
+def paper_sampled(shape: Shape) -> Measured[tuple[float, float]]:
     """BF1 of the last case, and the mean effective draws of its two traces."""
-    model = bf.Fusion().fit(*paper_scores())
-    measured = timed(lambda: model.sample_augmented(PAPER_CASES[-1], draws=100_000, progress=False), repeats=3)
-    effective = np.mean([_effective_draws(trace, ["beta"]) for trace in measured.result])
+    sample = partial(bf.Fusion(shape=shape).fit(*paper_scores()).sample_augmented, PAPER_CASES[-1], progress=False)
+    sample(draws=1000)
+    measured = timed(lambda: sample(draws=plain.DRAWS), repeats=1, warm_up=False)
+    effective = np.mean([plain.effective_draws(trace) for trace in measured.result])
     return Measured(measured.seconds, measured.megabytes, (bf.bf1(*measured.result).log10, float(effective)))
 
 
-def paper_plain_pymc() -> Measured[tuple[Floats, float]]:
-    """BF1 of each case from a hand-written model, and its mean effective draws. Only sampling is timed."""
-    import pymc as pm
-    from scipy.special import expit
+def small_fit() -> Measured[None]:
+    from sklearn.linear_model import LogisticRegression
 
-    scores, is_h1 = paper_scores()
-    centre = (scores[is_h1].mean() + scores[~is_h1].mean()) / 2
-    scale = np.sqrt(sum(((scores[side] - centre) ** 2).mean() for side in (is_h1, ~is_h1)) / 2)
-    seconds, effective = [], []
+    scores, is_h1 = correlated_scores(1000, 3)
+    measured = timed(lambda: LogisticRegression().fit(scores, is_h1), repeats=101)
+    return Measured(measured.seconds, measured.megabytes, None)
 
-    def other_label_mean(case: float, label: int) -> float:
-        z = (np.append(scores, case) - centre) / scale
-        with pm.Model():
-            beta = pm.Normal("beta", 0, 5, shape=2)
-            offsets = np.append(np.full(len(scores), np.log(500 / 1000)), 0.0)
-            pm.Bernoulli("label", logit_p=beta[0] + beta[1] * z + offsets, observed=np.append(is_h1, label))
-            trace = pm.sample(
-                25_000, chains=4, cores=os.cpu_count(), nuts_sampler="nutpie", random_seed=label, quiet=True
-            )
-        seconds.append(trace.posterior.attrs["sampling_time"])
-        effective.append(_effective_draws(trace, ["beta"]))
-        return float(expit((1 - 2 * label) * trace.posterior["beta"].to_numpy() @ [1, z[-1]]).mean())
 
-    measured = timed(
-        lambda: np.log10([other_label_mean(case, 0) / other_label_mean(case, 1) for case in PAPER_CASES]),
-        repeats=1,
-        warm_up=False,
-    )
-    return Measured(sum(seconds), measured.megabytes, (measured.result, float(np.mean(effective))))
+def one_case(path: Path, extreme: bool) -> Measured[Floats]:
+    """From a saved model of the small table: a case between the classes, or each system at its highest."""
+    model, scores = bf.load(path), correlated_scores(1000, 3)[0]
+    case = scores.max(axis=0, keepdims=True) if extreme else np.ones((1, 3))
+    return timed(lambda: model.log10_bf(case), repeats=101)
+
+
+def structured(
+    shape: Shape, trials: int, systems: int, conditions: int = 1, kinds: int = 1, patterns: int = 1, repeats: int = 3
+) -> Measured[None]:
+    """A fit and 1,000 cases. Conditions and kinds change the scores' worth; the cases lack systems in `patterns`."""
+    import pandas as pd
+
+    scores, is_h1 = correlated_scores(trials, systems)
+    condition, kind = np.random.default_rng(1).integers([conditions, kinds], size=(trials, 2)).T
+    scores += (is_h1 * (condition / conditions - 0.5) + ~is_h1 * kind / kinds)[:, None]
+    table = pd.DataFrame(scores).add_prefix("system")
+    cases = table[:1000].mask((np.arange(1000)[:, None] % patterns >> np.arange(systems)) % 2 == 1)
+    if conditions > 1:
+        table["condition"], cases["condition"] = condition, condition[:1000]
+    model = bf.Fusion(shape=shape, conditions="condition" if conditions > 1 else None)
+
+    def work(rows: int, valued: int) -> None:
+        model.fit(table[:rows], is_h1[:rows], kinds=kind[:rows] if kinds > 1 else None).log10_bf(cases[:valued])
+
+    work(_WARM_UP_TRIALS, 1)
+    return timed(lambda: work(trials, len(cases)), repeats, warm_up=False)
 
 
 def metrics(ours: bool) -> Measured[Floats]:
@@ -114,17 +115,17 @@ def metrics(ours: bool) -> Measured[Floats]:
     del scores
     if ours:
         functions = bf.metrics.eer, bf.metrics.cllr, bf.metrics.min_cllr
-        return timed(lambda: np.array([function(labels, llr) for function in functions]), repeats=3)
+        return timed(lambda: np.array([function(labels, llr) for function in functions]), repeats=1)
     from llreval.quick_eval import scoreslabels_2_eer_cllr_mincllr
 
-    return timed(lambda: np.array(scoreslabels_2_eer_cllr_mincllr(llr, labels)), repeats=3)
+    return timed(lambda: np.array(scoreslabels_2_eer_cllr_mincllr(llr, labels)), repeats=1)
 
 
 def leave_two_out(method: Method | None) -> Measured[Floats]:
-    """By bayesfuse, or by a loop over the method."""
+    """By the linear shape, or by a loop over the method."""
     from bayesfuse.studies.shared_sources import simulate_pairs
 
-    scores, is_h1, pairs = simulate_pairs(np.random.default_rng(0), sources=100)
+    scores, is_h1, pairs = simulate_pairs(np.random.default_rng(0), sources=50)
     column, (first, second) = scores[:, None], pairs.T.copy()
 
     def refit(row: int, method: Method) -> float:
@@ -132,8 +133,9 @@ def leave_two_out(method: Method | None) -> Measured[Floats]:
         return float(method(column[kept], is_h1[kept], column[row : row + 1])[0])
 
     if method is None:
-        bf.heldout_llr(scores, is_h1, pairs, folds=3, scheme="grouped")
-        return timed(lambda: bf.heldout_llr(scores, is_h1, pairs, scheme="leave-out") / LN10, 1, warm_up=False)
+        held_out = partial(bf.heldout_llr, scores, is_h1, pairs, shape="linear")
+        held_out(folds=3, scheme="grouped")
+        return timed(lambda: held_out(scheme="leave-out") / LN10, 1, warm_up=False)
     refit(0, method)
     return timed(lambda: np.array([refit(row, method) for row in range(len(scores))]), 1, warm_up=False)
 

@@ -1,18 +1,42 @@
-"""How the time and peak memory of a fit, and of valuing as many cases, grow with trials and with systems."""
+"""How time and peak memory grow from a usual size to ten times that. Linear growth is a factor of ten or less."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from benchmarks import jobs
-from benchmarks.measure import apart, print_header, print_row
+from benchmarks.jobs import SHAPES, Shape
+from benchmarks.measure import Measured, apart, print_row
 
-SIZES = [(10**power, 4) for power in range(3, 8)] + [(100_000, systems) for systems in (1, 2, 5, 10, 20, 50)]
+HEADER = "what grows", "usual number", "shape", "usual", "ten times", "growth of time", "of memory"
 
 
-def main() -> None:
-    print_header("trials and cases", "systems", "bayesfuse", "scikit-learn, newton-cholesky", "ratio of times")
-    for trials, systems in SIZES:
-        ours, peer = (
-            apart(partial(jobs.fusion, method, trials, trials, systems, repeats=3))
-            for method in (jobs.bayes_factors, partial(jobs.plug_in, "newton-cholesky"))
-        )
-        print_row([f"{trials:,}", systems, ours, peer, f"{ours.seconds / peer.seconds:.2f}"])
+def _rows(shape: Shape, count: int) -> Measured[Any]:
+    return jobs.fusion(partial(jobs.bayes_factors, shape), count, count, 4, repeats=1)
+
+
+def _systems(shape: Shape, count: int) -> Measured[Any]:
+    return jobs.fusion(partial(jobs.bayes_factors, shape), 100_000, 100_000, count, repeats=1)
+
+
+def _conditions(shape: Shape, count: int) -> Measured[Any]:
+    return jobs.structured(shape, 100_000, 2, conditions=count, repeats=1)
+
+
+def _patterns(shape: Shape, count: int) -> Measured[Any]:
+    return jobs.structured(shape, 20_000, 5, patterns=count, repeats=1)
+
+
+def grow(what: str, job: Callable[[Shape, int], Measured[Any]], usual: int) -> None:
+    for shape in SHAPES:
+        small, large = (apart(partial(job, shape, count)) for count in (usual, 10 * usual))
+        growth = large.seconds / small.seconds, large.megabytes / small.megabytes
+        print_row([what, f"{usual:,}", shape, small, large, *(f"{factor:.1f}" for factor in growth)])
+
+
+JOBS: dict[str, Callable[[], None]] = {
+    "rows": partial(grow, "trials and cases, of 4 systems", _rows, 10**6),
+    "systems": partial(grow, "systems, in 100,000 trials and cases", _systems, 4),
+    "conditions": partial(grow, "conditions, in 100,000 × 2; 1,000 cases", _conditions, 4),
+    "patterns": partial(grow, "patterns of missing systems in 1,000 cases; fit 20,000 × 5", _patterns, 3),
+}

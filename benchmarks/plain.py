@@ -1,0 +1,66 @@
+"""The paper's procedure on hand-written PyMC models of both shapes, under the default prior."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesfuse.arrays import Bools, Floats
+from benchmarks.data import PAPER_CASES, paper_scores
+from benchmarks.measure import Measured, timed
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+DRAWS = 100_000  # under each label
+
+
+def effective_draws(trace: "DataTree") -> float:
+    """The least bulk ESS of any coefficient."""
+    import arviz as az
+
+    return float(az.ess(trace, var_names=["beta"])["beta"].min())
+
+
+def _log_ratios(shape: str, scores: Floats, is_h1: Bools, case: float) -> tuple[Any, Any]:
+    """The training trials' and the case's, as tensors of the model in hand."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    from bayesfuse.spec.curves import Curve
+
+    beta, points = pm.Normal("beta", 0, 5, shape=2), np.append(scores, case)
+    if shape == "linear":
+        centre = (scores[is_h1].mean() + scores[~is_h1].mean()) / 2
+        scale = np.sqrt(sum(((scores[side] - centre) ** 2).mean() for side in (is_h1, ~is_h1)) / 2)
+        ratios = beta[0] + beta[1] * (points - centre) / scale
+        return ratios[:-1], ratios[-1]
+    curve = Curve.fitted_to(scores, is_h1)
+    rises = curve.rises * pt.exp(pt.dot(curve.root, pm.Normal("bends", shape=len(curve.rises))))
+    ratios = beta[0] + beta[1] * pt.dot(curve.ramps(points), rises)
+    first, second = 0.1 / (np.bincount(~is_h1) + 1)
+    ratio = pt.exp(ratios[-1])
+    return ratios[:-1], pt.log(((1 - first) * ratio + first) / (1 - second + second * ratio))
+
+
+def last_case(shape: str) -> Measured[tuple[float, float]]:
+    """log10 BF1 of the paper's last case, and the mean effective draws of its two traces. Only sampling is timed."""
+    import pymc as pm
+    from scipy.special import expit
+
+    (scores, is_h1), seconds, effective = paper_scores(), [], []
+
+    def other_label_mean(label: int) -> float:
+        with pm.Model():
+            training, case = _log_ratios(shape, scores[:, 0], is_h1, PAPER_CASES[-1])
+            pm.Bernoulli("labels", logit_p=training + np.log(is_h1.sum() / (~is_h1).sum()), observed=is_h1)
+            pm.Bernoulli("label", logit_p=pm.Deterministic("case", case), observed=label)
+            trace = pm.sample(
+                DRAWS // 4, chains=4, cores=os.cpu_count(), nuts_sampler="nutpie", random_seed=label, quiet=True
+            )
+        seconds.append(trace.posterior.attrs["sampling_time"])
+        effective.append(effective_draws(trace))
+        return float(expit((1 - 2 * label) * trace.posterior["case"].to_numpy()).mean())
+
+    measured = timed(lambda: float(np.log10(other_label_mean(0) / other_label_mean(1))), repeats=1, warm_up=False)
+    return Measured(sum(seconds), measured.megabytes, (measured.result, float(np.mean(effective))))
