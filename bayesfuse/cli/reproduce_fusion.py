@@ -90,7 +90,9 @@ def _test_table(paths: list[Path], reading: TrainingOptions, model: "Model") -> 
     from bayesfuse.cli import inputs
     from bayesfuse.validation.overlap import check_overlap
 
-    table = inputs.labelled_table(paths, replace(reading, sources=None, independent=True), systems=model.systems)
+    table = inputs.labelled_table(
+        paths, replace(reading, sources=None, independent=True), systems=model.systems, test=True
+    )
     model.value(table.cases)
     try:
         check_overlap(model.trials, table.trials)

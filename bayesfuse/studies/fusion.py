@@ -132,6 +132,8 @@ def fusion_study(
         for part in (train.scores, test.scores)
     )
 
+    cautions: list[str] = []
+
     def judge(llr: Floats) -> Outcome:
         tally = Tally.of(test.is_h1, llr)
         half = tally.error_rates(np.log(train.counts[1] / train.counts[0]))
@@ -150,7 +152,9 @@ def fusion_study(
         for method, fit in ((ML, ml_fusion), (NAIVE, naive_bayes_fusion)):
             with suppress(SeparatedError):
                 fusions[method] = judge(fit(x_train[chosen], train.is_h1).llr(x_test))
-        fusions[BF] = judge(model.llr(np.where(np.isin(systems, chosen), test.scores, np.nan)))
+        valued = model.value(np.where(np.isin(systems, chosen), test.scores, np.nan))
+        cautions.extend(valued.warnings())
+        fusions[BF] = judge(valued.llr)
         return Selection(title, tuple(chosen), fusions)
 
     choices = {
@@ -169,6 +173,7 @@ def fusion_study(
             train_note,
             test_note,
             f"Bayes factors: {settings.shape_name} shape; {settings.case_odds} case odds; prior {settings.prior}.",
+            *dict.fromkeys(cautions),
         ),
     )
 

@@ -9,13 +9,15 @@ from typer.testing import CliRunner
 
 from bayesfuse import InputError
 from bayesfuse.cli import app
+from bayesfuse.errors import command_line
 from bayesfuse.studies.bayes_factors import Study, runner
 
 SMALL = "--sizes 40,10 --replicates 3 --comparison-replicates 4 --n1 20 --n2 30 --cases -1,2 --jobs 1"
 
 
 def invoke(words):
-    return CliRunner().invoke(app, words.split(), catch_exceptions=False, env={"COLUMNS": "250"})
+    with command_line():
+        return CliRunner().invoke(app, words.split(), catch_exceptions=False, env={"COLUMNS": "250"})
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +50,6 @@ def test_study_takes_every_option_and_redraws_a_finished_folder(tmp_path, monkey
         "figure1.pdf",
         "findings.md",
     }
-    assert "Replicates: 100%" in first.stderr
     assert any("BF1 and BF2 agree" in line and "not tested" in line for line in first.stdout.splitlines())
     assert json.loads(xr.load_dataset("out/results.nc").settings) == {
         "sampler": "exact",

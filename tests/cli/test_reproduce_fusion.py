@@ -27,7 +27,7 @@ def test_test_columns_are_matched_by_name(tmp_path):
     result = run("--train", tmp_path / "train.csv", "--test", tmp_path / "test.csv", "-o", tmp_path / "out")
     assert "imulated" not in result.stdout
     table = pd.read_csv(tmp_path / "out" / "eer.csv").set_index(["systems", "method"])
-    llr = bf.Fusion().fit(train.iloc[:, 1:], train.label).llr(test)
+    llr = bf.Fusion(shape="linear").fit(train.iloc[:, 1:], train.label).llr(test)
     assert table.cllr["all 3", "Bayes factor"] == pytest.approx(bf.metrics.cllr(test.label, llr))
     assert np.isfinite(table.eer_convex_hull["2 best"]).all()
 

@@ -39,7 +39,7 @@ def test_a_replicate_holds_the_public_functions_values_at_design_odds():
     h1, h2, _ = study.simulate(study.replicate("comparison", (1, 2)))
     assert abs(h2.mean() - 1) < 4 * 2 / np.sqrt(400)
     assert abs(h2.std() - 2) < 4 * 2 / np.sqrt(800)
-    model = bf.Fusion(bf.Normal(2.0), case_odds="design").fit(np.append(h1, h2), np.repeat([1, 0], [8, 400]))
+    model = bf.Fusion(bf.Normal(2.0), "design", shape="linear").fit(np.append(h1, h2), np.repeat([1, 0], [8, 400]))
     expected = model.evidence([3.0]).iloc[0]
     assert found.comparison_log10_bf_exact == pytest.approx(expected.log10_bf, abs=0.005)
     assert found.comparison_log10_lr_plugin == pytest.approx(expected.log10_lr_plugin)
@@ -71,7 +71,7 @@ def test_the_induced_prior_is_used_and_named():
 @pytest.mark.parametrize("dask", [None, "local"])
 def test_results_do_not_depend_on_the_workers(exact, dask, monkeypatch):
     # Broken in this process only, so the values must come from the workers.
-    monkeypatch.delattr("bayesfuse.studies.bayes_factors.replicate.Posterior")
+    monkeypatch.delattr("bayesfuse.studies.bayes_factors.replicate.Quadrature")
     assert run_study(SMALL, jobs=2, dask=dask).identical(exact)
 
 

@@ -28,7 +28,7 @@ def small(tables):
 @pytest.fixture(scope="module")
 def study(tables):
     train, test = tables
-    model = bf.Fusion().fit(train.drop(columns="label"), train.label)
+    model = bf.Fusion(shape="linear").fit(train.drop(columns="label"), train.label)
     return bf.fusion_study(model, test, test.label, simulated=True)
 
 
@@ -105,7 +105,7 @@ def test_the_plus_sign_is_at_a_posterior_of_one_half(tables, study):
 
 def test_systems_are_chosen_on_training_data_alone(small):
     scores, labels = small
-    model = bf.Fusion(positive="b").fit(scores, labels.map({1: "b", 0: "a"}))
+    model = bf.Fusion(positive="b", shape="linear").fit(scores, labels.map({1: "b", 0: "a"}))
     test = scores.assign(sim12=scores.sim12 + 100 * labels)
     test.iloc[0, 0] = np.nan
     study = bf.fusion_study(model, test, labels.map({1: "b", 0: "a"}), k=2)
@@ -113,6 +113,7 @@ def test_systems_are_chosen_on_training_data_alone(small):
     assert list(study.selections[2].systems) == bf.best_systems(scores, labels, 2)
     assert "sim12" not in study.selections[2].systems
     assert "missing score: 1 H1 and 0 H2" in study.notes[1]
+    assert "far outside the training range" in study.notes[3]
 
 
 def test_separated_classes_have_no_maximum_likelihood_anywhere():
@@ -120,7 +121,7 @@ def test_separated_classes_have_no_maximum_likelihood_anywhere():
     labels = [0, 0, 0, 1, 1, 1]
     with pytest.raises(bf.SeparatedError):
         bf.ml_fusion(scores, labels)
-    study = bf.fusion_study(bf.Fusion().fit(scores, labels), scores, labels)
+    study = bf.fusion_study(bf.Fusion(shape="linear").fit(scores, labels), scores, labels)
     assert study.ranking.name == "posterior median"
     assert (study.alone["distance"].eer, study.alone["distance"].at_half) == (0, None)
     rows = study.table().query("method == 'maximum likelihood'")
@@ -135,6 +136,6 @@ def test_separated_classes_have_no_maximum_likelihood_anywhere():
 @pytest.mark.parametrize("columns", [["sim01"], ["sim01", "flat"]])
 def test_one_system_or_a_constant_one(small, columns):
     scores, labels = small[0].assign(flat=0.1)[columns], small[1]
-    study = bf.fusion_study(bf.Fusion().fit(scores, labels), scores, labels)
+    study = bf.fusion_study(bf.Fusion(shape="linear").fit(scores, labels), scores, labels)
     fused = [outcome.eer for outcome in study.selections[0].fusions.values()]
     assert fused == pytest.approx([bf.metrics.eer(labels, scores.sim01)] * 3)

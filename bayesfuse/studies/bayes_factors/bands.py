@@ -1,13 +1,11 @@
 """Quartiles of the log10 Bayes factor against n, by quantile regression on a B-spline basis."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 from scipy.interpolate import BSpline
-from statsmodels.regression.quantile_regression import QuantReg
-from statsmodels.tools.sm_exceptions import IterationLimitWarning
+from sklearn.linear_model import QuantileRegressor
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.studies.bayes_factors.results import bayes_factor
@@ -35,10 +33,10 @@ def quartile_bands(results: xr.Dataset, case: float) -> Bands:
     grid = np.union1d(np.geomspace(distinct[0], distinct[-1], 200), distinct)
     basis = spline_basis(grid, distinct)
     places = np.searchsorted(grid, sizes)
-    with warnings.catch_warnings():
-        # A sample quantile may be any value in an interval, and the iterations then wander within it.
-        warnings.simplefilter("ignore", IterationLimitWarning)
-        fits = [QuantReg(values, basis[places]).fit(q, max_iter=5000).params for q in (0.25, 0.5, 0.75)]
+    fits = [
+        QuantileRegressor(quantile=level, alpha=0, fit_intercept=False).fit(basis[places], values).coef_
+        for level in (0.25, 0.5, 0.75)
+    ]
     # Separate fits may cross.
     quartiles = np.sort(np.array(fits) @ basis.T, axis=0)
     reach = 1.5 * (quartiles[2] - quartiles[0])

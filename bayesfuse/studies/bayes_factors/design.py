@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.sampling.options import Run, require_whole
 from bayesfuse.spec.gaussian import check_gaussian_model
 from bayesfuse.spec.priors import Normal
@@ -53,7 +53,7 @@ class Study:
         if self.sampler not in ("exact", "pymc") or self.prior not in ("normal", "induced"):
             raise InputError("The sampler must be 'exact' or 'pymc', and the prior 'normal' or 'induced'.")
         if self.prior == "induced" and self.sampler != "pymc":
-            raise InputError("The induced prior is for sampling only: choose the pymc sampler (--sampler pymc).")
+            raise InputError(f"The induced prior is for sampling only: give {option('sampler', 'pymc')}.")
         for name, values in (("cases", self.cases), ("sizes", self.sizes)):
             if not len(values) or not np.isfinite(values).all() or (np.diff(values) <= 0).any():
                 raise InputError(f"The {name} must be finite numbers in increasing order, not {list(values)}.")

@@ -20,7 +20,7 @@ type Values = dict[str, float | tuple[float, float]]
 def evaluate(study: Study, replicate: Replicate) -> tuple[Replicate, Values]:
     h1, h2, seed = study.simulate(replicate)
     is_h1 = np.repeat([True, False], replicate.counts)
-    spec = Spec("linear", Normal(study.prior_sd), "design", random_state=seed)
+    spec = Spec("linear", _prior(study), "design", random_state=seed)
     regression = Regression.build(Trials(np.append(h1, h2)[:, None], is_h1, ("score",)), spec)
     case = np.array([[replicate.case]], dtype=float)
     [plugin] = plugin_fits(regression)
@@ -33,27 +33,22 @@ def evaluate(study: Study, replicate: Replicate) -> tuple[Replicate, Values]:
         llr, error = Quadrature(regression).llr(case, form.strata.place(None, 1), form.log_case_odds("design"))
         values |= {"log10_bf_exact": llr[0] / LN10, "log10_bf_exact_error": error[0] / LN10}
     if study.sampler == "pymc":
-        values |= _from_draws(study, regression, replicate.case, seed)
+        values |= _from_draws(study, regression, replicate.case)
     return replicate, values
 
 
-def _from_draws(study: Study, regression: Regression, case: float, seed: int) -> Values:
+def _prior(study: Study) -> Prior:
+    if study.prior == "induced":
+        return sampling.induced_prior(study.sigma, study.prior_means, study.nu)
+    return Normal(study.prior_sd)
+
+
+def _from_draws(study: Study, regression: Regression, case: float) -> Values:
     # The exact study does without ArviZ, which is slow to import.
     from bayesfuse.sampling.estimates import CaseDraws, mean_likelihood_ratio, odds_ratio
 
-    prior: Prior = Normal(study.prior_sd)
-    if study.prior == "induced":
-        prior = sampling.induced_prior(study.sigma, study.prior_means, study.nu)
     traces = sampling.sample_augmented(
-        regression,
-        prior,
-        case,
-        "design",
-        draws=study.draws,
-        seed=seed,
-        accelerate=study.accelerate,
-        cores=1,
-        progress=False,
+        regression, np.array([case]), draws=study.draws, accelerate=study.accelerate, cores=1, progress=False
     )
     h1, h2 = CaseDraws(traces[0], "H1"), CaseDraws(traces[1], "H2")
     values: Values = {

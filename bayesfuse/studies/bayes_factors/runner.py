@@ -7,12 +7,12 @@ from pathlib import Path
 
 import xarray as xr
 from joblib import Parallel, cpu_count, delayed, parallel_config
-from tqdm import tqdm
 
 from bayesfuse.errors import InputError
 from bayesfuse.files.atomic import PathLike
+from bayesfuse.progress import progress as show_progress
 from bayesfuse.sampling.options import require_whole
-from bayesfuse.studies.bayes_factors.design import EXPERIMENTS, Study
+from bayesfuse.studies.bayes_factors.design import Study
 from bayesfuse.studies.bayes_factors.replicate import evaluate
 from bayesfuse.studies.bayes_factors.results import (
     FINISHED,
@@ -48,18 +48,14 @@ def run_study(
         if folder is not None:
             write_results(results, Path(folder) / name)
 
-    total = sum(results[f"{experiment}_done"].size for experiment in EXPERIMENTS)
     if todo := pending(study, results):
-        with (
-            _workers(jobs, dask) as parallel,
-            tqdm(desc="Replicates", total=total, initial=total - len(todo), mininterval=1, disable=not progress) as bar,
-        ):
+        with _workers(jobs, dask) as parallel, show_progress("Replicates", len(todo), shown=progress) as advance:
             save(UNFINISHED)  # A folder that cannot be written fails now, not after the work.
             saved = time.monotonic()
             try:
                 for replicate, values in parallel(delayed(evaluate)(study, replicate) for replicate in todo):
                     record(results, replicate, values)
-                    bar.update()
+                    advance(1)
                     if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                         save(UNFINISHED)
                         saved = time.monotonic()
