@@ -6,7 +6,7 @@
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.numerics.simd import decay, kernel, log_sigmoid, positive_part, project
+from bayesfuse.numerics.simd import decay, kernel, log_sigmoid, positive_part, project, zero_matrix, zeros
 
 BLOCK = 256
 # Each factor is at most 2, so a product of this many stays below the largest float.
@@ -16,7 +16,7 @@ _FACTORS = 1000
 @kernel
 def row_values(columns: Floats, beta: Floats) -> Floats:
     """beta @ columns. Unlike BLAS, it starts no threads."""
-    out = np.empty(columns.shape[1])
+    out = zeros(columns.shape[1])
     for first in range(0, len(out), BLOCK):
         project(beta, 0.0, columns, first, out[first : first + BLOCK])
     return out
@@ -25,8 +25,8 @@ def row_values(columns: Floats, beta: Floats) -> Floats:
 @kernel
 def row_variances(columns: Floats, root: Floats) -> Floats:
     """The variance of each row's value when β has covariance root.T @ root."""
-    out = np.zeros(columns.shape[1])
-    work = np.empty(BLOCK)
+    out = zeros(columns.shape[1])
+    work = zeros(BLOCK)
     for first in range(0, len(out), BLOCK):
         block = out[first : first + BLOCK]
         part = work[: len(block)]
@@ -41,8 +41,8 @@ def row_variances(columns: Floats, root: Floats) -> Floats:
 def row_moments(columns: Floats, linear: Floats, quadratic: Floats) -> tuple[Floats, Floats]:
     """Σ linear_i x_i and Σ quadratic_i x_i x_iᵀ over the rows x_i."""
     size, count = columns.shape
-    vector, matrix = np.zeros(size), np.zeros((size, size))
-    work = np.empty(BLOCK)
+    vector, matrix = zeros(size), zero_matrix(size, size)
+    work = zeros(BLOCK)
     for first in range(0, count, BLOCK):
         last = min(first + BLOCK, count)
         once, twice = linear[first:last], quadratic[first:last]
@@ -66,7 +66,7 @@ def row_moments(columns: Floats, linear: Floats, quadratic: Floats) -> tuple[Flo
 @kernel
 def row_derivatives(margins: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
     """Σ weight × log sigmoid(margin), and each term's slope and (positive) curvature."""
-    slope, curvature = np.empty(len(margins)), np.empty(len(margins))
+    slope, curvature = zeros(len(margins)), zeros(len(margins))
     total = 0.0
     for i in range(len(margins)):
         small = decay(margins[i])

@@ -11,12 +11,14 @@ import numba
 import numpy as np
 from numba.core.ccallback import CFunc
 from numba.core.sigutils import normalize_signature
+from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats
 from bayesfuse.numerics.cache import cached, watch
 
 # Sums may be reordered, but infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_APART = 64  # numbers: as many as an unrolled loop takes at once
 
 
 def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
@@ -39,6 +41,21 @@ def callback(signature: object) -> Callable[[Callable[..., object]], CFunc]:
         return compiled
 
     return compile_now
+
+
+@inlined
+def zeros(count: int, kind: type = np.float64) -> NDArray[Any]:
+    """An array for a kernel to write to, which lies well apart from every other.
+
+    A compiled loop over arrays that happen to be close in memory falls back to a form that rounds differently.
+    A sampler would magnify that, and its draws would not repeat.
+    """
+    return np.zeros(count + 2 * _APART, kind)[_APART : _APART + count]
+
+
+@inlined
+def zero_matrix(rows: int, columns: int) -> Floats:
+    return zeros(rows * columns).reshape(rows, columns)
 
 
 @inlined

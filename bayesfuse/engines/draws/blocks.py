@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.engines.draws.stand_in import TERMS, StandIn, row_term
-from bayesfuse.numerics.simd import inlined
+from bayesfuse.numerics.simd import inlined, zeros
 
 _WIDTH = 64  # rows of one cell in a block, which then fits the processor's first cache
 
@@ -53,7 +53,9 @@ def add_blocks(blocks: Blocks, change: Floats, gradient: Floats) -> float:
     """The rows' terms, after this change in the heights. Their gradient is added to `gradient`."""
     design, terms, firsts = blocks
     size, width, total = len(design) // max(len(firsts), 1), design.shape[1], 0.0
-    away, work = change.astype(np.float32), np.empty(width, np.float32)
+    away, work = zeros(len(change), np.float32), zeros(width, np.float32)
+    for h in range(len(change)):
+        away[h] = change[h]
     for block in range(len(firsts)):
         line, first = np.uint64(block * size), np.uint64(firsts[block, 0])
         for j in range(_WIDTH):

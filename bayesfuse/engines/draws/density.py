@@ -15,7 +15,7 @@ from bayesfuse.engines.draws.parameters import Layout, add_prior, curves_at
 from bayesfuse.engines.draws.stand_in import StandIn
 from bayesfuse.engines.nuts import LOG_DENSITY, Compiled, array_table, matrix_at, vector_at
 from bayesfuse.numerics.normal import Gaussian
-from bayesfuse.numerics.simd import callback, inlined, kernel, project
+from bayesfuse.numerics.simd import callback, inlined, kernel, project, zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,9 @@ def log_posterior(
     """Up to a constant, with its gradient."""
     curves = curves_at(layout, theta)
     heights, size = curves.heights, quadratic.precision.shape[1]
-    by_height, away, pull = np.zeros(len(heights)), heights - quadratic.centre, np.empty(size)
+    by_height, away, pull = zeros(len(heights)), zeros(len(heights)), zeros(size)
+    for j in range(len(heights)):
+        away[j] = heights[j] - quadratic.centre[j]
     total = add_blocks(blocks, away, by_height)
     for first in range(0, len(quadratic.precision), size):
         project(away[first : first + size], 0.0, quadratic.precision[first : first + size], 0, pull)
@@ -107,7 +109,7 @@ def _log_density(size, point, gradient, value, data):  # type: ignore[no-untyped
     blocks = Blocks(matrix_at(table[6], np.float32), matrix_at(table[7], np.float64), matrix_at(table[8], np.int64))
     quadratic = Quadratic(vector_at(table[9]), vector_at(table[10]), matrix_at(table[11], np.float64))
     case, mean, root = vector_at(table[12]), vector_at(table[13]), matrix_at(table[14], np.float32)
-    theta = np.empty(len(mean))
+    theta = zeros(len(mean))
     project(carray(point, len(mean)), 0.0, root, 0, theta)
     for p in range(len(theta)):
         theta[p] += mean[p]

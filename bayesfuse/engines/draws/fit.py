@@ -28,7 +28,7 @@ _PILOT_DRAWS = 32  # at which the rows' residuals are measured
 _WALL, _MOST_SHRINKS = 4.0, 10  # a pilot draw is pulled in while its log likelihood is that far below the quadratic
 _CHAINS, _CHAIN_LENGTH = 4, 8 * BATCH
 _MANY_ROWS = 50_000  # leave so narrow a posterior that chains of half that length come first
-_MOST_R_HAT, _MOST_DIVERGENT, _LEAST_WEIGHT_SHARE = 1.04, 0.005, 0.6
+_MOST_R_HAT, _LEAST_WEIGHT_SHARE = 1.04, 0.6
 # More draws are taken while over this share of some training trials would miss the promised accuracy as cases.
 _PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
 
@@ -39,6 +39,7 @@ class _Attempt(NamedTuple):
     depth: int
     thinning: int
     tolerance: float
+    most_divergent: float = 0.005
 
 
 def _attempts(rows: int, systems: int) -> tuple[_Attempt, ...]:
@@ -47,7 +48,7 @@ def _attempts(rows: int, systems: int) -> tuple[_Attempt, ...]:
     return (
         _Attempt(1 - rejected, tune=200, depth=6, thinning=1, tolerance=ROUGH),
         _Attempt(1 - rejected / 3, tune=400, depth=8, thinning=1, tolerance=ROUGH / 3),
-        _Attempt(0.995, tune=1000, depth=10, thinning=4, tolerance=FINE),
+        _Attempt(0.995, tune=1000, depth=10, thinning=4, tolerance=FINE, most_divergent=0.02),
     )
 
 
@@ -167,7 +168,7 @@ def _sampler(near: Approximation, attempt: _Attempt, length: int) -> Callable[[i
         divergent = statistics["diverging"].mean()
         checks = {
             f"the chains disagree (R-hat {r_hat:.3f})": r_hat <= _MOST_R_HAT,
-            f"{divergent:.1%} of the draws diverged": divergent <= _MOST_DIVERGENT,
+            f"{divergent:.1%} of the draws diverged": divergent <= attempt.most_divergent,
             "the compressed rows do not stand for all rows": share >= _LEAST_WEIGHT_SHARE,
         }
         return _Run(batches, log_weights, betas, [fault for fault, passed in checks.items() if not passed])

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
-from bayesfuse.engines.draws.rows import Knots, Rows, add_row_values, row_at_draws
+from bayesfuse.engines.draws.rows import Knots, Rows, row_at_draws, row_values
 from bayesfuse.numerics.kernels import row_derivatives
-from bayesfuse.numerics.simd import kernel, log_sigmoid
+from bayesfuse.numerics.simd import kernel, log_sigmoid, zero_matrix, zeros
 from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.spec.regression import Regression
 
@@ -82,9 +82,7 @@ class Likelihood:
         return Likelihood(self.rows.take(chosen), signs, offsets, weights, self.cell_heights)
 
     def margins(self, heights: Floats) -> Floats:
-        margins = self.offsets.copy()
-        add_row_values(self.rows, heights, margins)
-        return margins * self.signs
+        return (row_values(self.rows, heights) + self.offsets) * self.signs
 
     def expand(self, centre: Floats) -> tuple[float, Quadratic]:
         """The log likelihood at these heights, and its Taylor quadratic there."""
@@ -116,9 +114,9 @@ class Likelihood:
 @kernel
 def _moments(rows: Rows, slopes: Floats, curvatures: Floats, heights: int, size: int) -> tuple[Floats, Floats]:
     """The gradient, and a matrix that gives the precision when added to its transpose."""
-    gradient, triangle, systems = np.zeros(heights), np.zeros((heights, size)), rows.knots.shape[1]
+    gradient, triangle, systems = zeros(heights), zero_matrix(heights, size), rows.knots.shape[1]
     count = rows.firsts.shape[1] * systems
-    places, lowers, uppers, one = np.empty(count, np.uint64), np.empty(count), np.empty(count), np.uint64(1)
+    places, lowers, uppers, one = zeros(count, np.uint64), zeros(count), zeros(count), np.uint64(1)
     for i in range(len(slopes)):
         cell = 0 if size == heights else rows.firsts[i, 0] // size * size
         for r in range(rows.firsts.shape[1]):
@@ -142,7 +140,7 @@ def _moments(rows: Rows, slopes: Floats, curvatures: Floats, heights: int, size:
 @kernel
 def _residuals(rows: Rows, signs: Floats, margins: Floats, weights: Floats, away: Floats) -> tuple[Floats, Floats]:
     draws = away.shape[1]
-    sums, steps, by_row = np.zeros(draws), np.empty(draws), np.empty((3, len(signs)))
+    sums, steps, by_row = zeros(draws), zeros(draws), zero_matrix(3, len(signs))
     _, slopes, curvatures = row_derivatives(margins, np.ones(len(margins)))
     for i in range(len(margins)):
         row_at_draws(rows, i, away, steps)

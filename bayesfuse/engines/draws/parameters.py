@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.engines.draws.rows import Knots
-from bayesfuse.numerics.simd import inlined, kernel
+from bayesfuse.numerics.simd import inlined, kernel, zero_matrix, zeros
 from bayesfuse.spec.curves import MOST_SEGMENTS
 from bayesfuse.spec.form import VARYING_BENDS, Form
 from bayesfuse.spec.penalty import Penalty
@@ -90,13 +90,13 @@ def _add_bends(layout: Layout, k: int, bends: Floats, logs: Floats) -> None:
 def curves_at(layout: Layout, theta: Floats) -> Curves:
     starts, effects, segments = layout.starts, layout.effects, layout.segments
     systems, knots, strata, parts = starts.shape[1] - 1, segments.shape[1], len(effects), starts[_PART, -1]
-    departures = np.zeros((strata, parts))
+    departures = zero_matrix(strata, parts)
     for stratum in range(strata):
         for effect in range(effects.shape[1]):
             for part in range(parts):
                 departures[stratum, part] += effects[stratum, effect] * theta[starts[_BEND, -1] + effect * parts + part]
-    heights, shapes = np.empty(strata * knots), np.empty((strata + 1, knots))
-    beta, steepness, common, logs = np.empty(systems + 1), np.empty(systems), np.zeros(knots), np.empty(knots)
+    heights, shapes = zeros(strata * knots), zero_matrix(strata + 1, knots)
+    beta, steepness, common, logs = zeros(systems + 1), zeros(systems), zeros(knots), zeros(knots)
     beta[0] = theta[0]
     for k in range(systems):
         first, last = starts[_HEIGHT, k], starts[_HEIGHT, k + 1] - 1
@@ -129,7 +129,7 @@ def add_prior(layout: Layout, theta: Floats, curves: Curves, by_height: Floats) 
     """The log prior of θ; and the gradient of that plus a log likelihood whose gradient by the heights is given."""
     starts, effects, segments, penalty = layout.starts, layout.effects, layout.segments, layout.penalty
     systems, knots, strata, parts = starts.shape[1] - 1, segments.shape[1], len(effects), starts[_PART, -1]
-    total, gradient, by_beta = 0.0, np.empty(len(theta)), np.zeros(systems + 1)
+    total, gradient, by_beta = 0.0, zeros(len(theta)), zeros(systems + 1)
     for p in range(len(theta)):
         gradient[p] = -layout.precisions[p] * theta[p]
         total += gradient[p] * theta[p] / 2
@@ -140,7 +140,7 @@ def add_prior(layout: Layout, theta: Floats, curves: Curves, by_height: Floats) 
         total -= residual**2 / 2 if df == np.inf else (df + 1) / 2 * np.log1p(residual**2 / df)
         for k in range(systems + 1):
             by_beta[k] -= penalty[i, k] * (residual if df == np.inf else residual * (df + 1) / (df + residual**2))
-    by_departure, by_common, by_log = np.zeros((strata, parts)), np.empty(knots), np.empty(knots)
+    by_departure, by_common, by_log = zero_matrix(strata, parts), zeros(knots), zeros(knots)
     for stratum in range(strata):
         for j in range(starts[_HEIGHT, 1]):
             by_departure[stratum, 0] += by_height[stratum * knots + j]
@@ -190,8 +190,8 @@ def add_prior(layout: Layout, theta: Floats, curves: Curves, by_height: Floats) 
 @kernel
 def heights_and_betas(layout: Layout, thetas: Floats) -> tuple[Floats, Floats]:
     """For each row of `thetas`."""
-    heights = np.empty((len(thetas), len(layout.effects) * layout.segments.shape[1]))
-    betas = np.empty((len(thetas), layout.starts.shape[1]))
+    heights = zero_matrix(len(thetas), len(layout.effects) * layout.segments.shape[1])
+    betas = zero_matrix(len(thetas), layout.starts.shape[1])
     for i in range(len(thetas)):
         curves = curves_at(layout, thetas[i])
         for j in range(heights.shape[1]):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats, Ints
-from bayesfuse.numerics.simd import inlined, kernel
+from bayesfuse.numerics.simd import inlined, kernel, zero_matrix, zeros
 from bayesfuse.spec.curves import MOST_SEGMENTS
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.strata import Placement
@@ -53,7 +53,7 @@ class Rows(NamedTuple):
 
 @kernel
 def _locate(scores: Floats, places: Floats, starts: Ints, straight: bool) -> tuple[NDArray[np.uint16], Floats]:
-    knots, fractions = np.empty(scores.shape, np.uint16), np.empty(scores.shape)
+    knots, fractions = np.empty(scores.shape, np.uint16), zero_matrix(len(scores), len(places))
     # A line is followed this many sds at most, so that no sum overflows.
     least, most = (-1e50, 1e50) if straight else (0.0, 1.0)
     for i in range(len(scores)):
@@ -69,8 +69,9 @@ def _locate(scores: Floats, places: Floats, starts: Ints, straight: bool) -> tup
 
 
 @kernel
-def add_row_values(rows: Rows, heights: Floats, out: Floats) -> None:
-    """Add each row's g to `out`."""
+def row_values(rows: Rows, heights: Floats) -> Floats:
+    """Each row's g."""
+    out = zeros(len(rows.knots))
     for i in range(len(out)):
         for r in range(rows.firsts.shape[1]):
             first, total = np.uint64(rows.firsts[i, r]), 0.0
@@ -78,6 +79,7 @@ def add_row_values(rows: Rows, heights: Floats, out: Floats) -> None:
                 at = first + np.uint64(rows.knots[i, k])
                 total += heights[at] + rows.fractions[i, k] * (heights[at + np.uint64(1)] - heights[at])
             out[i] += rows.shares[i, r] * total
+    return out
 
 
 @inlined
