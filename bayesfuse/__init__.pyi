@@ -13,6 +13,7 @@ from .files.writing import write_table as write_table
 from .sampling.estimates import Estimate as Estimate
 from .sampling.estimates import bf1 as bf1
 from .sampling.estimates import bf2 as bf2
+from .sampling.estimates import bf_from_training as bf_from_training
 from .sampling.induced import induced_prior as induced_prior
 from .spec.gaussian import bf_true as bf_true
 from .spec.gaussian import lr_true as lr_true

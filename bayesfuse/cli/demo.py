@@ -31,7 +31,6 @@ def demo(
     if output.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"The figure's name must end in .png, .pdf or .svg, not {output.name!r}.")
     check_output(output)
-    typer.echo("Compiling the PyMC model and sampling ten posteriors...", err=True)
 
     from bayesfuse.plots.routes import demo_figure
     from bayesfuse.studies.demo import demo_table

@@ -90,13 +90,7 @@ def run_chains(
     """
     with _loading:
         nutpie, expansion = _nutpie(), _expansion()
-    size, data, done = density.size, density.table.ctypes.data, 0
-
-    def report(states: Sequence[Any]) -> None:
-        nonlocal done
-        before, done = done, sum(state.finished_draws for state in states)
-        if advance:
-            advance(done - before)
+    size, data = density.size, density.table.ctypes.data
 
     def start(seed: int) -> Floats:
         return np.random.default_rng(seed).uniform(-1, 1, size)
@@ -111,7 +105,7 @@ def run_chains(
     settings = nutpie.PyNutsSettings.Diag(seed)
     settings.update({"num_tune": tune, "num_draws": length, "num_chains": chains, "target_accept": target_accept})
     settings.update({"maxdepth": depth})
-    progress = nutpie.ProgressType.none(), advance and report, 500
+    progress = nutpie.ProgressType.none(), advance and reporter(advance), 500
     cores = min(chains, cores or free_cores())
     sampler = nutpie.PySampler.from_pymc(settings, cores, model, *progress, nutpie.PyStorage.arrow())
     try:
@@ -122,6 +116,18 @@ def run_chains(
     draws, statistics = sampler.take_results().get_arrow_trace()
     columns = {ours: read_column(statistics, theirs, length) for ours, theirs in STATISTICS.items()}
     return read_column(draws, "x", length, (size,)), columns
+
+
+def reporter(advance: Callable[[int], None]) -> Callable[[Sequence[Any]], None]:
+    """A progress callback for nutpie, which tells `advance` how many more draws are done."""
+    done = 0
+
+    def report(states: Sequence[Any]) -> None:
+        nonlocal done
+        before, done = done, sum(state.finished_draws for state in states)
+        advance(done - before)
+
+    return report
 
 
 def read_column(batches: Sequence[pa.RecordBatch], name: str, length: int, shape: tuple[int, ...] = ()) -> Floats:

@@ -223,17 +223,44 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         second = self.decision_function(X) > 0
         return np.asarray(self.classes_[second.astype(int)])
 
-    def pymc_model(self) -> "pm.Model":
-        """The PyMC model of the training data, to inspect or extend."""
-        raise NotImplementedError
+    def pymc_model(
+        self, case: ArrayLike | None = None, label: str | None = None, *, kind: str | None = None
+    ) -> "pm.Model":
+        """The PyMC model, to inspect or extend. `llr` is the natural-log ratio of each row of its data `scores`.
 
-    def sample(self, **options: Any) -> "DataTree":
-        """The posterior given the training data. Options: see `bayesfuse.sampling.sample`."""
-        raise NotImplementedError
+        Parameters
+        ----------
+        case : one case
+            It becomes the data `case`, and its natural-log ratio, within any bound, `case_llr`.
+        label : "H1" or "H2"
+            Observe the case under this label, for `bf1` and `bf2`. Without one, draws suit `bf_from_training`.
+        kind : str
+            Which kind of H2, if the model has kinds.
+        """
+        from bayesfuse.model.traces import graph_of
 
-    def sample_augmented(self, case: ArrayLike, draws: int = 100_000, **options: Any) -> tuple["DataTree", "DataTree"]:
-        """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. `draws` is over all chains."""
-        raise NotImplementedError
+        return graph_of(self.directed_model(), case, label, kind)
+
+    def sample(self, *, kind: str | None = None, **options: Any) -> "DataTree":
+        """The posterior given the training trials, against one `kind` of H2 if there are kinds.
+
+        The options are those of `bayesfuse.sampling.options.Run`.
+        """
+        from bayesfuse.model.traces import regression_of
+        from bayesfuse.sampling import sample
+
+        return sample(regression_of(self.directed_model(), kind), **options)
+
+    def sample_augmented(
+        self, case: ArrayLike, draws: int = 100_000, *, kind: str | None = None, **options: Any
+    ) -> tuple["DataTree", "DataTree"]:
+        """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. `draws` is over all chains.
+
+        With kinds of H2 and no `kind`, each holds a trace "against_KIND" for every kind, and those functions mix them.
+        """
+        from bayesfuse.model.traces import sample_case
+
+        return sample_case(self.directed_model(), case, kind, draws=draws, **options)
 
     def save(self, path: str | Path, trials: bool = True) -> None:
         """Write one netCDF file, which `bayesfuse.load` reads.

@@ -49,7 +49,7 @@ def fit_model(
             if spec.missingness is None and model.training.missing.any():
                 refuse_unexplained_gaps(of_kind(trials, kind), spec, kind or "H2")
         for submodel in model.submodels():
-            if submodel.form.systems and spec.bounded and not spec.needs_pymc:
+            if submodel.form.systems and (spec.bounded or spec.needs_pymc):
                 submodel.posterior  # noqa: B018
     return model
 

@@ -19,18 +19,19 @@ from bayesfuse.plots.style import (
     axes_for,
     plain,
 )
-from bayesfuse.sampling.estimates import CaseDraws, odds_ratio, running_estimates
+from bayesfuse.sampling.case_draws import CaseDraws, Source
+from bayesfuse.sampling.estimates import odds_ratio, running_estimates
 
 
-def case_posteriors(h1: xr.DataTree, h2: xr.DataTree, *, ax: Axes | None = None) -> Drawing:
+def case_posteriors(h1: Source, h2: Source, *, case_odds: float | None = None, ax: Axes | None = None) -> Drawing:
     """The posterior of the case's log10 LR under each label. The two densities cross at the Bayes factor."""
-    first, second = CaseDraws(h1, "H1"), CaseDraws(h2, "H2")
+    first, second = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
     estimate = odds_ratio(first, second)
     ax, lines = axes_for(ax), {}
-    low, high = np.quantile(np.append(first.llr, second.llr) / LN10, [0.0005, 0.9995])
+    low, high = np.quantile((np.append(first.llr, second.llr) + first.pattern_llr) / LN10, [0.0005, 0.9995])
     edges = np.linspace(low, high, 50)
     for name, draws, colour, style in (("H1", first, H1_COLOUR, "-"), ("H2", second, H2_COLOUR, "--")):
-        density = np.histogram(draws.llr / LN10, edges)[0] / draws.llr.size / np.diff(edges)
+        density = np.histogram((draws.llr + draws.pattern_llr) / LN10, edges)[0] / draws.llr.size / np.diff(edges)
         middles = (edges[1:] + edges[:-1]) / 2
         (lines[name],) = ax.plot(middles, density, style, color=colour, label=f"Case added as {name}")
     label = f"BF$_1$ ({estimate.case_odds} case odds{'' if estimate.reliable else '; not reliable'})"
@@ -43,10 +44,11 @@ def case_posteriors(h1: xr.DataTree, h2: xr.DataTree, *, ax: Axes | None = None)
 
 
 def running_bayes_factors(
-    h1: xr.DataTree, h2: xr.DataTree, log10_exact: float | None = None, *, ax: Axes | None = None
+    h1: Source, h2: Source, log10_exact: float | None = None, *, case_odds: float | None = None, ax: Axes | None = None
 ) -> Drawing:
     """BF1 and BF2 as draws accumulate. Jumps show a mean that rests on a few draws in a tail."""
-    counts, first, second = running_estimates(h1, h2)
+    draws = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
+    counts, first, second = running_estimates(*draws)
     ax = axes_for(ax)
     lines = {
         "bf1": ax.plot(counts, first, color=ORANGE, label="BF$_1$")[0],
@@ -56,7 +58,7 @@ def running_bayes_factors(
         lines["exact"] = ax.axhline(log10_exact, color=BLACK, linewidth=1, label="Exact BF")
     ax.set_xscale("log")
     ax.set_xlabel("Draws under each label")
-    ax.set_ylabel(rf"$\log_{{10}}$ BF ({h1.attrs['case_odds']} case odds)")
+    ax.set_ylabel(rf"$\log_{{10}}$ BF ({draws[0].case_odds} case odds)")
     ax.legend(fontsize=SMALL_TYPE)
     return Drawing(ax, lines)
 

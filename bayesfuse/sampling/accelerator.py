@@ -1,24 +1,29 @@
-"""The accelerator's PyMC models. Their data are `pm.Data`, so one compilation serves every data set."""
+"""The paper's model under a prior function: that function's graph, and the compiled likelihood as one node."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from numpy.typing import NDArray
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch import numba_funcify
 
 from bayesfuse.arrays import Floats
-from bayesfuse.sampling.density import value_and_gradient
-from bayesfuse.sampling.graph import build_prior, keep_log_prior
+from bayesfuse.sampling.functions import call_prior
 from bayesfuse.sampling.induced import InducedPrior
+from bayesfuse.sampling.linear import Terms, value_and_gradient
+from bayesfuse.sampling.names import COEFFICIENT
 from bayesfuse.sampling.nuts import COMPILING, Compiled, compile_model
-from bayesfuse.sampling.problem import COEFFICIENT, Problem
+from bayesfuse.sampling.options import Run
+from bayesfuse.sampling.records import Advance
+from bayesfuse.spec.form import Form, coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
 
-POINT = "x"
+_POINT = "x"
 
 
 class LogDensity(Op):  # type: ignore[misc]
@@ -51,32 +56,29 @@ def _as_numba(op: LogDensity, **context: object) -> Callable[..., tuple[Floats, 
 numba_funcify.register(LogDensity, _as_numba)
 
 
-def fast_model(size: int, prior: PyMCPrior | None = None, names: tuple[str, ...] = ()) -> pm.Model:
-    """The model of a `Density`'s x, whose arrays are still to be set: flat, or under a prior function."""
-    with pm.Model(coords={} if prior is None else {COEFFICIENT: names}) as model:
-        if prior is None:
-            point = pm.Flat(POINT, shape=size)
-        else:
-            point = pm.Deterministic(POINT, build_prior(prior, names).astype("float64"))
-            keep_log_prior(model)
-        terms = pm.Data("terms", np.zeros((size + 2, 2)))
-        linear = pm.Data("linear", np.zeros(size))
-        penalty = pm.Data("penalty", np.ones((2, size + 2)))
-        pm.Potential("density", LogDensity()(point, terms, linear, penalty)[0])
+def fast_model(prior: PyMCPrior, names: tuple[str, ...]) -> pm.Model:
+    """The model of the x of `Terms`, whose arrays are `pm.Data` that are still to be set."""
+    with pm.Model(coords={COEFFICIENT: names}, model=None) as model:
+        point, size = pm.Deterministic(_POINT, call_prior(prior, names).astype("float64")), len(names)
+        empty = Terms(np.zeros((size + 2, 2)), np.zeros(size), np.ones((2, size + 2)))
+        pm.Potential("density", LogDensity()(point, *map(pm.Data, Terms._fields, empty))[0])
     return model
 
 
-def compiled_for(problem: Problem) -> Compiled:
-    prior, names = problem.prior, problem.coefficients
+def sample_under_function(
+    form: Form, terms: Terms, run: Run, advance: Advance
+) -> tuple[Floats, dict[str, Floats], dict[str, NDArray[Any]], tuple[Any, Any]]:
+    """Draws of x; the function's own variables; the sampler's statistics; and the dims and coords of the variables."""
+    assert isinstance(form.prior, PyMCPrior)
+    # A study samples thousands of data sets under the induced prior, whose graph need not be built again.
+    build = _compiled if isinstance(form.prior.build, InducedPrior) else _compiled.__wrapped__
     with COMPILING:
-        if not isinstance(prior, PyMCPrior):
-            return _compiled_once(len(names))
-        if isinstance(prior.build, InducedPrior):
-            return _compiled_once(len(names), prior, names)
-        # A user's function may read variables that have changed since its last call.
-        return compile_model(fast_model(len(names), prior, names))
+        model, compiled = build(form.prior, tuple(coefficient_names(form.systems)))
+    variables, statistics = compiled.run(terms._asdict(), run, advance)
+    return variables.pop(_POINT), variables, statistics, (model.named_vars_to_dims, model.coords)
 
 
-@lru_cache(maxsize=32)
-def _compiled_once(size: int, prior: PyMCPrior | None = None, names: tuple[str, ...] = ()) -> Compiled:
-    return compile_model(fast_model(size, prior, names))
+@lru_cache(maxsize=8)
+def _compiled(prior: PyMCPrior, names: tuple[str, ...]) -> tuple[pm.Model, Compiled]:
+    model = fast_model(prior, names)
+    return model, compile_model(model)

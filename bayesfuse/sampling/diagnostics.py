@@ -1,12 +1,9 @@
 """Whether draws can be trusted: R-hat, effective sample size, Pareto k and the length of the steps."""
 
 import numpy as np
-import xarray as xr
 from arviz_stats.base import array_stats
-from scipy.special import ndtri
 
 from bayesfuse.arrays import Floats
-from bayesfuse.sampling.problem import CASE_LLR
 
 MAX_R_HAT, MIN_ESS, MAX_DIVERGENCE_RATE = 1.01, 400, 0.001
 # Above this the terms behave as if they had no variance, and a standard error of their mean is too small.
@@ -15,14 +12,18 @@ MAX_PARETO_K = 0.5
 MAX_STRIDE = 8.0
 
 
-def r_hat_and_ess(draws: Floats) -> tuple[float, float]:
-    """ArviZ's rank-normalised split R-hat and bulk ESS, by a quicker ranking than ArviZ's."""
-    half = draws.shape[1] // 2
-    halves = np.vstack([draws[:, :half], draws[:, -half:]])
-    bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
+def r_hat(draws: Floats) -> float:
+    """The worst rank-normalised split R-hat of (..., chain, draw). ArviZ needs two chains, so one is cut in two."""
+    if draws.shape[-2] == 1:
+        draws = draws[..., : draws.shape[-1] // 2 * 2].reshape(*draws.shape[:-2], 2, -1)
     with np.errstate(divide="ignore", invalid="ignore"):  # A stuck chain has no variance.
-        r_hat = np.max([array_stats.rhat(scores, method="identity") for scores in (bulk, folded)])
-        return float(r_hat), float(array_stats.ess(bulk, method="identity"))
+        return float(np.max(array_stats.rhat(draws)))
+
+
+def ess(draws: Floats, method: str = "bulk") -> float:
+    """The least effective sample size of (..., chain, draw)."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(np.min(array_stats.ess(draws, method=method)))
 
 
 def pareto_k(log_terms: Floats) -> float:
@@ -38,17 +39,10 @@ def pareto_k(log_terms: Floats) -> float:
     return np.inf if np.isnan(k) else k
 
 
-def stride(trace: xr.DataTree) -> float:
-    """About how far one step of the sampler moves the case's natural-log LR.
+def stride(step_sizes: Floats, llr: Floats) -> float:
+    """About how far one step of the sampler moves the case's natural-log LR; both are (chain, draw).
 
     The case's likelihood bends within a few units of it. With far longer steps NUTS stays out of that bend,
     where the means of BF1 and BF2 are decided, and no other diagnostic need show it.
     """
-    step = trace.sample_stats["step_size"].transpose("chain", "draw").values.mean(axis=1).max()
-    return float(step * trace.posterior[CASE_LLR].values.std())
-
-
-def _normal_scores(values: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(counts) - (counts - 1) / 2
-    return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[places].reshape(values.shape))
+    return float(step_sizes.mean(axis=1).max() * llr.std())

@@ -1,35 +1,33 @@
-"""BF1 and BF2 from the traces of `sample_augmented`, each with its standard error and diagnostics."""
+"""Bayes factors from draws of a case's log ratio, each with its standard error and diagnostics."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
-import xarray as xr
-from arviz_stats.base import array_stats
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
+from bayesfuse.sampling.case_draws import CaseDraws as CaseDraws
+from bayesfuse.sampling.case_draws import Source, by_kind
 from bayesfuse.sampling.diagnostics import (
     MAX_DIVERGENCE_RATE,
     MAX_PARETO_K,
     MAX_R_HAT,
     MAX_STRIDE,
     MIN_ESS,
+    ess,
     pareto_k,
-    r_hat_and_ess,
-    stride,
 )
-from bayesfuse.sampling.problem import CASE_LLR, STANDARDISED
-
-_MUST_MATCH = {"data_fingerprint": "training data", "prior_fingerprint": "priors", "case_odds": "case odds"}
+from bayesfuse.sampling.names import CASE_LLR
 
 
 @dataclass(frozen=True)
 class Estimate:
     """A Bayes factor from draws. `error` is one Monte Carlo standard error of `log10`.
 
-    The diagnostics are the worst over the traces, the coefficients and the averaged terms.
+    The diagnostics are the worst over the traces, the coefficients and the averaged terms. Draws without a
+    sampler's statistics have None for `divergence_rate` and `stride`.
     """
 
     name: str
@@ -38,19 +36,20 @@ class Estimate:
     case_odds: str
     r_hat: float
     ess: float
-    divergence_rate: float
+    divergence_rate: float | None
     pareto_k: float
-    stride: float
+    stride: float | None
 
     @property
     def problems(self) -> tuple[str, ...]:
         """Each diagnostic that fails. One that could not be computed fails too."""
+        diverged, stride = self.divergence_rate or 0.0, self.stride or 0.0
         checks = {
             f"R-hat {self.r_hat:.3f} is above {MAX_R_HAT}": self.r_hat <= MAX_R_HAT,
             f"ESS {self.ess:.0f} is below {MIN_ESS}": self.ess >= MIN_ESS,
-            f"{self.divergence_rate:.2%} of the draws diverged": self.divergence_rate <= MAX_DIVERGENCE_RATE,
+            f"{diverged:.2%} of the draws diverged": diverged <= MAX_DIVERGENCE_RATE,
             f"Pareto k {self.pareto_k:.2f} is above {MAX_PARETO_K}": self.pareto_k <= MAX_PARETO_K,
-            f"steps of {self.stride:.1f} in the case's LLR are above {MAX_STRIDE:g}": self.stride <= MAX_STRIDE,
+            f"steps of {stride:.1f} in the case's LLR are above {MAX_STRIDE:g}": stride <= MAX_STRIDE,
         }
         return tuple(problem for problem, passed in checks.items() if not passed)
 
@@ -73,97 +72,136 @@ class Mean:
     pareto_k: float
 
 
-class CaseDraws:
-    """One trace of `sample_augmented`, checked to have the case under this label."""
+def bf1(h1: Source, h2: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
+    """The posterior odds over the case odds r (Eq. 9 and 12): E0[ζ] / E1[1 − ζ] / r, with ζ = sigmoid(g + ln r).
 
-    def __init__(self, trace: xr.DataTree, label: str) -> None:
-        if not isinstance(trace, xr.DataTree) or "case_label" not in trace.attrs:
-            raise InputError("This is not a trace with a case added. Use h1, h2 = model.sample_augmented(case).")
-        if trace.attrs["case_label"] != label:
-            raise InputError(
-                f"A trace with the case as {trace.attrs['case_label']} was given where {label} is needed: "
-                "the traces look swapped. Call bf1(h1, h2) and bf2(h2)."
-            )
-        self.attrs = trace.attrs
-        self.log_odds = float(trace.attrs["log_case_odds"])
-        self.case: Floats = trace.constant_data["case"].values
-        self.llr: Floats = trace.posterior[CASE_LLR].transpose("chain", "draw").values
-        self.divergences = int(trace.sample_stats["diverging"].values.sum())
-        self.stride = stride(trace)
-        self._betas: Floats = trace.posterior[STANDARDISED].transpose(..., "chain", "draw").values
+    Parameters
+    ----------
+    h1, h2 : traces, DataArrays, or (chain, draw) arrays
+        Draws of g, the case's natural-log ratio without any offset, with the case added as H1 and as H2.
+    case_odds : float
+        The r that the case's row had in sampling. By default that which the traces record, or else 1.
+    var_name : str
+        The name of g in a trace's posterior.
 
-    @cached_property
-    def r_hat_and_ess(self) -> tuple[float, float]:
-        """The worst over the coefficients."""
-        r_hats, sizes = np.transpose([r_hat_and_ess(draws) for draws in self._betas])
-        return float(r_hats.max()), float(sizes.min())
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> h1, h2 = rng.normal(2.3, 0.1, (2, 4, 1000))
+    >>> round(bf1(h1, h2).log10, 1)
+    1.0
+    """
 
+    def estimate(h1: Source, h2: Source) -> Estimate:
+        return odds_ratio(CaseDraws(h1, "H1", case_odds, var_name), CaseDraws(h2, "H2", case_odds, var_name))
 
-def bf1(h1: xr.DataTree, h2: xr.DataTree) -> Estimate:
-    """The posterior odds over the case odds r (Eq. 9 and 12): (C / (1 − B)) / r."""
-    return odds_ratio(CaseDraws(h1, "H1"), CaseDraws(h2, "H2"))
+    return _over_kinds(estimate, h1, h2)
 
 
-def bf2(h2: xr.DataTree) -> Estimate:
-    """The mean of the likelihood ratio, with the case taken as H2 (Eq. 14)."""
-    return mean_likelihood_ratio(CaseDraws(h2, "H2"))
+def bf2(h2: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
+    """The mean of the likelihood ratio with the case added as H2 (Eq. 14): E0[exp g]. Arguments are as in `bf1`."""
+    return _over_kinds(lambda h2: mean_likelihood_ratio(CaseDraws(h2, "H2", case_odds, var_name)), h2)
+
+
+def bf_from_training(llr: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
+    """The same Bayes factor from the posterior of the training trials alone: E[ζ] / E[1 − ζ] / r.
+
+    One posterior then serves every case. `llr` holds draws of g, in any form that `bf1` takes.
+
+    Examples
+    --------
+    >>> g = np.random.default_rng(0).normal(2.3, 1, (4, 1000))
+    >>> round(bf_from_training(g).log10, 1)  # less than 2.3 / ln 10, since g is uncertain
+    0.8
+    """
+    draws = CaseDraws(llr, None, case_odds, var_name)
+    terms = _chances(draws, 1), _chances(draws, -1)
+    zeta, rest = means = [_mean(*each) for each in terms]
+    # The two means share their draws, so the error is that of one mean of differences.
+    differences = np.exp(terms[0][0] - zeta.log) - np.exp(terms[1][0] - rest.log)
+    error = differences.std(ddof=1) / np.sqrt(ess(differences, "mean"))
+    return replace(_estimate("BF", zeta.log - rest.log - draws.log_odds, means, [draws]), error=float(error / LN10))
 
 
 def odds_ratio(h1: CaseDraws, h2: CaseDraws) -> Estimate:
     """`bf1`, for a caller that uses the same draws again."""
-    c, not_b = map(_mean, _odds_terms(h1, h2))
+    h1.require_partner(h2)
+    c, not_b = _mean(*_chances(h2, 1)), _mean(*_chances(h1, -1))
     return _estimate("BF1", c.log - not_b.log - h1.log_odds, [c, not_b], [h1, h2])
 
 
 def mean_likelihood_ratio(h2: CaseDraws) -> Estimate:
     """`bf2`, for a caller that uses the same draws again."""
-    mean = _mean(h2.llr)
+    mean = _mean(h2.llr, h2.limits[1])
     return _estimate("BF2", mean.log, [mean], [h2])
 
 
-def running_estimates(h1: xr.DataTree, h2: xr.DataTree) -> tuple[Ints, Floats, Floats]:
+def running_estimates(h1: CaseDraws, h2: CaseDraws) -> tuple[Ints, Floats, Floats]:
     """Numbers of draws, and log10 BF1 and BF2 from so many of the first draws, taken across the chains."""
-    first, second = CaseDraws(h1, "H1"), CaseDraws(h2, "H2")
-    most = min(first.llr.size, second.llr.size)
+    h1.require_partner(h2)
+    most = min(h1.llr.size, h2.llr.size)
     counts = np.unique(np.geomspace(min(100, most), most, 400).round().astype(np.int64))
     c, not_b, ratio = (
         np.logaddexp.accumulate(terms.T.ravel())[counts - 1] - np.log(counts)
-        for terms in (*_odds_terms(first, second), second.llr)
+        for terms in (_chances(h2, 1)[0], _chances(h1, -1)[0], h2.llr)
     )
-    return counts, (c - not_b - first.log_odds) / LN10, ratio / LN10
+    return counts, h1.with_pattern(c - not_b - h1.log_odds) / LN10, h1.with_pattern(ratio) / LN10
 
 
-def _odds_terms(h1: CaseDraws, h2: CaseDraws) -> tuple[Floats, Floats]:
-    """The logs of the terms of C and of 1 − B, from two traces that belong together."""
-    for key, what in _MUST_MATCH.items():
-        if h1.attrs[key] != h2.attrs[key]:
-            raise InputError(f"The two traces come from different {what}. Take both from one sample_augmented.")
-    if not np.array_equal(h1.case, h2.case):
-        raise InputError(
-            f"The two traces are of different cases, {h1.case.tolist()} and {h2.case.tolist()}. "
-            "Take both from one sample_augmented."
-        )
-    # 1 − B is averaged as it stands: subtracting B from 1 would give 0 on strong evidence.
-    return -np.logaddexp(0, -h2.llr - h2.log_odds), -np.logaddexp(0, h1.llr + h1.log_odds)
+def _chances(draws: CaseDraws, sign: int) -> tuple[Floats, float]:
+    """ln ζ at each draw, or with a sign of −1 ln(1 − ζ); and the ceiling on that, if the model has a bound.
+
+    1 − ζ is averaged as it stands: subtracting a mean from 1 would give 0 on strong evidence.
+    """
+    return -np.logaddexp(0, -sign * (draws.llr + draws.log_odds)), 0.0 if np.isfinite(draws.limits[0]) else np.inf
 
 
-def _mean(log_terms: Floats) -> Mean:
+def _mean(log_terms: Floats, ceiling: float) -> Mean:
     top = log_terms.max()
     terms = np.exp(log_terms - top)
-    ess, mean = float(array_stats.ess(terms, method="mean")), terms.mean()
-    return Mean(top + np.log(mean), terms.std(ddof=1) / np.sqrt(ess) / mean, ess, pareto_k(log_terms))
+    size, mean = ess(terms, "mean"), terms.mean()
+    log, error = top + np.log(mean), terms.std(ddof=1) / np.sqrt(size) / mean
+    # A tail is harmless if one more draw at its very end would move the mean by less than its error.
+    return Mean(log, error, size, -np.inf if ceiling - log < np.log(size * error + 1) else pareto_k(log_terms))
 
 
 def _estimate(name: str, llr: float, means: list[Mean], traces: list[CaseDraws]) -> Estimate:
     r_hats, sizes = zip(*(trace.r_hat_and_ess for trace in traces), strict=True)
     return Estimate(
         name=name,
-        log10=float(llr / LN10),
+        log10=float(traces[0].with_pattern(llr) / LN10),
         error=float(np.linalg.norm([mean.error for mean in means]) / LN10),
-        case_odds=str(traces[0].attrs["case_odds"]),
+        case_odds=traces[0].case_odds,
         r_hat=float(np.max(r_hats)),
         ess=float(np.min([*sizes, *(mean.ess for mean in means)])),
-        divergence_rate=max(trace.divergences / trace.llr.size for trace in traces),
+        divergence_rate=_worst(trace.divergences and trace.divergences / trace.llr.size for trace in traces),
         pareto_k=max(mean.pareto_k for mean in means),
-        stride=max(trace.stride for trace in traces),
+        stride=_worst(trace.stride for trace in traces),
     )
+
+
+def _over_kinds(estimate: Callable[..., Estimate], *sources: Source) -> Estimate:
+    """With kinds of H2, 1 / BF = Σ share / (the Bayes factor against that kind)."""
+    trees = [by_kind(source) for source in sources]
+    if not any(trees):
+        return estimate(*sources)
+    shares, *others = ({name: trace.attrs["share"] for name, trace in tree.items()} for tree in trees)
+    if any(other != shares for other in others):
+        raise InputError("The two traces have different kinds of H2, or shares. Take both from one sample_augmented.")
+    parts = [estimate(*(tree[name] for tree in trees)) for name in shares]
+    logs = np.log(list(shares.values())) - LN10 * np.array([part.log10 for part in parts])
+    total = np.logaddexp.reduce(logs)
+    return replace(
+        parts[0],
+        log10=float(-total / LN10),
+        error=float(np.linalg.norm(np.exp(logs - total) * [part.error for part in parts])),
+        r_hat=float(np.max([part.r_hat for part in parts])),
+        ess=float(np.min([part.ess for part in parts])),
+        divergence_rate=_worst(part.divergence_rate for part in parts),
+        pareto_k=max(part.pareto_k for part in parts),
+        stride=_worst(part.stride for part in parts),
+    )
+
+
+def _worst(values: Iterable[float | None]) -> float | None:
+    return max((float(value) for value in values if value is not None), default=None)

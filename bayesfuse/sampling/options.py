@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from bayesfuse.errors import InputError
 
 # Split R-hat needs two draws in each half of a chain, and a Pareto tail needs five.
-_MIN_CHAIN_LENGTH = 25
+MIN_CHAIN_LENGTH = 25
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -34,8 +34,8 @@ class Run:
     target_accept: NUTS's acceptance rate; nearer 1 takes smaller steps, and so has fewer divergences.
         By default it is 0.8, and a run whose steps prove too long is made again at 0.95 and then at 0.99.
     accelerate: False samples the graph of `pymc_model` as it stands.
-    log_likelihood: keep draws × rows values, which `loo` and sensitivity to the likelihood need.
-    progress: show a bar on standard error once sampling has lasted two seconds.
+    log_likelihood: keep draws × rows values, which `loo` and `compare` need.
+    progress: show progress on standard error once sampling has lasted two seconds.
     """
 
     draws: int = 4000
@@ -50,7 +50,7 @@ class Run:
 
     def __post_init__(self) -> None:
         require_whole("chains", self.chains, 1)
-        require_whole("draws (over all chains)", self.draws, _MIN_CHAIN_LENGTH * self.chains)
+        require_whole("draws (over all chains)", self.draws, MIN_CHAIN_LENGTH * self.chains)
         require_whole("tune", self.tune, 1)
         require_whole("seed", self.seed, 0)
         if self.cores is not None:
@@ -61,6 +61,12 @@ class Run:
     @property
     def chain_length(self) -> int:
         return -(-self.draws // self.chains)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As `engines.nuts.run_chains` takes them."""
+        same = ("chains", "tune", "target_accept", "seed", "cores")
+        return {"length": self.chain_length, **{name: getattr(self, name) for name in same}}
 
 
 def require_whole(name: str, value: object, least: int) -> None:

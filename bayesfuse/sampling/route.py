@@ -1,116 +1,110 @@
 """Posterior draws, for the training trials alone or with a case added under each label."""
 
 from dataclasses import replace
-from typing import Unpack, get_args
+from functools import partial
+from typing import Unpack
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bayesfuse.engines.quadrature.target import NODE_TOLERANCE
 from bayesfuse.errors import InputError
-from bayesfuse.sampling.accelerator import POINT, compiled_for
-from bayesfuse.sampling.density import fast_density
-from bayesfuse.sampling.diagnostics import MAX_STRIDE, stride
-from bayesfuse.sampling.graph import keep_log_prior, pymc_model
-from bayesfuse.sampling.nuts import COMPILING, Compiled, compile_model, run_nuts
+from bayesfuse.numerics.threads import one_blas_thread
+from bayesfuse.progress import progress
+from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, stride
+from bayesfuse.sampling.linear import sample_linear
+from bayesfuse.sampling.names import CASE_LLR
 from bayesfuse.sampling.options import Run, SamplingOptions
-from bayesfuse.sampling.problem import STANDARDISED, Case, Problem
-from bayesfuse.sampling.traces import build_trace, check_log_likelihood_size
-from bayesfuse.spec.priors import Prior, PyMCPrior
-from bayesfuse.spec.regression import CaseOdds, Regression
+from bayesfuse.sampling.records import Advance, CaseRow, Sampler
+from bayesfuse.sampling.traces import build_trace, check_log_likelihood_size, fingerprints
+from bayesfuse.spec.bound import bounded_llr
+from bayesfuse.spec.regression import Regression
 
 _FARTHEST = 1_000_000
 _ACCEPTANCE_RATES = (0.8, 0.95, 0.99)
+# Without a bound, a few divergences may hide the tail that decides a mean.
 _FEW_DIVERGENCES = 1e-4
 
 
-def sample(regression: Regression, prior: Prior, **options: Unpack[SamplingOptions]) -> xr.DataTree:
+def sample(regression: Regression, **options: Unpack[SamplingOptions]) -> xr.DataTree:
     """The posterior given the training trials, ready for ArviZ: 4,000 draws unless asked otherwise."""
-    (trace,) = _sample_each({"Posterior": Problem(regression, prior)}, Run(**options))
+    (trace,) = _sample_each(regression, [None], options)
     return trace
 
 
 def sample_augmented(
-    regression: Regression,
-    prior: Prior,
-    case: ArrayLike,
-    case_odds: CaseOdds = "even",
-    **options: Unpack[SamplingOptions],
+    regression: Regression, case: CaseRow | ArrayLike, **options: Unpack[SamplingOptions]
 ) -> tuple[xr.DataTree, xr.DataTree]:
-    """The posteriors with the case added as H1 and as H2, for `bf1` and `bf2`: by default 100,000 draws."""
-    scores = np.array(case, dtype=float).ravel()
-    if len(scores) != len(regression.systems) or not np.isfinite(scores).all():
-        raise InputError(
-            f"Give one case, with a finite score for each of {', '.join(regression.systems)}; not {case!r}."
-        )
-    if (np.abs(scores - regression.centre) > _FARTHEST * regression.scale).any():
+    """The posteriors with the case added as H1 and as H2, for `bf1` and `bf2`: by default 100,000 draws each.
+
+    Without conditions or quality, `case` may be just its scores, transformed as the regression's are.
+    """
+    case = case if isinstance(case, CaseRow) else _case_row(regression, case)
+    centre, scale = regression.scaling
+    if not regression.spec.bounded and (np.abs(case.scores - centre) > _FARTHEST * scale).any():
         raise InputError(
             f"The case lies over {_FARTHEST:,} standard deviations from the training scores, where draws "
             "cannot follow. Check its units, or use log10_bf."
         )
-    if case_odds not in get_args(CaseOdds.__value__):
-        raise InputError(f"case_odds must be 'even' or 'design', not {case_odds!r}.")
-    problems = {
-        "Case as H1": Problem(regression, prior, Case(scores, True, case_odds)),
-        "Case as H2": Problem(regression, prior, Case(scores, False, case_odds)),
-    }
     options.setdefault("draws", 100_000)
-    h1, h2 = _sample_each(problems, Run(**options))
+    h1, h2 = _sample_each(regression, [replace(case, is_h1=True), replace(case, is_h1=False)], options)
     return h1, h2
 
 
-def _sample_each(problems: dict[str, Problem], run: Run) -> list[xr.DataTree]:
-    """A trace for each of some problems that differ only in the case's label."""
-    first = next(iter(problems.values()))
+def sampler_for(regression: Regression, *, accelerate: bool = True) -> Sampler:
+    """The quickest that can sample this regression. PyMC is imported only if it is needed."""
+    spec = regression.spec
+    if accelerate and not spec.bounded:
+        return partial(sample_linear, regression)
+    if accelerate and not spec.needs_pymc:
+        from bayesfuse.sampling.bounded import BoundedSampler
+
+        return BoundedSampler(regression)
+    from bayesfuse.sampling.plain import sample_plain
+
+    return partial(sample_plain, regression)
+
+
+def _case_row(regression: Regression, case: ArrayLike) -> CaseRow:
+    scores, systems = np.array(case, dtype=float).ravel(), regression.form.systems
+    if len(scores) != len(systems) or not np.isfinite(scores).all():
+        raise InputError(f"Give one case, with a finite score for each of {', '.join(systems)}; not {case!r}.")
+    if regression.spec.context:
+        raise InputError("A case of this model needs its conditions and quality: use Fusion.sample_augmented.")
+    return CaseRow.of(regression, scores)
+
+
+def _sample_each(regression: Regression, cases: list[CaseRow | None], options: SamplingOptions) -> list[xr.DataTree]:
+    options.setdefault("seed", regression.spec.random_state)
+    run = Run(**options)
+    if not regression.form.systems:
+        raise InputError("No system's score varies in training, so there is no posterior to sample.")
     if run.log_likelihood:
-        check_log_likelihood_size(first, run.draws)
-    compiled = compiled_for(first) if run.accelerate else None
+        check_log_likelihood_size(regression, run.draws)
     # Separate streams make the traces independent, which BF1's standard error relies on.
-    seeds = np.random.SeedSequence(run.seed).generate_state(len(problems), np.uint64).tolist()
-    return [
-        _sample_one(compiled, problem, replace(run, seed=seed), title)
-        for (title, problem), seed in zip(problems.items(), seeds, strict=True)
-    ]
+    seeds = np.random.SeedSequence(run.seed).generate_state(len(cases), np.uint64).tolist()
+    total = len(cases) * run.chains * (run.tune + run.chain_length)
+    with one_blas_thread(), progress("Sampling the posterior", total, shown=run.progress) as advance:
+        attrs, sampler = fingerprints(regression), sampler_for(regression, accelerate=run.accelerate)
+        return [
+            _sample_one(sampler, regression, case, replace(run, seed=seed), advance, attrs)
+            for case, seed in zip(cases, seeds, strict=True)
+        ]
 
 
-def _sample_one(accelerated: Compiled | None, problem: Problem, run: Run, title: str) -> xr.DataTree:
+def _sample_one(
+    sampler: Sampler, regression: Regression, case: CaseRow | None, run: Run, advance: Advance, attrs: dict[str, str]
+) -> xr.DataTree:
     """Separated classes or a far-out case put a steep wall in the posterior, which needs small steps."""
-    compiled, draw = (_compile_plain(problem), _plain) if accelerated is None else (accelerated, _fast)
-    for rate in _ACCEPTANCE_RATES if run.target_accept is None else (run.target_accept,):
-        trace = draw(compiled, problem, replace(run, target_accept=rate), title)
-        few_diverged = trace.sample_stats["diverging"].values.sum() <= _FEW_DIVERGENCES * run.draws
-        if few_diverged and (problem.case is None or stride(trace) <= MAX_STRIDE):
+    few = MAX_DIVERGENCE_RATE if regression.spec.bounded else _FEW_DIVERGENCES
+    for again, rate in enumerate(_ACCEPTANCE_RATES if run.target_accept is None else (run.target_accept,)):
+        advance(-bool(again) * run.chains * (run.tune + run.chain_length))
+        chains = sampler(case, run := replace(run, target_accept=rate), advance)
+        statistics, variables = chains.statistics, chains.variables
+        if case is not None and CASE_LLR not in variables:
+            g = chains.ratios(case.scores[None], case.placement, slice(None)).reshape(run.chains, -1)
+            variables[CASE_LLR] = bounded_llr(g, case.rates) if case.rates.any() else g
+        short = case is None or stride(statistics["step_size"], variables[CASE_LLR]) <= MAX_STRIDE
+        if short and statistics["diverging"].mean() <= few:
             break
-    return trace
-
-
-def _compile_plain(problem: Problem) -> Compiled:
-    with COMPILING:
-        model = pymc_model(problem.regression, problem.prior, problem.case)
-        if isinstance(problem.prior, PyMCPrior):
-            keep_log_prior(model)
-        return compile_model(model)
-
-
-def _plain(compiled: Compiled, problem: Problem, run: Run, title: str) -> xr.DataTree:
-    chains = run_nuts(compiled, run, title)
-    return build_trace(problem, chains, chains.variables[STANDARDISED], run, {"likelihood": "plain"})
-
-
-def _fast(compiled: Compiled, problem: Problem, run: Run, title: str, *, compress: bool = True) -> xr.DataTree:
-    density = fast_density(problem, compress=compress)
-    data = {"terms": density.terms, "linear": density.linear, "penalty": density.prior}
-    chains = run_nuts(compiled, run, title, data)
-    betas = density.standardised(chains.variables[POINT])
-    if density.compression is None:
-        return build_trace(problem, chains, betas, run, {"likelihood": "rows"})
-    bound = density.compression.error_bound(betas)
-    if not bound <= NODE_TOLERANCE:
-        return _fast(compiled, problem, run, title, compress=False)
-    notes = {
-        "likelihood": "chebyshev",
-        "nodes": density.compression.nodes,
-        "log_likelihood_error_bound": bound,
-    }
-    return build_trace(problem, chains, betas, run, notes)
+    return build_trace(regression, case, chains, run, attrs)

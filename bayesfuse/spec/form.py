@@ -79,3 +79,12 @@ class Form:
             if curve.is_straight:
                 matrix[[0, k], k] = np.array([-curve.middle, 1]) / curve.scale
         return matrix
+
+    @property
+    def from_raw(self) -> Floats:
+        """The inverse of `to_raw`."""
+        matrix = np.eye(len(self.curves) + 1)
+        for k, curve in enumerate(self.curves, 1):
+            if curve.is_straight:
+                matrix[[0, k], k] = curve.middle, curve.scale
+        return matrix

@@ -43,6 +43,11 @@ class Spec:
             raise InputError(f"The prior must be Normal, StudentT or a function, not {self.prior!r}.")
         if callable(self.shape) and self.prior != Normal():
             raise InputError("A shape given as a function states its own priors, so it takes no prior besides.")
+        if callable(self.shape) and self.context:
+            raise InputError(
+                "A shape given as a function sees the scores alone, so it takes no conditions or quality. "
+                "Fit a model for each condition, or use the curved shape."
+            )
         if self.case_odds not in ("even", "design"):
             raise InputError(f"The case odds must be 'even' or 'design', not {self.case_odds!r}.")
         if self.missingness not in (None, "random", "evidence"):

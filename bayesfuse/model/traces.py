@@ -1,0 +1,88 @@
+"""A fitted model on the PyMC route: the regression and the case's row that each of its submodels gives."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Unpack
+from urllib.parse import quote
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from bayesfuse import sampling
+from bayesfuse.errors import InputError
+from bayesfuse.model.model import Model
+from bayesfuse.model.parts import Part
+from bayesfuse.progress import progress
+from bayesfuse.sampling.names import AGAINST
+from bayesfuse.sampling.options import SamplingOptions, require_whole
+from bayesfuse.sampling.records import CaseRow
+from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.record import Cases
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | None, kind: str | None) -> "pm.Model":
+    """As `Fusion.pymc_model` describes."""
+    if label not in (None, "H1", "H2") or (label and case is None):
+        raise InputError(f"label is 'H1' or 'H2', and needs a case; not {label!r}.")
+    if case is None:
+        return sampling.pymc_model(regression_of(model, kind))
+    regression, row = _row(model.one_case(case).parts[_place(model, kind)])
+    return sampling.pymc_model(regression, replace(row, is_h1=None if label is None else label == "H1"))
+
+
+def regression_of(model: Model, kind: str | None) -> Regression:
+    """That of all the systems, against one kind of H2 if the model has kinds."""
+    return model.submodels()[_place(model, kind)].regression
+
+
+def sample_case(
+    model: Model, case: Cases | ArrayLike, kind: str | None = None, **options: Unpack[SamplingOptions]
+) -> tuple[xr.DataTree, xr.DataTree]:
+    """As `Fusion.sample_augmented` describes."""
+    parts = model.one_case(case).parts
+    if kind is not None or not model.training.kinds:
+        return sampling.sample_augmented(*_row(parts[_place(model, kind)]), **options)
+    require_whole("seed", seed := options.get("seed", model.spec.random_state), 0)
+    rows, trees = {part: _row(part) for part in parts if part.share}, (xr.DataTree(), xr.DataTree())
+    with progress("Sampling against each kind", len(rows), shown=options.get("progress", True)) as advance:
+        for part, own in zip(rows, np.random.SeedSequence(seed).generate_state(len(rows)).tolist(), strict=True):
+            options["seed"] = own
+            for tree, trace in zip(trees, sampling.sample_augmented(*rows[part], **options), strict=True):
+                trace.attrs |= {"kind": part.kind, "share": part.share}
+                tree[AGAINST + quote(str(part.kind), safe=" ")] = trace  # A slash would start a deeper group.
+            advance(1)
+    return trees
+
+
+def check_case(model: Model, case: Cases | ArrayLike, draws: int = 4000) -> tuple[sampling.Estimate, ...]:
+    """BF1 and BF2 from the plain PyMC graph, which shares no density with `log10_bf`. Empty if no score counts."""
+    if not all(_has_scores(part) for part in model.one_case(case).parts if part.share):
+        return ()
+    h1, h2 = sample_case(model, case, draws=draws, accelerate=False)
+    return sampling.bf1(h1, h2), sampling.bf2(h2)
+
+
+def _place(model: Model, kind: str | None) -> int:
+    kinds = list(model.training.kinds)
+    if kinds and kind not in kinds:
+        raise InputError(f"There is a posterior for each kind of H2. Give kind= as one of {kinds}.")
+    if kind is not None and not kinds:
+        raise InputError(f"The model has no kinds of H2, so none is {kind!r}.")
+    return kinds.index(kind) if kind is not None else 0
+
+
+def _has_scores(part: Part) -> bool:
+    return bool(part.submodel.form.systems and part.placement.cells[0] >= 0)
+
+
+def _row(part: Part) -> tuple[Regression, CaseRow]:
+    if not _has_scores(part):
+        raise InputError("No score of this case is evidence, so there is nothing to sample. evidence(case) says why.")
+    regression = part.submodel.regression
+    row = CaseRow.of(regression, part.scores[0], part.placement)
+    if part.submodel.basis.pattern:
+        row = replace(row, pattern_llr=float(part.pattern_llr[0]), limits=part.limits()[0])
+    return regression, row

@@ -1,0 +1,26 @@
+"""NUTS on the graph of `pymc_model` as it stands."""
+
+from bayesfuse.arrays import Floats
+from bayesfuse.sampling.graph import pymc_model
+from bayesfuse.sampling.names import SCORES, SHARES, STRATA
+from bayesfuse.sampling.nuts import COMPILING, compile_model, data_of
+from bayesfuse.sampling.options import Run
+from bayesfuse.sampling.records import Advance, CaseRow, Chains
+from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.strata import Placement
+
+
+def sample_plain(regression: Regression, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
+    with COMPILING:
+        model = pymc_model(regression, case)
+        compiled, data = compile_model(model), data_of(model)
+    # A curve's weight and bends are strongly correlated, which a diagonal mass matrix cannot follow.
+    variables, statistics = compiled.run(
+        data, run, advance, "low_rank" if regression.spec.shape == "curved" else "diag"
+    )
+
+    def ratios(scores: Floats, placement: Placement, draws: slice) -> Floats:
+        rows = {SCORES: scores, STRATA: placement.strata, SHARES: placement.shares}
+        return compiled.ratios(data | rows, variables, draws)
+
+    return Chains(variables, statistics, ratios, {"likelihood": "plain"}, model.named_vars_to_dims, model.coords)
