@@ -6,9 +6,10 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.draws.density import Density, case_terms
-from bayesfuse.engines.draws.fit import FINE, Approximation
+from bayesfuse.engines.draws.fit import Approximation
 from bayesfuse.engines.draws.parameters import heights_and_betas
 from bayesfuse.engines.draws.rows import Knots, Rows, rows_at_draws
+from bayesfuse.engines.draws.stand_in import StandIn
 from bayesfuse.engines.nuts import run_chains
 from bayesfuse.numerics.threads import slices
 from bayesfuse.sampling.names import BENDS, EFFECTS, STANDARDISED
@@ -18,8 +19,10 @@ from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
 _DRAWS_AT_ONCE = 1024
+# The sd of the compressed log likelihood's error. It moves a mean by at most this share of a posterior sd.
+_TOLERANCE = 0.01
 # The compressed likelihood is held to all rows at so many draws. Its error's sd may be a few times that aimed at.
-_CHECKED_DRAWS, _MOST_ERROR = 64, 3 * FINE
+_CHECKED_DRAWS, _MOST_ERROR = 64, 3 * _TOLERANCE
 
 
 class BoundedSampler:
@@ -28,17 +31,18 @@ class BoundedSampler:
     def __init__(self, regression: Regression) -> None:
         # Without effects there is nothing of the model to learn, and learning finds better coordinates.
         self._near = Approximation.at_mode(regression, learn=not regression.form.strata.factors)
-        self._density, self._knots = self._near.density(FINE), Knots.of(regression.form)
+        self._density, self._knots = self._near.density(_TOLERANCE), Knots.of(regression.form)
 
     def __call__(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
         near, layout = self._near, self._near.layout
         points, statistics = run_chains(self._with_case(case).compiled(), **run.settings, advance=advance)
         thetas = self._density.thetas(points.reshape(-1, points.shape[-1]))
         notes: dict[str, object] = {"likelihood": "rows"}
-        if (stand_in := self._density.likelihood) is not near.likelihood:
+        if not (stand_in := self._density.stand_in).is_exact:
+            exact = StandIn.exact(near.likelihood, near.residuals.whole)
             heights = self._heights(thetas[:: max(len(thetas) // _CHECKED_DRAWS, 1)])
-            if not (error := (stand_in.at(heights) - near.likelihood.at(heights)).std()) <= _MOST_ERROR:
-                self._density = replace(self._density, likelihood=near.likelihood)
+            if not (error := (stand_in.at(heights) - exact.at(heights)).std()) <= _MOST_ERROR:
+                self._density = replace(self._density, stand_in=exact)
                 return self(case, run, advance)
             notes = {"likelihood": "compressed", "log_likelihood_error": error}
 
