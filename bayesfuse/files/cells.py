@@ -64,12 +64,24 @@ def as_text(column: pd.Series) -> pd.Series:
     return pd.Series(pd.array(to_arrow(column), dtype="str"), index=column.index, name=column.name)
 
 
+def as_ids(column: pd.Series) -> pd.Series:
+    """Text in which 7.0 is 7, since pandas writes whole numbers so in a column that has a gap."""
+    text = as_text(column)
+    return text.str.replace(r"^(\d+)\.0$", r"\1", regex=True) if text[:100].str.endswith(".0").any() else text
+
+
 def sample(column: pd.Series, missing: Collection[str] = ("",), size: int = 500) -> list[str]:
     """Filled cells from all over a column."""
 
     def filled(cells: pd.Series) -> list[str]:
-        spread = to_arrow(cells.iloc[:: max(1, len(cells) // size)]).to_pylist()
-        return [cell for cell in spread if cell.lower() not in missing]
+        # Chunk by chunk, since a stride over the whole column would first copy it.
+        whole, step = pa.chunked_array(pa.array(cells, from_pandas=True)), max(1, len(cells) // size)
+        spread = pa.chunked_array([chunk[::step] for chunk in whole.chunks], whole.type)
+        return [
+            cell
+            for cell in to_arrow(pd.Series(pd.arrays.ArrowExtensionArray(spread))).to_pylist()
+            if cell.lower() not in missing
+        ]
 
     if (found := filled(column)) or len(column) < 2 * size:
         return found

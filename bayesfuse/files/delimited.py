@@ -45,8 +45,8 @@ def split_table(path: Path, text: str, first: int, delimiter: str, width: int) -
                 f"{path}, line {first + line} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}: "
                 f"{delimiter.join(row)[:80]!r}. Complete or remove the line, or quote a cell that holds the separator."
             )
-    # In a single column, a blank line is an empty cell.
-    if others or (width > 1 and (text.startswith("\n") or "\n\n" in text)):
+    # Arrow gives a blank line as a row of empty cells, which is right only in a single column.
+    if others or (width > 1 and pc.any(pc.equal(table.column(0), "")).as_py() and "\n\n" in f"\n{text}"):
         padded = pa.table([[row[at] for row in others.values()] for at in range(width)], schema=table.schema)
         lines = np.concatenate([lines, np.array(list(others), dtype=np.int64)])
         order = np.argsort(lines)
@@ -62,9 +62,9 @@ def column_names(width: int) -> list[str]:
 def _tidy(text: str, delimiter: str) -> str:
     if delimiter == SPACES:
         text = single_spaces(text)
-    elif ' "' in text:  # A quotation mark opens a cell only as its first character.
+    elif '"' in text and " " in text and ' "' in text:  # A quotation mark opens a cell only as its first character.
         text = re.sub(f"(?m)(^|{re.escape(delimiter)}) *({_QUOTED})", r"\1\2", text)
-    return text.rstrip("\n") + "\n"
+    return text if text.endswith("\n") and not text.endswith("\n\n") else text.rstrip("\n") + "\n"
 
 
 def _stray_quote(text: str, delimiter: str) -> int | None:

@@ -8,11 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesfuse.arrays import Bools, Ints
+from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
-from bayesfuse.files.cells import distinct_codes, few_values, sample, target_labels, to_arrow
+from bayesfuse.files.cells import few_values, sample, target_labels, to_arrow
 from bayesfuse.files.options import ReadOptions
+from bayesfuse.files.repeats import label_codes, without_repeats
 from bayesfuse.files.sheet import Sheet, counted, listing, unused_name
 from bayesfuse.trials.labels import canonical, known_positive
 from bayesfuse.trials.limits import check_size
@@ -26,8 +27,8 @@ def join(sheets: Sequence[Sheet], key: Sheet | None, options: ReadOptions, *, ke
     """
     if len(sheets) == 1 and key is None:
         return sheets[0]
-    sheets = [_distinct(sheet) for sheet in sheets]
-    joined = _all_trials(sheets) if key is None else _distinct(key)
+    sheets = [without_repeats(sheet) for sheet in sheets]
+    joined = _all_trials(sheets) if key is None else without_repeats(key)
     joined = key if key and keep_repeats else joined
     check_size(len(joined.frame), sum(len(sheet.systems) for sheet in sheets), str(joined.path))
     for sheet in sheets:
@@ -37,7 +38,7 @@ def join(sheets: Sequence[Sheet], key: Sheet | None, options: ReadOptions, *, ke
 
 def mark_listed(trials: Sheet, key: Sheet, column: str) -> Sheet:
     """The trials with a column of labels: H1 for those that the key lists."""
-    _, at = _locate(trials, key := _distinct(key))
+    _, at = _locate(trials, key := without_repeats(key))
     if unscored := len(key.frame) - len(np.unique(at[at >= 0])):
         trials = trials.noting(f"Left out {counted(unscored, 'pair')} of {key.path} for which there is no score.")
     return replace(trials, frame=trials.frame.assign(**{column: target_labels(at >= 0)}))
@@ -46,59 +47,6 @@ def mark_listed(trials: Sheet, key: Sheet, column: str) -> Sheet:
 def trial_names(sheet: Sheet, ids: Sequence[str]) -> pa.ChunkedArray:
     parts = [to_arrow(sheet.frame[column]) for column in ids]
     return pc.binary_join_element_wise(*parts, pa.scalar("\x1f", pa.large_string()))
-
-
-def repeats(sheet: Sheet, ids: Sequence[str], labels: Sequence[Bools | Ints]) -> tuple[Ints, Bools]:
-    """The first row with each row's ids, and whether the two differ in a score or in `labels`."""
-    trials, count = np.zeros(len(sheet.frame), dtype=np.int64), 1
-    for column in ids:
-        codes, distinct = distinct_codes(sheet.frame[column])
-        if count * len(distinct) >= 2**63:
-            trials, count = pd.factorize(trials)[0], len(trials)
-        trials, count = trials * len(distinct) + codes[:, 0], count * len(distinct)
-    differs = np.zeros(len(trials), dtype=bool)
-    if np.diff(np.sort(trials)).all():
-        return np.arange(len(trials)), differs
-    _, firsts, places = np.unique(trials, return_index=True, return_inverse=True)
-    first = firsts[places]
-    for values in (*(sheet.frame[column].to_numpy() for column in sheet.systems.values()), *labels):
-        differs |= (values != values[first]) & ~(np.isnan(values) & np.isnan(values[first]))
-    return first, differs
-
-
-def conflict(sheet: Sheet, first: Ints, differs: Bools) -> str:
-    row = int(np.argmax(differs))
-    return (
-        f"{sheet.path} has conflicting duplicates of {counted(len(np.unique(first[differs])), 'trial')}, such as "
-        f"{sheet.trial(row)!r} ({sheet.where([int(first[row]), row])}). Remove them or, if {listing(sheet.ids)} "
-        f"do not identify a trial, name the columns that do with {option('ids')}."
-    )
-
-
-def _distinct(sheet: Sheet) -> Sheet:
-    """The file without repeats of a trial. Repeats that disagree are an error."""
-    if not sheet.ids:
-        raise InputError(
-            f"{sheet.path} has no trial ids, and files are never joined on position. Name its id columns "
-            f"with {option('ids')} (it has {listing(sheet.columns)}), or put the scores in one table."
-        )
-    if (blank := np.all([(sheet.text(column) == "").to_numpy() for column in sheet.ids], axis=0)).any():
-        raise InputError(f"{sheet.where(np.flatnonzero(blank))} has no id in {listing(sheet.ids)}.")
-    others = [name for name in sheet.columns if name not in (*sheet.ids, *sheet.systems.values())]
-    maybe_labels = [name for name in others if few_values(sheet.frame[name]) and not vocabulary.names_condition(name)]
-    first, differs = repeats(sheet, sheet.ids, [_labels(sheet.text(name))[0] for name in maybe_labels])
-    if differs.any():
-        raise InputError(conflict(sheet, first, differs))
-    if not (again := first != np.arange(len(first))).any():
-        return sheet
-    return sheet.take(~again).noting(f"{sheet.path}: {counted(again.sum(), 'repeated row')} counted once.")
-
-
-def _labels(cells: pd.Series) -> tuple[Ints, list[str]]:
-    """Each cell's place in the sorted labels, whatever its spelling, and those labels."""
-    codes, distinct = distinct_codes(cells)
-    labels, places = np.unique(list(map(canonical, distinct.to_pylist())), return_inverse=True)
-    return places[codes[:, 0]], labels.tolist()
 
 
 def _positions(trials: Sheet, ids: Sequence[str], sheet: Sheet, own: Sequence[str]) -> Ints:
@@ -167,10 +115,13 @@ def _add(joined: Sheet, sheet: Sheet, options: ReadOptions) -> Sheet:
             continue
         cells = sheet.text(column).take(np.maximum(at, 0)).reset_index(drop=True).where(found, "")
         name = joined.find(column)
-        if name is None or name in systems.values():
+        # Each system may give a decision of its own.
+        own = name and vocabulary.names_decision(name) and name != joined.find(options.label or "")
+        own = own and not (cells == joined.text(str(name)))[found].all() and not (joined.text(str(name)) == "").any()
+        if name is None or name in systems.values() or own:
             frame[unused_name(column, frame.columns, "{}_")] = cells
             continue
-        if len(paired) == len(joined.ids) and not (vocabulary.names_decision(name) and options.key):
+        if len(paired) == len(joined.ids):
             _check_labels(joined, sheet, name, cells, options)
         frame[name] = joined.text(name).where(joined.text(name) != "", cells)
     for system, column in sheet.systems.items():
@@ -187,7 +138,7 @@ def _check_labels(joined: Sheet, sheet: Sheet, name: str, theirs: pd.Series, opt
     )
     if not some or not (asked or vocabulary.names_label(name) or (known_positive(some) and not options.key)):
         return
-    both = [_labels(cells) for cells in (ours, theirs)]
+    both = [label_codes(cells) for cells in (ours, theirs)]
     classes = [set(labels) - {""} for _, labels in both]
     positives = [known_positive(labels) for labels in classes]
     if None in positives and classes[0] != classes[1]:

@@ -25,6 +25,7 @@ from bayesfuse.trials import limits
 
 BLOCK_CHARACTERS = 1 << 23
 _LINES_IN_A_CELL = 1000
+_JSON = re.compile(r'(?:[#/`].*\n)?[\s\[]*\{\s*"')
 _SAMPLED_CELLS = 5000  # for the decimal mark
 
 
@@ -36,7 +37,7 @@ def text_blocks(path: Path, raw: IO[bytes], options: ReadOptions) -> Iterator[Sh
             text = next(blocks, "").removeprefix("\ufeff")
             if "\0" in text:
                 raise UnicodeError
-            read = _json_lines if re.match(r'[\s\[]*\{\s*"', text) else _delimited
+            read = _json_lines if _JSON.match(text) else _delimited
             yield from read(path, text, blocks, options)
         except UnicodeError:
             raise InputError(
@@ -69,13 +70,15 @@ def _delimited(path: Path, first: str, later: Iterator[str], options: ReadOption
         header = tuple(unescape(pa.chunked_array([header])).to_pylist())
     for text in filter(None, chain([first[sum(map(len, head[:skipped])) :]], later)):
         table, lines = split_table(path, text, line, delimiter, start.width)
-        columns = [pc.utf8_trim_whitespace(cells) for cells in table.columns]
+        count = text.count("\n")
+        padded = not text.isascii() or len(table) != count or any(mark in text for mark in (" ", "\t"))
+        columns = [pc.utf8_trim_whitespace(cells) if padded else cells for cells in table.columns]
         table = pa.table(list(map(unescape, columns)) if escaped and "'" in text else columns, table.column_names)
         if decimal is None:
             some = table.take(np.arange(0, len(table), max(1, len(table) * start.width // _SAMPLED_CELLS)))
             decimal = decimal_mark(path, chain(*some.to_pydict().values()), "," if delimiter == ";" else ".", options)
         yield Sheet(path, table.to_pandas(), lines, header, decimal=decimal, notes=start.notes)
-        line += text.count("\n")
+        line += count
 
 
 def _find_start(path: Path, head: Sequence[str], delimiter: str, options: ReadOptions) -> tuple[Start, int]:
@@ -88,10 +91,11 @@ def _find_start(path: Path, head: Sequence[str], delimiter: str, options: ReadOp
         return line if any(map(is_column_name, split_rows(line, delimiter).get(0, ()))) else "\n"
 
     rows = split_rows("".join(map(uncommented, head)), delimiter)
-    expect_header = delimiter in ",;|"
-    # A decimal comma without quotes also makes a row wider than its header. R quotes or numbers its row names.
-    row_names = not expect_header or all(re.match(r'"|\d+\D.*\.\d', line) for line in head[1:] if line.strip())
-    start = find_start(path, list(rows.values()), options, expect_header=expect_header, row_names=row_names)
+    # R quotes or numbers its row names. But a decimal comma without quotes also makes a row wider than its header.
+    body = [line for line in head[len(head) // 2 :] if re.search(r"\w", line)]
+    unmistakable = delimiter != "," or any(re.search(r'^"\d+"|\.\d', line) for line in body)
+    row_names = delimiter not in ",;|" or (unmistakable and all(re.match(r'["\d]', line) for line in body))
+    start = find_start(path, list(rows.values()), options, expect_header=delimiter in ",;|", row_names=row_names)
     return start, [*rows, len(head)][start.row]
 
 

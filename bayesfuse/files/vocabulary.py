@@ -72,6 +72,11 @@ def names_source(name: str) -> bool:
     return bool(words(name) & _SOURCES) and words(name) <= _SOURCES | _QUALIFIERS
 
 
+def names_side(name: str) -> bool:
+    """Whether the heading names one side of a trial and no property of it, as `enrol` does and `enrol_mic` does not."""
+    return words(name) <= _SOURCES | _QUALIFIERS | _SECOND_SIDE | {"item", "model"}
+
+
 def names_trial(name: str) -> bool:
     return bool(words(name) & _TRIALS) and words(name) <= _TRIALS | _set("id no nr number name")
 
@@ -91,7 +96,7 @@ def names_measure(name: str) -> bool:
 
 def names_decision(name: str) -> bool:
     """Whether the heading may be that of a system's own answer."""
-    return bool(words(name) & _DECISIONS)
+    return bool(words(name) & _DECISIONS) or plain(name) in ("match", "matched")
 
 
 def names_truth(name: str) -> bool:

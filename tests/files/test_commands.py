@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from bayesfuse import Fusion, InputError, StudentT, metrics
 from bayesfuse.cli import app
-from bayesfuse.files import containers, screening, text
+from bayesfuse.files import containers, text
 from bayesfuse.trials import limits
 
 
@@ -22,7 +22,8 @@ def run(table, tmp_path, monkeypatch):
     table.to_csv("train.csv", index=False)
 
     def run_line(line):
-        result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+        shape = ["--shape", "linear"] * line.startswith(("fit", "validate"))  # The model is not the point here.
+        result = CliRunner().invoke(app, [*line.split(), *shape], catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return result
 
@@ -36,7 +37,9 @@ def test_the_commands_give_what_python_gives(run, table):
         assert fact in printed
     result = run("apply model.nc train.csv")
     out = pd.read_csv(io.StringIO(result.stdout))
-    fusion = Fusion(prior=StudentT(scale=2), case_odds="design", transform={"face": "asinh", "finger": "log"})
+    fusion = Fusion(
+        shape="linear", prior=StudentT(scale=2), case_odds="design", transform={"face": "asinh", "finger": "log"}
+    )
     expected = fusion.fit(table[["face", "finger"]], table["label"]).evidence(table)
     pd.testing.assert_frame_equal(out[table.columns], table)
     assert list(out.columns[5:]) == list(expected.columns)
@@ -56,7 +59,7 @@ def test_missing_scores_keep_their_rows_and_the_models_codes_apply(run, table, w
     write("id,FINGER,face,note\n=1+1,-9999,0.5,mine\nNA,,FTE,\n", "cases.csv")
     run("apply model.nc cases.csv -o out.csv --missing FTE")
     out = pd.read_csv("out.csv", keep_default_na=False)
-    alone = Fusion().fit(table["face"], table["label"]).llr([0.5])[0]
+    alone = Fusion(shape="linear").fit(table["face"], table["label"]).llr([0.5])[0]
     assert list(out["llr"]) == pytest.approx([alone, 0])
     assert list(out["id"]) == ["'=1+1", "NA"]
     assert (out["FINGER"][0], out["input_note"][0]) == ("-9999", "mine")
@@ -76,7 +79,7 @@ def test_failure_codes_stop_both_commands_until_declared_or_kept(run, table, tmp
 
 
 def test_a_score_outside_its_transform_is_located(run):
-    with pytest.raises(InputError, match=r"log transform of 'face'.*train\.csv, line \d+"):
+    with pytest.raises(InputError, match=r"log transform .*'face'.*train\.csv, line \d+"):
         run("fit train.csv -o model.nc --transform log")
 
 
@@ -95,7 +98,7 @@ def test_submissions_are_natural_logs_in_the_trial_lists_order(run, table, tmp_p
         )
     table[["enrol", "probe"]].to_csv("trials", sep=" ", header=False, index=False)
     run("fit face.txt finger.txt --key key -o model.nc")
-    expected = Fusion().fit(table[["face", "finger"]], table["label"]).llr(table)
+    expected = Fusion(shape="linear").fit(table[["face", "finger"]], table["label"]).llr(table)
     kaldi = run("apply model.nc finger.txt face.txt --key trials --format kaldi").stdout.splitlines()
     nist = run("apply model.nc finger.txt face.txt --key trials --format nist").stdout.splitlines()
     assert [line.split(" ")[:2] for line in kaldi] == table[["enrol", "probe"]].to_numpy().tolist()
@@ -137,7 +140,7 @@ def test_a_validation_adds_the_limited_value_for_its_own_model_only(run, write):
 def test_too_many_patterns_of_missing_systems(run, write, monkeypatch):
     run("fit train.csv -o model.nc")
     write("face,finger\n0.5,\n,7\n", "cases.csv")
-    monkeypatch.setattr(screening, "MAX_PATTERNS", 1)
+    monkeypatch.setattr("bayesfuse.model.model.MAX_PATTERNS", 0)
     with pytest.raises(InputError, match="2 patterns of missing systems"):
         run("apply model.nc cases.csv")
 
@@ -146,7 +149,7 @@ def test_the_commands_start_without_the_heavy_libraries(run):
     script = """
 import sys
 from bayesfuse.cli import app
-for line in ("fit train.csv -o model.nc", "apply model.nc train.csv -o out.csv"):
+for line in ("fit train.csv -o model.nc --shape linear", "apply model.nc train.csv -o out.csv"):
     app(line.split(), standalone_mode=False)
 sys.exit(" ".join({"sklearn", "xarray", "pymc", "matplotlib", "openpyxl"} & set(sys.modules)) or 0)
 """

@@ -48,6 +48,12 @@ def test_any_other_heading_gives_no_direction(heading, save, readings):
         {"decision": ACCEPTED, "actual": IS_H1},
         {"predicted": np.where(ACCEPTED, "same", "different"), "label": IS_H1},
         {"match": ACCEPTED, "wahrheit": IS_H1},
+        {"match": ACCEPTED ^ (ROWS == 5), "wahrheit": IS_H1},
+        {
+            "same": ROWS % 2,
+            "enrol": [f"s{row % 7}" for row in ROWS],
+            "probe": [f"s{(row + row % 3) % 7}" for row in ROWS],
+        },
         {"label": ACCEPTED, "truth": IS_H1},
         {"decision": ACCEPTED, **PEOPLE},
         {"decision": IS_H1 ^ (ROWS == 5), **PEOPLE},
@@ -84,6 +90,11 @@ def test_what_may_be_no_truth_is_not_taken_unasked(save, readings):
     ]
     [found] = readings(save(file1=PEOPLE["subject_a"], file2=PEOPLE["subject_b"]))
     np.testing.assert_array_equal(found.is_h1, IS_H1)
+
+
+def test_labels_that_are_the_opposite_of_the_ids_are_asked_about(save, readings):
+    found = readings(save(label=~IS_H1 * 1, links=PEOPLE["subject_a"], rechts=PEOPLE["subject_b"]), scores="face")
+    np.testing.assert_array_equal([table.is_h1 for table in found], [IS_H1, ~IS_H1])
 
 
 def test_a_threshold_of_the_score_is_pointed_out(write):

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from bayesfuse import metrics, read_trials
-from bayesfuse.trials.failure_codes import check_training
+from bayesfuse.trials.outliers import refuse_failure_codes
+from bayesfuse.trials.record import rows_from_zero
 
 
 def cartridges(folder):
@@ -31,6 +32,22 @@ def test_cartridges(shared_data):
     assert found.trials.counts == (188, 477)
     figures = [measure(found.is_h1, llr) for measure in (metrics.cllr, metrics.min_cllr, metrics.eer)]
     assert figures == pytest.approx([0.6488, 0.4746, 0.1383], abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "systems", "sources"),
+    [
+        ("bssr1/train.csv", 5439, 4, "enrol probe"),
+        ("glass/pairs.csv", 3320, 2, "item1 item2"),
+        ("handwriting/train.csv.gz", 3936, 1, "writer1 writer2"),
+        ("sre08/train.csv.gz", 29818, 1, "enrol_spk test_spk"),
+        ("firearms/breech_face.csv", 1515, 2, "weapon1 weapon2"),
+        ("pan20/scores.csv.gz", 14311, 13, "author1 author2"),
+    ],
+)
+def test_tables_are_read_with_no_options(name, rows, systems, sources, shared_data):
+    found = read_trials(shared_data / name)
+    assert (found.label, found.matrix.shape, list(found.sources)) == ("label", (rows, systems), sources.split())
 
 
 def test_deepface(shared_data):
@@ -82,4 +99,5 @@ def test_honest_tails_and_their_subsets_hold_no_failure_code(shared_data):
             for size in [3, 10, 25, 100] * 10 + [None]
         ]
         for rows in subsets:
-            assert check_training(found.matrix[rows], found.systems, found.is_h1[rows]) is None
+            trials = found.trials.take(rows)
+            refuse_failure_codes(trials, trials.scores, rows_from_zero, lone=True)  # raises if it finds one

@@ -29,7 +29,7 @@ def with_people(table, enrol="{}", probe="{}"):
 
 @pytest.mark.parametrize(
     ("enrol", "probe"),
-    [("s{}", "s{}"), ("{}", "{}"), ("id{}/a/{}.wav", "id{}/b/{}.wav"), ("id{}", "id{}-{}")],
+    [("s{}", "s{}"), ("{}.0", "{}"), ("{}", "{}"), ("id{}/a/{}.wav", "id{}/b/{}.wav"), ("id{}", "id{}-{}")],
 )
 def test_ids_that_are_equal_exactly_in_h1_are_the_sources(enrol, probe, table, read):
     table, people = with_people(table, enrol, probe)
@@ -70,7 +70,7 @@ def test_a_row_that_contradicts_the_sources_is_shown(headings, row, typo, table,
     assert kept.systems == dropped.systems == ("face", "finger")
 
 
-@pytest.mark.parametrize("word", ["attack", "-", "Unknown", "", "NA"])
+@pytest.mark.parametrize("word", ["attack", "attack/print", "-", "Unknown", "", "NA"])
 def test_a_placeholder_is_no_source(word, table, read):
     table, people = with_people(table)
     table.loc[30:, "probe"], people[30:, 1] = word, people[30:, 0]
@@ -95,6 +95,18 @@ def test_an_unknown_word_in_many_h2_trials_is_asked_about(table, write, readings
 )
 def test_conditions_are_no_sources(columns, table, read):
     assert read(table.assign(**columns)).sources is None
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"mic_enrol": np.take(["A", "B"], ROWS % 2), "mic_test": np.take(["A", "B"], (ROWS + (ROWS >= 20)) % 2)},
+        {"a": "studio_1", "b": np.where(ROWS < 20, "studio_2", "phone_2")},
+    ],
+)
+def test_what_may_be_a_condition_is_asked_about(columns, table, write, readings):
+    taken, left = readings(write(table.assign(**columns).to_csv(index=False)))
+    assert (list(taken.sources), left.sources) == (list(columns), None)
 
 
 def test_a_specific_source_and_its_samples(table, read):

@@ -14,9 +14,9 @@ from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.roles.ids import count_once, with_ids, with_numeric_ids
 from bayesfuse.files.roles.labels import LISTED, Labels, choose_labels
 from bayesfuse.files.roles.scores import Column, confirm_scores, survey
-from bayesfuse.files.roles.sources import agreeing_pair, find_sources
+from bayesfuse.files.roles.sources import Pair, agreeing_pair, find_sources
 from bayesfuse.files.roles.systems import match_systems, name_systems
-from bayesfuse.files.sheet import Sheet
+from bayesfuse.files.sheet import Sheet, listing
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,19 @@ def trial_roles(files: Files, options: ReadOptions, *, named: bool) -> tuple[She
     # Whole numbers that are equal just in the H1 trials are ids, whatever their headings.
     scores = [column for name, column in sheet.systems.items() if named or not files.chosen[name].may_be_id]
     pair = agreeing_pair(sheet, labels.is_h1, [labels.column, *scores], options)
+    if not pair and options.positive is None and not options.negative:
+        _refuse_swapped(sheet, labels, agreeing_pair(sheet, ~labels.is_h1, [labels.column, *scores], options), options)
     if not named:
         sheet = confirm_scores(sheet, files.columns, files.chosen, options, labels, pair.columns if pair else ())
     if key is None and len(files.sheets) == 1:  # A join has done so already.
         sheet, labels = count_once(sheet, labels, options)
     sources, notes = find_sources(sheet, labels.is_h1, pair, options)
     return sheet.noting(labels.summary(), *notes), labels, sources
+
+
+def _refuse_swapped(sheet: Sheet, labels: Labels, pair: Pair | None, options: ReadOptions) -> None:
+    """Ids that are equal just in the H2 trials suggest that the labels mean the opposite."""
+    if pair and pair.like_ids:
+        doubt = f"{sheet.path}: {listing(pair.columns)} are equal where {labels.column!r} is {labels.names[1]!r}."
+        readings = [(f"{name!r} is H1", {"label": labels.column, "positive": name}) for name in labels.names[::-1]]
+        raise options.question(doubt, readings)

@@ -12,7 +12,7 @@ import pandas as pd
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import option
 from bayesfuse.files import vocabulary
-from bayesfuse.files.cells import distinct_codes, few_values, is_fraction, target_labels
+from bayesfuse.files.cells import as_ids, distinct_codes, few_values, is_fraction, is_numeral, target_labels
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
 from bayesfuse.trials.labels import PLAIN_LABELS, canonical, known_positive, means_h1
@@ -77,23 +77,29 @@ def candidates(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> list[Ca
     taken = set(map(sheet.find, (*options.scores, *options.reserved)))
     free = [column for column in sheet.columns if column not in taken]
     found = [each for column in free if (each := _column(sheet, column, options))]
+    if key and any(each.name in key.columns for each in found):
+        # Beside a key's labels, a system's own file vouches for its labels only by a heading that means the truth.
+        theirs = [each for each in found if each.name not in key.columns and not vocabulary.names_truth(each.name)]
+        keyed = any(each.claim > Claim.POSSIBLE for each in found if each.name in key.columns)
+        doubted = [] if keyed else [replace(each, claim=min(each.claim, Claim.DECISION)) for each in theirs]
+        found = [each for each in found if each not in theirs] + doubted
     ids = [column for column in free if column in sheet.ids or vocabulary.names_id(column)]
     ids = [column for column in ids if column not in sheet.systems.values() and not vocabulary.names_condition(column)]
-    found += _pairs(sheet, [column for column in ids if vocabulary.names_source(column)], Claim.SURE, options)
+    found += _pairs(sheet, list(filter(vocabulary.names_source, ids)), Claim.SURE, options)
     wanted = set(map(canonical, options.negative))
     found = [each for each in found if wanted <= set(each.h2) and (each.h1 or options.positive is None)] or found
-    if key and any(each.claim == Claim.SURE and each.name in key.columns for each in found):
-        # Beside a key's labels, what a system's own file says counts only under a heading that means the truth.
-        return [
-            each
-            for each in found
-            if each.claim > Claim.POSSIBLE
-            and (each.pair or each.name in key.columns or vocabulary.names_truth(each.name))
-        ]
-    if any(each.claim == Claim.SURE for each in found):
-        return [each for each in found if each.claim > Claim.POSSIBLE]
-    pointed = found and options.positive is not None
-    return found if pointed else found + _pairs(sheet, ids, Claim.POSSIBLE, options)
+    if any(each.claim > Claim.POSSIBLE for each in found):
+        found = [each for each in found if each.claim > Claim.POSSIBLE or not vocabulary.names_condition(each.name)]
+    sure = next((each for each in found if each.claim == Claim.SURE), None)
+    if sure is None:
+        return found if found and options.positive is not None else found + _pairs(sheet, ids, Claim.POSSIBLE, options)
+    found = [each for each in found if each.claim > Claim.POSSIBLE]
+    if key or sheet.layout != "table" or sure.h1 is None or any(each.pair for each in found):
+        return found
+    # Other ids tell against a sure label only where they are equal in H2, and are not two separate numberings.
+    sides = [name for name in ids if vocabulary.names_side(name) and not is_numeral(str(sheet.frame[name].iloc[0]))]
+    pairs = _pairs(sheet, sides, Claim.POSSIBLE, options)
+    return found + [pair for pair in pairs if (sure.sides[pair.sides == 1] != 1).any()]
 
 
 def threshold_of(sheet: Sheet, sides: Sides) -> str | None:
@@ -114,7 +120,8 @@ def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None
     is_truth, headed = vocabulary.names_truth(column), vocabulary.names_label(column)
     # A column that is asked for by its labels may have one for each kind of H2.
     some = few_values(sheet.frame[column], MAX_KINDS + 1 if options.negative else 6)
-    if vocabulary.plain(column) != "label" and (not some or any(map(is_fraction, some))):
+    whatever_it_holds = vocabulary.plain(column) in ("label", "targettype")
+    if not whatever_it_holds and (not some or any(map(is_fraction, some))):
         return None
     # Scores with two values are labels only if they are coded as labels are.
     coded = options.positive is not None or set(map(canonical, some)) <= {"-1", "0", "1", "2"}
@@ -125,23 +132,30 @@ def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None
     meanings = {means_h1(label) for label in classes if label not in PLAIN_LABELS}
     worded = {True, False} <= meanings and not vocabulary.names_condition(column)
     if worded or (headed and len(classes) == 2) or (is_truth and any(means_h1(label) is not None for label in classes)):
-        own_answer = vocabulary.names_decision(column) or (not is_truth and threshold_of(sheet, found.sides))
+        vouched = is_truth and not (sheet.layout == "kaldi" and sheet.score)  # There we gave the heading ourselves.
+        own_answer = vocabulary.names_decision(column) or (not vouched and threshold_of(sheet, found.sides))
         return replace(found, claim=Claim.DECISION if own_answer else Claim.SURE)
+    if column in sheet.ids and vocabulary.names_id(column) and options.positive is None:
+        return None  # A small set may have two people.
     asked_for = options.negative and set(map(canonical, options.negative)) <= set(classes)
-    return found if len(classes) == 2 or (is_truth and classes) or asked_for or {True, False} <= meanings else None
+    return found if len(classes) == 2 or is_truth or asked_for or {True, False} <= meanings else None
 
 
 def _pairs(sheet: Sheet, columns: Sequence[str], claim: Claim, options: ReadOptions) -> list[Candidate]:
-    pairs = (_pair(sheet, first, second, options) for first, second in combinations(columns, 2))
+    meeting = (pair for pair in combinations(columns, 2) if _equal(sheet, *pair).any())
+    pairs = (_pair(sheet, first, second, options) for first, second in meeting)
     return [replace(pair, claim=claim) for pair in pairs if "target" in pair.classes and len(pair.classes) > 1]
 
 
+def _equal(sheet: Sheet, first: str, second: str) -> Bools:
+    return ((as_ids(sheet.frame[first]) == as_ids(sheet.frame[second])) & (sheet.text(first) != "")).to_numpy()
+
+
 def _pair(sheet: Sheet, first: str, second: str, options: ReadOptions) -> Candidate:
-    equal = ((sheet.text(first) == sheet.text(second)) & (sheet.text(first) != "")).to_numpy()
     # In bob's files an attack carries the id of its victim.
     attack = sheet.find("probe_attack_type")
     spoof = (~sheet.text(attack).str.lower().isin([*options.missing_words, "none"])).to_numpy() if attack else False
-    found = _read(f"{first}={second}", pd.Series(target_labels(equal, spoof)), ".", options)
+    found = _read(f"{first}={second}", pd.Series(target_labels(_equal(sheet, first, second), spoof)), ".", options)
     return replace(found, pair=(first, second))
 
 

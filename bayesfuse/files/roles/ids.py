@@ -9,8 +9,9 @@ import pandas as pd
 from bayesfuse.errors import option
 from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import few_values, is_fraction, is_numeral, sample
-from bayesfuse.files.join import conflict, repeats, trial_names
+from bayesfuse.files.join import trial_names
 from bayesfuse.files.options import Reading, ReadOptions
+from bayesfuse.files.repeats import conflict, repeats
 from bayesfuse.files.roles.labels import Labels
 from bayesfuse.files.roles.scores import COUNTS_ROWS, Column
 from bayesfuse.files.sheet import Sheet, counted
@@ -55,7 +56,7 @@ def count_once(sheet: Sheet, labels: Labels, options: ReadOptions) -> tuple[Shee
     rest = [name for name in described if name in sheet.ids or vocabulary.names_id(name) or _is_worded(sheet, name)]
     context = list(filter(None, map(sheet.find, (*options.reserved, *options.by))))
     ids: Sequence[str] = ()
-    for ids in filter(None, [sheet.ids] if options.ids else [trial, rest]):
+    for ids in filter(None, [sheet.ids] if options.ids else [trial, rest or described]):
         first, differs = repeats(sheet, [*ids, *context], [labels.is_h1])
         again = first != np.arange(len(first))
         if not again.any():
@@ -103,14 +104,9 @@ def _describing(sheet: Sheet, options: ReadOptions) -> list[str]:
 
     def like_labels(name: str) -> bool:
         values = set(map(canonical, few_values(sheet.frame[name])))
-        meanings = set(map(means_h1, values))
-        headed = vocabulary.names_truth(name) or (values and vocabulary.names_label(name))
-        asked = name == sheet.find(options.label or "") or (
-            options.positive is not None and canonical(options.positive) in values
-        )
-        return bool(
-            headed or asked or ({True, False} <= meanings and not (vocabulary.names_id(name) and values & {"0", "1"}))
-        )
+        asked = name == sheet.find(options.label or "") or values & {canonical(options.positive)} - {"none"}
+        known = values and None not in map(means_h1, values) and not (vocabulary.names_id(name) and values & {"0", "1"})
+        return bool(asked or known or vocabulary.names_truth(name) or (values and vocabulary.names_label(name)))
 
     return [
         name

@@ -65,19 +65,19 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
     if not rivals:
         raise options.question(f"Neither {listed[0]} nor the scores have a column of labels.", mates)
     best = max(rivals, key=lambda rival: (rival.h1 is not None, len(rival.classes) == 2, rival.claim, not rival.pair))
-    notes = []
+    notes, vouched = [], best.claim == Claim.SURE and vocabulary.names_truth(best.name)
     for rival in rivals:
         if not len(rows := _disagreements(best, rival)):
             continue
         doubt = f"{best.name!r} and {rival.name!r} disagree in {sheet.where(rows)} ({len(rows):,} in all)."
         # A few wrong ids do not make another label. They are an error where the sources are needed.
-        if not (rival.pair and best.claim == Claim.SURE and nearly_agree(rival.sides == 1, best.sides == 1)):
+        if not (rival.pair and vouched and nearly_agree(rival.sides == 1, best.sides == 1)):
             readings = [*(reading for each in rivals for reading in _readings(each, options, rivals)), *mates]
             names = listing(each.name for each in rivals)
             raise options.question(f"{sheet.path}: the labels may be in {names}. {doubt}", readings)
         notes.append(doubt)
     # Unless something vouches for them, equal ids may be a file against itself, and predictions are no truth.
-    guessed = best.pair or (vocabulary.names_decision(best.name) and vocabulary.plain(best.name) != "decision")
+    guessed = best.pair or (vocabulary.names_decision(best.name) and not vocabulary.yes_means_h1(best.name))
     if guessed and options.positive is None and all(rival.claim < Claim.SURE for rival in rivals):
         doubt = f"{sheet.path} has no column that surely holds the true labels."
         raise options.question(doubt, [*_readings(best, options), *mates])

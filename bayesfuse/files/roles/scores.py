@@ -22,7 +22,7 @@ from bayesfuse.files.sheet import Sheet, listing
 from bayesfuse.trials.labels import known_positive
 
 _PATTERN_ROWS = 8  # fewer numbers fall into a pattern by chance
-_JUDGED_ROWS = 100_000  # enough to show a pattern
+_JUDGED_ROWS = 100_000  # of fractions: enough to show an order
 COUNTS_ROWS = "numbers the rows"
 _ORDERED = "follows the order of the rows"
 _BESIDE_THE_SCORE = "stands beside a column that is headed as the score"
@@ -125,7 +125,9 @@ def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bo
     is_label = vocabulary.names_label(name) and few_values(sheet.frame[name])
     if not fractions and not headed and (numerals < 0.2 or (key and key.find(name)) or is_label):
         return column
-    values = parse_numbers(sheet.frame[name].iloc[:_JUDGED_ROWS], sheet.decimal, options.missing_words)[0]
+    values = parse_numbers(
+        sheet.frame[name].iloc[: _JUDGED_ROWS if fractions else None], sheet.decimal, options.missing_words
+    )[0]
     values = values[np.isfinite(values)]
     if not headed:
         if vocabulary.names_row_number(name) and not (fractions and vocabulary.plain(name) in ("n", "no", "line")):
