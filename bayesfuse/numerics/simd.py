@@ -59,6 +59,15 @@ def zero_matrix(rows: int, columns: int) -> Floats:
 
 
 @inlined
+def dot(first: Floats, second: Floats) -> float:
+    """Over the length of the second."""
+    total = 0.0
+    for j in range(len(second)):
+        total += first[j] * second[j]
+    return total
+
+
+@inlined
 def decay(x: float) -> float:
     """exp(−|x|), which stops at about 1e-150 so that products of two stay normal floats."""
     x = abs(x)

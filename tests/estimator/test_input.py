@@ -1,11 +1,15 @@
 """What Fusion accepts and refuses."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import bayesfuse as bf
+
+Linear = partial(bf.Fusion, shape="linear")
 
 PAIRS = [
     (1, 0),
@@ -32,7 +36,7 @@ PAIRS = [
 def test_high_scores_favour_h1_for_every_pair(table, is_h1, h1, h2, spell, tmp_path):
     labels = np.where(is_h1, h1, h2)
     labels = spell(labels) if isinstance(h1, str) else labels
-    model = bf.Fusion().fit(table.voice, labels)
+    model = Linear().fit(table.voice, labels)
     assert model.log10_bf([-2])[0] < -0.3 < 0.3 < model.log10_bf([3])[0]
     assert list(model.predict([3, -2])) == [labels[0], labels[-1]]
     assert model.predict_proba([3])[0, list(model.classes_).index(labels[0])] > 0.5
@@ -40,20 +44,20 @@ def test_high_scores_favour_h1_for_every_pair(table, is_h1, h1, h2, spell, tmp_p
 
 def test_letter_case_may_vary_within_the_labels(table, is_h1):
     labels = np.where(is_h1, np.tile(["Target", "TARGET "], 50), "nontarget")
-    assert bf.Fusion().fit(table, labels).llr(table[:3]) == pytest.approx(bf.Fusion().fit(table, is_h1).llr(table[:3]))
+    assert Linear().fit(table, labels).llr(table[:3]) == pytest.approx(Linear().fit(table, is_h1).llr(table[:3]))
 
 
 @pytest.mark.parametrize(("h1", "h2"), [("KM", "KNM"), (1, 2), ("target", "spoof"), (0, -1)])
 def test_an_unknown_pair_is_never_guessed(table, is_h1, h1, h2, tmp_path):
-    model = bf.Fusion().fit(table.voice, np.where(is_h1, h1, h2))
+    model = Linear().fit(table.voice, np.where(is_h1, h1, h2))
     assert list(model.predict([3, -2])) == [h1, h2]
     for method in (model.llr, model.log10_bf, model.evidence, model.sample_augmented):
         with pytest.raises(bf.InputError, match="positive"):
             method([1.0])
     with pytest.raises(bf.InputError, match="positive"):
         model.save(tmp_path / "model.nc")
-    assert bf.Fusion(positive=h1).fit(table.voice, np.where(is_h1, h1, h2)).llr([3])[0] > 0
-    assert bf.Fusion(positive=h2).fit(table.voice, np.where(is_h1, h1, h2)).llr([3])[0] < 0
+    assert Linear(positive=h1).fit(table.voice, np.where(is_h1, h1, h2)).llr([3])[0] > 0
+    assert Linear(positive=h2).fit(table.voice, np.where(is_h1, h1, h2)).llr([3])[0] < 0
 
 
 @pytest.mark.parametrize(
@@ -63,7 +67,7 @@ def test_an_unknown_pair_is_never_guessed(table, is_h1, h1, h2, tmp_path):
         ([1, 2, 3], [0, 1, 2], "3 classes"),
         ([], [], "no rows"),
         ([1, 2, 3], [0, 1], "Unequal lengths"),
-        ([1, np.inf, 3], [0, 1, 1], "infinite score in row 1"),
+        ([1, np.inf, 3], [0, 1, 1], "infinite score .row 1"),
         ([1, 2, 3], [0, 1, np.nan], "label in row 2"),
         ([1, 2, 3], ["yes", None, "no"], "label in row 1"),
         ([1, "x", 3], [0, 1, 1], "must be numbers"),
@@ -73,7 +77,7 @@ def test_an_unknown_pair_is_never_guessed(table, is_h1, h1, h2, tmp_path):
 )
 def test_bad_training_data_names_the_cause(scores, labels, cause):
     with pytest.raises(bf.InputError, match=cause):
-        bf.Fusion().fit(scores, labels)
+        Linear().fit(scores, labels)
 
 
 @pytest.mark.parametrize(
@@ -87,15 +91,20 @@ def test_bad_training_data_names_the_cause(scores, labels, cause):
         ({"prior": 5}, "prior must be"),
         ({"prior": bf.Normal(sd=(1, 2))}, "2 values"),
         ({"random_state": -1}, "random_state"),
+        ({"shape": "bent"}, "shape must be"),
+        ({"missingness": "maybe"}, "'random' or 'evidence'"),
+        ({"conditions": "site"}, "'site' needs one column"),
+        ({"conditions": "face", "quality": "face"}, "named twice"),
+        ({"kind_shares": {"spoof": 0.5}}, "no kinds"),
     ],
 )
 def test_bad_options_name_the_cause(table, is_h1, options, cause):
     with pytest.raises(bf.InputError, match=cause):
-        bf.Fusion(**options).fit(table, is_h1)
+        Linear(**options).fit(table, is_h1)
 
 
 def test_columns_are_matched_by_name(table, is_h1):
-    model = bf.Fusion().fit(table, is_h1)
+    model = Linear().fit(table, is_h1)
     expected = model.llr(table.to_numpy()[:2])
     assert model.llr(table.iloc[:2, ::-1].assign(id="a")) == pytest.approx(expected)
     assert model.llr(table.iloc[0, ::-1]) == pytest.approx(expected[:1])
@@ -113,19 +122,19 @@ def test_columns_are_matched_by_name(table, is_h1):
 
 @pytest.mark.parametrize("kind", [dict, pa.table, lambda frame: frame.to_records(index=False)])
 def test_other_named_tables_are_matched_by_name(table, is_h1, kind):
-    found = bf.Fusion().fit(kind(table), is_h1).llr(kind(table.iloc[:2, ::-1]))
-    assert found == pytest.approx(bf.Fusion().fit(table, is_h1).llr(table[:2]))
+    found = Linear().fit(kind(table), is_h1).llr(kind(table.iloc[:2, ::-1]))
+    assert found == pytest.approx(Linear().fit(table, is_h1).llr(table[:2]))
 
 
 def test_numbered_columns_are_matched_by_their_numbers(table, is_h1):
     numbered = pd.DataFrame(table.to_numpy())
-    model = bf.Fusion().fit(numbered, is_h1)
+    model = Linear().fit(numbered, is_h1)
     assert model.llr(numbered.iloc[:2, ::-1]) == pytest.approx(model.llr(numbered[:2]))
 
 
 def test_pandas_inputs_in_different_row_orders_are_refused(table, is_h1):
     with pytest.raises(bf.InputError, match="different orders"):
-        bf.Fusion().fit(table, pd.Series(is_h1)[::-1])
+        Linear().fit(table, pd.Series(is_h1)[::-1])
 
 
 def test_inputs_are_neither_changed_nor_kept(table, is_h1):
@@ -133,34 +142,26 @@ def test_inputs_are_neither_changed_nor_kept(table, is_h1):
     scores[0, 0] = -1
     before = scores.copy()
     with pytest.warns(bf.FusionWarning):
-        model = bf.Fusion(missing=-1, transform="asinh").fit(scores, is_h1)
-    plain = bf.Fusion().fit(scores, is_h1)
+        model = Linear(missing=-1, transform="asinh").fit(scores, is_h1)
+    plain = Linear().fit(scores, is_h1)
     model.evidence(scores)
     assert np.array_equal(scores, before)
     scores[:] = 0
-    assert plain.llr(before[:3]) == pytest.approx(bf.Fusion().fit(before, is_h1).llr(before[:3]))
+    assert plain.llr(before[:3]) == pytest.approx(Linear().fit(before, is_h1).llr(before[:3]))
 
 
 def test_a_constant_system_gets_weight_zero(table, is_h1):
     with pytest.warns(bf.FusionWarning, match="'flat' is constant"):
-        model = bf.Fusion().fit(table.assign(flat=0.1), is_h1)
+        model = Linear().fit(table.assign(flat=0.1), is_h1)
     assert (model.weights().loc["flat"] == 0).all()
-    assert model.llr(table[:3].assign(flat=50)) == pytest.approx(bf.Fusion().fit(table, is_h1).llr(table[:3]))
+    assert model.llr(table[:3].assign(flat=50)) == pytest.approx(Linear().fit(table, is_h1).llr(table[:3]))
     with pytest.warns(bf.FusionWarning):
-        assert bf.Fusion().fit(np.ones(100), is_h1).llr([1, 7]).tolist() == [0, 0]
+        assert Linear().fit(np.ones(100), is_h1).llr([1, 7]).tolist() == [0, 0]
 
 
 def test_notes(table, is_h1):
-    notes = bf.Fusion().fit(table, is_h1).evidence([[0, 0, 0], [0, 999, 0]]).note
+    notes = Linear().fit(table, is_h1).evidence([[0, 0, 0], [0, 50, 0]]).note
     assert list(notes) == ["", "outside the training range of face"]
-    assert "fewer than ten" in bf.Fusion().fit(table.voice[31:], is_h1[31:]).evidence([0]).note[0]
-    assert bf.Fusion().fit(table.voice[30:], is_h1[30:]).evidence([0]).note[0] == ""
-    assert "separated" in bf.Fusion().fit(table.voice + 8 * is_h1, is_h1).evidence([0]).note[0]
-
-
-def test_a_prior_given_as_a_function_points_to_sampling(table, is_h1, tmp_path):
-    model = bf.Fusion(prior=lambda names: None).fit(table, is_h1)
-    with pytest.raises(bf.InputError, match="sample_augmented"):
-        model.log10_bf(table)
-    with pytest.raises(bf.InputError, match="sample_augmented"):
-        model.save(tmp_path / "model.nc")
+    assert "fewer than ten" in Linear().fit(table.voice[31:], is_h1[31:]).evidence([0]).note[0]
+    assert Linear().fit(table.voice[30:], is_h1[30:]).evidence([0]).note[0] == ""
+    assert "separated" in Linear().fit(table.voice + 8 * is_h1, is_h1).evidence([0]).note[0]

@@ -17,14 +17,18 @@ import bayesfuse as bf
 
 
 @pytest.mark.filterwarnings("ignore::bayesfuse.FusionWarning")
-@parametrize_with_checks([bf.Fusion()], expected_failed_checks=lambda _: {"check_fit1d": "a flat X is one system"})
+@parametrize_with_checks(
+    [bf.Fusion(shape="linear")], expected_failed_checks=lambda _: {"check_fit1d": "a flat X is one system"}
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
 def test_in_a_pipeline(table, is_h1):
     pipeline = make_pipeline(StandardScaler(), bf.Fusion()).fit(table, is_h1)
-    assert pipeline.predict_proba(table) == pytest.approx(bf.Fusion().fit(table, is_h1).predict_proba(table))
+    model = bf.Fusion().fit(table, is_h1)
+    gaps = (pipeline.decision_function(table) - model.decision_function(table)) / np.log(10)
+    assert (np.abs(gaps) <= 2 * model.evidence(table).log10_bf_error).all()
     assert cross_val_score(pipeline, table, is_h1, cv=3, scoring="roc_auc").mean() > 0.8
 
 
@@ -39,9 +43,10 @@ def test_the_transform_option_survives_cloning():
     assert repr(model) == "Fusion(transform='asinh')"
 
 
-@pytest.mark.parametrize(("h1", "h2"), [("KM", "KNM"), (2, 1), (False, True)])
-def test_saving_and_pickling_keep_everything(table, is_h1, tmp_path, h1, h2):
+@pytest.mark.parametrize(("h1", "h2", "shape"), [("KM", "KNM", "curved"), (2, 1, "linear"), (False, True, "linear")])
+def test_saving_and_pickling_keep_everything(table, is_h1, tmp_path, h1, h2, shape):
     options = {
+        "shape": shape,
         "case_odds": "design",
         "positive": h1,
         "transform": {"face": "asinh"},
@@ -63,7 +68,7 @@ def test_the_fingerprint_follows_the_data_and_settings_but_not_the_row_order(tab
     sources = np.arange(100) // 4
 
     def fingerprint(scores=table, labels=is_h1, sources=sources, **options):
-        return bf.Fusion(**options).fit(scores, labels, sources=sources).model_.fingerprint()
+        return bf.Fusion(**{"shape": "linear"} | options).fit(scores, labels, sources=sources).model_.fingerprint()
 
     assert fingerprint() == fingerprint(table[::-1], is_h1[::-1], 99 - sources[::-1])
     others = [fingerprint(table * 2), fingerprint(labels=~is_h1), fingerprint(sources=None)]
@@ -71,8 +76,10 @@ def test_the_fingerprint_follows_the_data_and_settings_but_not_the_row_order(tab
         fingerprint(sources=np.roll(sources, 1)),
         fingerprint(prior=bf.Normal(4)),
         fingerprint(case_odds="design"),
+        fingerprint(shape="curved"),
+        fingerprint(missingness="evidence"),
     ]
-    assert len({fingerprint(), *others}) == 7
+    assert len({fingerprint(), *others}) == 9
 
 
 def test_the_summary_in_jupyter_keeps_names_as_text(table, is_h1):
@@ -82,7 +89,7 @@ def test_the_summary_in_jupyter_keeps_names_as_text(table, is_h1):
     assert "even" in html
 
 
-def test_the_exact_route_imports_no_pymc():
+def test_fitting_and_valuing_import_no_pymc():
     code = (
         "import sys, bayesfuse as bf; assert 'numpy' not in sys.modules;"
         "bf.Fusion().fit([0, 1, 2, 3], [0, 1, 0, 1]).evidence([1]);"

@@ -1,6 +1,8 @@
 """The exact route against brute force."""
 
 import json
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,11 @@ import pytest
 from scipy import stats
 
 import bayesfuse as bf
-from bayesfuse.engines.quadrature import ladder
-from bayesfuse.engines.quadrature.posterior import Posterior
+from bayesfuse.engines.quadrature import ladder, mode
+from bayesfuse.engines.quadrature.posterior import Quadrature
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
+Linear = partial(bf.Fusion, shape="linear")
 
 
 def promised(expected, systems):
@@ -28,7 +33,7 @@ def assert_accurate(model, cases, expected, oracle_error=2e-4):
 def check_references(table, references, case_odds):
     scores = table.drop(columns=["label", "enrol", "probe"], errors="ignore")
     expected = [entry["log10_bf" if case_odds == "even" else "log10_bf_design"] for entry in references]
-    model = bf.Fusion(case_odds=case_odds).fit(scores, table.label)
+    model = Linear(case_odds=case_odds).fit(scores, table.label)
     assert_accurate(model, [entry["case"] for entry in references], np.array(expected), oracle_error=7e-4)
 
 
@@ -53,7 +58,7 @@ def test_bssr1_references(shared_data, case_odds):
 @pytest.mark.parametrize(("n1", "n2", "gap"), [(1, 1, 2), (3, 3, 4), (3, 80, 1), (30, 30, 0), (20, 60, 8), (60, 90, 2)])
 def test_one_system(simulate, on_a_grid, n1, n2, gap):
     scores, is_h1, cases = simulate(n1 + n2, 1, n1, n2, gap)
-    model = bf.Fusion().fit(scores, is_h1)
+    model = Linear().fit(scores, is_h1)
     assert_accurate(model, cases, on_a_grid(scores[:, 0], is_h1, cases[:, 0]))
 
 
@@ -72,7 +77,7 @@ def test_one_system(simulate, on_a_grid, n1, n2, gap):
 def test_other_priors_at_design_odds(simulate, on_a_grid, prior, densities, gap):
     scores, is_h1, cases = simulate(1, 1, 8, 20, gap)
     expected = on_a_grid(scores[:, 0], is_h1, cases[:, 0], densities, design=True, raw=prior.raw)
-    assert_accurate(bf.Fusion(prior, "design").fit(scores, is_h1), cases, expected, oracle_error=1e-3)
+    assert_accurate(Linear(prior, "design").fit(scores, is_h1), cases, expected, oracle_error=1e-3)
 
 
 @pytest.mark.parametrize("gap", [1.5, 7])
@@ -80,20 +85,20 @@ def test_twenty_copies_of_a_system_are_one_with_a_wider_prior(simulate, on_a_gri
     scores, is_h1, cases = simulate(2, 1, 20, 40, gap)
     units = np.linspace(-3, 3, 20)
     expected = on_a_grid(scores[:, 0], is_h1, cases[:, 0], [stats.norm(0, 5), stats.norm(0, 5 * np.sqrt(20))])
-    assert_accurate(bf.Fusion().fit(scores * units, is_h1), cases * units, expected)
+    assert_accurate(Linear().fit(scores * units, is_h1), cases * units, expected)
 
 
 @pytest.mark.parametrize(("prior", "density"), [(bf.Normal(), stats.norm(0, 5)), (bf.StudentT(), stats.t(3, 0, 5))])
 def test_twenty_systems_with_three_trials_a_class(simulate, from_prior_draws, prior, density):
     scores, is_h1, cases = simulate(3, 20, 3, 3, 1)
     expected = from_prior_draws(scores, is_h1, cases, density)
-    assert_accurate(bf.Fusion(prior).fit(scores, is_h1), cases, expected, oracle_error=5e-3)
+    assert_accurate(Linear(prior).fit(scores, is_h1), cases, expected, oracle_error=5e-3)
 
 
 @pytest.mark.parametrize(("systems", "gap"), [(1, 2), (1, 4), (6, 1.5)])
 def test_the_closed_form_stays_within_its_bound(simulate, systems, gap):
     scores, is_h1, cases = simulate(4, systems, 3000, 9000, gap)
-    posterior = bf.Fusion().fit(scores, is_h1).model_.full.posterior
+    posterior = Linear().fit(scores, is_h1).model_.submodels()[0].posterior
     rows = posterior.regression.design(cases[:5])
     value, bound = posterior._expansion.log_odds(rows.T, 0.0)
     integrated, error = posterior._integrator.llr(rows, 0.0)
@@ -108,14 +113,15 @@ def test_a_wall_beside_the_mode_is_not_taken_for_a_gaussian(on_a_grid):
     scores = rng.normal(size=200) + 0.2 * is_h1
     scores[0] = 60
     cases = np.array([-3.0, 0.0, 3.0, 30.0])
-    model = bf.Fusion(keep_outliers=True).fit(scores, is_h1)
+    model = Linear(keep_outliers=True).fit(scores, is_h1)
     assert_accurate(model, cases, on_a_grid(scores, is_h1, cases))
 
 
 def test_class_weights_enter_the_likelihood_and_the_offset(simulate, on_a_grid):
     scores, is_h1, cases = simulate(6, 1, 20, 60, 3)
-    regression = bf.Fusion().fit(scores, is_h1).model_.regression().weighted((0.5, 0.05))
-    llr, _ = Posterior(regression, bf.Normal()).llr(cases)
+    regression = Linear().fit(scores, is_h1).model_.submodels()[0].regression
+    weighted = replace(regression, weights=np.where(is_h1, 0.5, 0.05), offsets=np.full(80, np.log(10 / 3)))
+    llr, _ = Quadrature(weighted).llr(cases, regression.form.strata.place(None, len(cases)), np.zeros(1))
     expected = on_a_grid(scores[:, 0], is_h1, cases[:, 0], weights=(0.5, 0.05))
     assert llr / np.log(10) == pytest.approx(expected, abs=0.005)
 
@@ -123,14 +129,14 @@ def test_class_weights_enter_the_likelihood_and_the_offset(simulate, on_a_grid):
 @pytest.mark.parametrize("systems", [1, 3])
 def test_evidence_levels_off_however_far_the_case(simulate, systems):
     scores, is_h1, _ = simulate(7, systems, 20, 20, 2)
-    values = bf.Fusion().fit(scores, is_h1).log10_bf(np.outer([1e5, 1e9, 1e40, 1e300, -1e308], np.ones(systems)))
+    values = Linear().fit(scores, is_h1).log10_bf(np.outer([1e5, 1e9, 1e40, 1e300, -1e308], np.ones(systems)))
     assert (np.abs(np.abs(values) - values[0]) <= promised(values[0], systems)).all()
     assert values[-1] < 0
 
 
 def test_the_stated_error_is_three_standard_errors(simulate):
     scores, is_h1, cases = simulate(8, 3, 25, 25, 2)
-    runs = [bf.Fusion(random_state=seed).fit(scores, is_h1).evidence(cases) for seed in range(25)]
+    runs = [Linear(random_state=seed).fit(scores, is_h1).evidence(cases) for seed in range(25)]
     spread = np.std([run.log10_bf for run in runs], axis=0, ddof=1)
     stated = np.mean([run.log10_bf_error for run in runs], axis=0) / 3
     assert ((spread / stated > 0.5) & (spread / stated < 1.5)).all()
@@ -139,7 +145,7 @@ def test_the_stated_error_is_three_standard_errors(simulate):
 def test_a_case_that_cannot_be_refined_says_so(simulate, monkeypatch):
     monkeypatch.setattr(ladder, "_MOST_NODES", 1)
     scores, is_h1, cases = simulate(9, 20, 30, 30, 2)
-    model = bf.Fusion().fit(scores, is_h1)
+    model = Linear().fit(scores, is_h1)
     assert "larger than promised" in model.evidence(cases[1:2]).note[0]
     with pytest.warns(bf.FusionWarning, match="short of the promised"):
         model.log10_bf(cases[1:2])
@@ -152,5 +158,12 @@ def test_weight_intervals_match_a_grid(simulate):
     for score, h1 in zip(scores[:, 0], is_h1, strict=True):
         density /= 1 + np.exp((intercept + slope * score) * (-1 if h1 else 1))
     expected = np.interp([0.5, 0.05, 0.95], density.sum(axis=0).cumsum() / density.sum(), slope)
-    weights = bf.Fusion(bf.Normal(4, raw=True)).fit(scores, is_h1).weights(prob=0.9)
+    weights = Linear(bf.Normal(4, raw=True)).fit(scores, is_h1).weights(prob=0.9)
     assert weights.loc["score1", ["weight", "lower", "upper"]].to_numpy() == pytest.approx(expected, rel=0.01)
+
+
+def test_a_search_for_the_mode_that_has_not_converged_is_an_error(simulate, monkeypatch):
+    monkeypatch.setattr(mode, "_MAX_STEPS", 2)
+    scores, is_h1, cases = simulate(11, 2, 30, 30, 4)
+    with pytest.raises(bf.InputError, match="did not converge"):
+        Linear().fit(scores, is_h1).log10_bf(cases)

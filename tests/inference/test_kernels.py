@@ -1,5 +1,7 @@
 """The compiled kernels against plain numpy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit, log_expit, logsumexp
@@ -7,8 +9,9 @@ from scipy.special import expit, log_expit, logsumexp
 from bayesfuse.engines.quadrature.nodes import REPLICATES, Nodes
 from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Target
 from bayesfuse.numerics import kernels
-from bayesfuse.spec.priors import Normal
+from bayesfuse.spec import Spec
 from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.record import Trials
 
 
 def test_the_polynomials_match_the_library_functions():
@@ -39,8 +42,8 @@ def test_sums_over_rows(size):
 @pytest.mark.parametrize("weights", [(1.0, 1.0), (0.7, 0.1)])
 def test_chebyshev_nodes_give_the_log_density_of_the_rows(simulate, weights):
     scores, is_h1, _ = simulate(0, 1, 300, 900, 2)
-    regression = Regression.standardise(scores, is_h1, ("a",), weights)
-    target = Target.build(regression, Normal()).with_row(np.array([-1.0, -40.0]), 0.3)
+    regression = Regression.build(Trials(scores, is_h1, ("a",)), Spec("linear"))
+    target = Target.build(replace(regression, weights=np.where(is_h1, *weights))).with_row(np.array([-1.0, -40.0]), 0.3)
     betas = np.random.default_rng(0).normal(size=(500, 2)) * 2
     expected = log_expit(betas @ target.columns + target.offsets) @ target.weights - (betas**2).sum(axis=1) / 50
     assert target.log_density(betas) == pytest.approx(expected, abs=NODE_TOLERANCE, rel=0)

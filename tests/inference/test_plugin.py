@@ -1,21 +1,25 @@
 """The maximum-likelihood plug-in LR."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-import statsmodels.api as sm
 from scipy.optimize import linprog
+from sklearn.linear_model import LogisticRegression
 
 import bayesfuse as bf
 
+Linear = partial(bf.Fusion, shape="linear", keep_outliers=True)
+
 
 def plugin(scores, is_h1, cases):
-    return bf.Fusion().fit(scores, is_h1).evidence(cases).log10_lr_plugin.to_numpy()
+    return Linear().fit(scores, is_h1).evidence(cases).log10_lr_plugin.to_numpy()
 
 
 def test_it_is_the_unpenalised_fit_without_the_offset(simulate):
     scores, is_h1, cases = simulate(0, 3, 50, 300, 1)
-    peer = sm.Logit(is_h1, sm.add_constant(scores)).fit(disp=False).params
-    expected = (peer[0] + cases @ peer[1:] - np.log(50 / 300)) / np.log(10)
+    peer = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(scores, is_h1)
+    expected = (peer.decision_function(cases) - np.log(50 / 300)) / np.log(10)
     assert plugin(scores, is_h1, cases) == pytest.approx(expected, abs=1e-6)
 
 
@@ -25,7 +29,7 @@ def test_it_exists_exactly_when_a_linear_program_finds_no_separation(simulate, s
     scores = scores.round() if seed % 2 else scores  # ties put trials on the separating plane
     rows = np.column_stack([np.ones(24), scores]) * np.where(is_h1, 1, -1)[:, None]
     separated = linprog(-rows.sum(axis=0), A_ub=-rows, b_ub=np.zeros(24), bounds=(-1, 1)).fun < -1e-7
-    found = bf.Fusion().fit(scores, is_h1).evidence(scores[:1])
+    found = Linear().fit(scores, is_h1).evidence(scores[:1])
     assert np.isnan(found.log10_lr_plugin[0]) == separated
     assert ("separated" in found.note[0]) == separated
 

@@ -15,7 +15,7 @@ from bayesfuse.engines.draws.parameters import Layout, add_prior, curves_at
 from bayesfuse.engines.draws.stand_in import StandIn
 from bayesfuse.engines.nuts import LOG_DENSITY, Compiled, array_table, matrix_at, vector_at
 from bayesfuse.numerics.normal import Gaussian
-from bayesfuse.numerics.simd import callback, inlined, kernel, project, zeros
+from bayesfuse.numerics.simd import callback, dot, kernel, project, zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +61,6 @@ def case_terms(row: Floats, is_h1: bool, rates: Floats, log_case_odds: float) ->
     return np.concatenate([row, np.log(as_h1 if is_h1 else as_h2), np.log(as_h1 + as_h2)])
 
 
-@inlined
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for j in range(len(second)):
-        total += first[j] * second[j]
-    return total
-
-
 @kernel
 def log_posterior(
     theta: Floats, layout: Layout, blocks: Blocks, quadratic: Quadratic, case: Floats
@@ -86,7 +78,7 @@ def log_posterior(
             total += away[first + j] * (quadratic.gradient[first + j] - pull[j] / 2)
             by_height[first + j] += quadratic.gradient[first + j] - pull[j]
     if len(case):
-        g = _dot(case, heights)
+        g = dot(case, heights)
         above, below = np.logaddexp(case[-4] + g, case[-3]), np.logaddexp(case[-2] + g, case[-1])
         total += above - below
         slope = np.exp(case[-4] + g - above) - np.exp(case[-2] + g - below)
@@ -97,7 +89,7 @@ def log_posterior(
 
 
 def _log_density(size, point, gradient, value, data):  # type: ignore[no-untyped-def]
-    table = carray(data, (15, 3), np.int64)
+    table = carray(data, (16, 3), np.int64)
     layout = Layout(
         matrix_at(table[0], np.int64),
         matrix_at(table[1], np.float64),
@@ -105,10 +97,11 @@ def _log_density(size, point, gradient, value, data):  # type: ignore[no-untyped
         matrix_at(table[3], np.float64),
         matrix_at(table[4], np.float64),
         vector_at(table[5]),
+        vector_at(table[6]),
     )
-    blocks = Blocks(matrix_at(table[6], np.float32), matrix_at(table[7], np.float64), matrix_at(table[8], np.int64))
-    quadratic = Quadratic(vector_at(table[9]), vector_at(table[10]), matrix_at(table[11], np.float64))
-    case, mean, root = vector_at(table[12]), vector_at(table[13]), matrix_at(table[14], np.float32)
+    blocks = Blocks(matrix_at(table[7], np.float32), matrix_at(table[8], np.float64), matrix_at(table[9], np.int64))
+    quadratic = Quadratic(vector_at(table[10]), vector_at(table[11]), matrix_at(table[12], np.float64))
+    case, mean, root = vector_at(table[13]), vector_at(table[14]), matrix_at(table[15], np.float32)
     theta = zeros(len(mean))
     project(carray(point, len(mean)), 0.0, root, 0, theta)
     for p in range(len(theta)):
@@ -116,7 +109,7 @@ def _log_density(size, point, gradient, value, data):  # type: ignore[no-untyped
     value[0], by_theta = log_posterior(theta, layout, blocks, quadratic, case)
     check = value[0]
     for p in range(len(theta)):
-        gradient[p] = _dot(root[p], by_theta)
+        gradient[p] = dot(root[p], by_theta)
         check += gradient[p]
     return 0 if np.isfinite(check) else 1  # The sampler takes a positive code for a divergence.
 

@@ -43,7 +43,7 @@ def find_start(form: Form, likelihood: Likelihood, *, learn: bool = True) -> Sta
         form = replace(form, spreads=np.full((len(form.strata.factors), 3), _FIRST_SPREAD))
     search = _Search(form, learn)
     few = len(likelihood) <= 4 * _PILOT_ROWS
-    search.pivot(search.run(likelihood if few else _pilot_sample(likelihood), 1, _ROUGH_GAIN).quadratic)
+    search.pivot(search.run(likelihood if few else _pilot_sample(likelihood), 1, _ROUGH_GAIN))
     if few:
         return search.run(likelihood, 1, _SETTLED_GAIN)
     return search.run(likelihood, _STEPS_AN_EXPANSION, len(search.theta) / 2)
@@ -62,13 +62,14 @@ class _Search:
         self.form, self.layout, self._penalty = form, Layout.of(form), Penalty.build(form)
         self._learn = learn
         self._pivots: Floats | float = 0.0
+        self._holds: Floats | float = 1.0
         self.theta = np.zeros(len(self.layout.precisions))
 
-    def pivot(self, quadratic: Quadratic) -> None:
-        """Measure g's level and each steepness where this quadratic's rows have their curvature. The heights stay."""
+    def pivot(self, start: Start) -> None:
+        """Measure g's level and each steepness where the rows have their curvature there. The heights stay."""
         before, strata = curves_at(self.layout, self.theta), self.form.strata
         shape = (strata.cells, *(strata.per_cell, self.layout.segments.shape[1]) * 2)
-        precision = quadratic.precision.reshape(shape).sum(axis=(0, 1, 3))
+        precision = start.quadratic.precision.reshape(shape).sum(axis=(0, 1, 3))
         curves, pivots = [], []
         for first, curve in zip(self.layout.starts[0], self.form.curves, strict=False):
             own = precision[first:, first:][: len(curve.knots), : len(curve.knots)]
@@ -77,9 +78,13 @@ class _Search:
             # Each segment's part in the variance of the typical curve over those rows.
             parts = np.maximum(curve.rises * ((ramps - pivot).T @ own @ (ramps - pivot) @ curve.rises), 1e-30)
             curves.append(replace(curve, steepness_weights=parts / parts.sum()) if self._learn else curve)
+        # A system's hold is the share of its slope's prior variance that the rows remove.
+        slopes = slice(1, len(curves) + 1)
+        variances = (start.gaussian.root[:, slopes] ** 2).sum(axis=0) / before.steepness**2
+        self._holds = np.clip(1 - variances * (self._penalty.matrix[:, slopes] ** 2).sum(axis=0), 0, 1)
         self.form, self._pivots = replace(self.form, curves=tuple(curves)), np.array(pivots)
-        self.layout = Layout.of(self.form, self._pivots)
-        self.theta[1 : len(curves) + 1] *= curves_at(self.layout, self.theta).steepness / before.steepness
+        self.layout = Layout.of(self.form, self._pivots, self._holds)
+        self.theta[slopes] = before.beta[1:] * curves_at(self.layout, self.theta).steepness ** self._holds
         self.theta[0] += before.beta[0] - curves_at(self.layout, self.theta).beta[0]
 
     def run(self, likelihood: Likelihood, steps: int, enough: float) -> Start:
@@ -137,7 +142,7 @@ class _Search:
         change = float(np.abs(np.log(moved / spreads)).max())
         if change >= _SETTLED_SPREADS:
             self.form = replace(self.form, spreads=np.sqrt(moved * spreads).reshape(-1, 3))
-            self.layout = Layout.of(self.form, self._pivots)
+            self.layout = Layout.of(self.form, self._pivots, self._holds)
         return change
 
     def _heights(self, theta: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 θ is the level of g and each system's slope; then each curve's bends; then the parts of each effect. The level is
 the mean of g where the classes meet, and a slope is β × the curve's steepness. The data fix those, while β and
-the bends would trade off along a thin curved ridge that NUTS cannot follow.
+the bends would trade off along a thin curved ridge that NUTS cannot follow. Where the prior fixes a weight, β
+itself is the better coordinate. So θ holds β × steepness^hold, where a system's *hold* runs from 0 to 1.
 """
 
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.engines.draws.rows import Knots
-from bayesfuse.numerics.simd import inlined, kernel, zero_matrix, zeros
+from bayesfuse.numerics.simd import dot, inlined, kernel, zero_matrix, zeros
 from bayesfuse.spec.curves import MOST_SEGMENTS
 from bayesfuse.spec.form import VARYING_BENDS, Form
 from bayesfuse.spec.penalty import Penalty
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
     roots : (bends, knots), each bend's part in each log rise.
     effects : (strata, effects).
     penalty : (d + 1, d + 3), the prior on β as a `Penalty`'s matrix, shift and df.
+    holds : (d,).
     precisions : of θ's independent Normal priors, and 0 for the intercept and the slopes.
     """
 
@@ -37,10 +39,11 @@ class Layout(NamedTuple):
     roots: Floats
     effects: Floats
     penalty: Floats
+    holds: Floats
     precisions: Floats
 
     @classmethod
-    def of(cls, form: Form, pivots: Floats | float = 0.0) -> "Layout":
+    def of(cls, form: Form, pivots: Floats | float = 0.0, holds: Floats | float = 1.0) -> "Layout":
         heights, size = Knots.of(form).starts, len(form.curves) + 1
         bends = np.array([0, *(curve.root.shape[1] for curve in form.curves)])
         starts = np.array([heights, size + bends.cumsum(), size + bends.clip(max=VARYING_BENDS).cumsum()])
@@ -54,7 +57,9 @@ class Layout(NamedTuple):
         penalty = np.column_stack([prior.matrix, prior.shift, np.full(size, prior.df)])
         effects = form.spreads.ravel()[form.effect_spreads].ravel() ** -2.0
         precisions = np.concatenate([np.zeros(size), np.ones(bends.sum()), effects])
-        return cls(starts, segments, roots, np.ascontiguousarray(form.effects), penalty, precisions)
+        return cls(
+            starts, segments, roots, np.ascontiguousarray(form.effects), penalty, np.full(size - 1, holds), precisions
+        )
 
 
 class Curves(NamedTuple):
@@ -81,9 +86,8 @@ def _set_shape(layout: Layout, k: int, logs: Floats, out: Floats) -> float:
 
 @inlined
 def _add_bends(layout: Layout, k: int, bends: Floats, logs: Floats) -> None:
-    for bend in range(len(bends)):
-        for j in range(layout.starts[_HEIGHT, k], layout.starts[_HEIGHT, k + 1] - 1):
-            logs[j] += layout.roots[bend, j] * bends[bend]
+    for j in range(layout.starts[_HEIGHT, k], layout.starts[_HEIGHT, k + 1] - 1):
+        logs[j] += dot(layout.roots[:, j], bends)
 
 
 @kernel
@@ -102,9 +106,9 @@ def curves_at(layout: Layout, theta: Floats) -> Curves:
         first, last = starts[_HEIGHT, k], starts[_HEIGHT, k + 1] - 1
         _add_bends(layout, k, theta[starts[_BEND, k] : starts[_BEND, k + 1]], common)
         steepness[k] = _set_shape(layout, k, common, shapes[strata])
-        beta[k + 1] = theta[k + 1] / steepness[k]
+        beta[k + 1] = theta[k + 1] * steepness[k] ** -layout.holds[k]
         for j in range(first, last):
-            beta[0] -= theta[k + 1] * segments[_RISE, j] * shapes[strata, j] * segments[_PIVOT, j]
+            beta[0] -= beta[k + 1] * steepness[k] * segments[_RISE, j] * shapes[strata, j] * segments[_PIVOT, j]
     for k in range(systems):
         first, last = starts[_HEIGHT, k], starts[_HEIGHT, k + 1] - 1
         for stratum in range(strata):
@@ -113,7 +117,7 @@ def curves_at(layout: Layout, theta: Floats) -> Curves:
             if effects.shape[1]:
                 _add_bends(layout, k, departures[stratum, starts[_PART, k] : starts[_PART, k + 1]], logs)
                 _set_shape(layout, k, logs, shapes[stratum])
-            slope = theta[k + 1] + departures[stratum, k + 1]
+            slope = beta[k + 1] * steepness[k] + departures[stratum, k + 1]
             height = beta[0] + departures[stratum, 0] if k == 0 else 0.0
             for j in range(first, last):
                 height -= slope * segments[_RISE, j] * shapes[stratum, j] * segments[_MIDDLE, j]
@@ -148,20 +152,16 @@ def add_prior(layout: Layout, theta: Floats, curves: Curves, by_height: Floats) 
     gradient[0] += by_beta[0]
     for k in range(systems):
         first, last = starts[_HEIGHT, k], starts[_HEIGHT, k + 1] - 1
-        # β is the slope over the steepness, which is also the Jacobian of that change of variable.
-        total -= np.log(curves.steepness[k])
-        shape, by_slope = curves.shapes[strata], 0.0
+        common, steepness, hold = curves.beta[k + 1] * curves.steepness[k], curves.steepness[k], layout.holds[k]
+        by_common_slope = 0.0
         for j in range(first, last):
-            by_common[j] = -by_beta[0] * segments[_RISE, j] * shape[j] * segments[_PIVOT, j]
-            by_slope += by_common[j]
-        by_slope += by_beta[k + 1] / curves.steepness[k]
-        gradient[k + 1] += by_slope
-        for j in range(first, last):
-            by_steepness = (1 + theta[k + 1] * by_slope) * segments[_STEEPNESS, j] * shape[j]
-            by_common[j] = theta[k + 1] * by_common[j] - by_steepness
+            by_rise = -by_beta[0] * segments[_RISE, j] * curves.shapes[strata, j] * segments[_PIVOT, j]
+            by_common[j] = common * by_rise
+            by_common_slope += by_rise
+        by_steepness = -common * by_common_slope  # by its log
         for stratum in range(strata):
             own, shape = by_height[stratum * knots :], curves.shapes[stratum]
-            slope, whole, by_slope = theta[k + 1] + curves.departures[stratum, k + 1], 0.0, 0.0
+            slope, whole, by_slope = common + curves.departures[stratum, k + 1], 0.0, 0.0
             for j in range(first, last + 1):
                 whole += own[j]
             above = whole
@@ -172,13 +172,19 @@ def add_prior(layout: Layout, theta: Floats, curves: Curves, by_height: Floats) 
             for j in range(first, last):
                 by_log[j] = slope * (by_log[j] - by_slope * segments[_STEEPNESS, j] * shape[j])
                 by_common[j] += by_log[j]
-                for bend in range(starts[_PART, k + 1] - starts[_PART, k]):
-                    by_departure[stratum, starts[_PART, k] + bend] += layout.roots[bend, j] * by_log[j]
+            for bend in range((starts[_PART, k + 1] - starts[_PART, k]) * (strata > 1)):
+                by_departure[stratum, starts[_PART, k] + bend] = dot(layout.roots[bend, first:last], by_log[first:last])
             by_departure[stratum, k + 1] = by_slope
-            gradient[k + 1] += by_slope
+            by_common_slope += by_slope
+        # θ is β × steepness^hold, and the change of variable has that factor for its Jacobian.
+        by_weight = by_beta[k + 1] + by_common_slope * steepness
+        total -= hold * np.log(steepness)
+        gradient[k + 1] += by_weight * steepness**-hold
+        by_steepness += by_common_slope * common - hold * (1 + by_weight * curves.beta[k + 1])
+        for j in range(first, last):
+            by_common[j] += by_steepness * segments[_STEEPNESS, j] * curves.shapes[strata, j]
         for bend in range(starts[_BEND, k + 1] - starts[_BEND, k]):
-            for j in range(first, last):
-                gradient[starts[_BEND, k] + bend] += layout.roots[bend, j] * by_common[j]
+            gradient[starts[_BEND, k] + bend] += dot(layout.roots[bend, first:last], by_common[first:last])
     for stratum in range(strata):
         for effect in range(effects.shape[1]):
             share, at = effects[stratum, effect], starts[_BEND, -1] + effect * parts
