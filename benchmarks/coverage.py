@@ -12,7 +12,12 @@ from bayesfuse.studies.shared_sources import simulate_pairs
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
 
-REPLICATES = {"linear": 200, "curved": 50}
+# Each column's shape, whether it is told the sources, and its replicates.
+COLUMNS: dict[str, tuple[Shape, bool, int]] = {
+    "curved": ("curved", True, 50),
+    "linear": ("linear", True, 200),
+    "linear, sources ignored": ("linear", False, 40),
+}
 CASES = 20  # in each replicate: half of each class, from new sources
 
 
@@ -28,7 +33,7 @@ class Design:
     sources: int = 30
     repeats: tuple[int, int] = (6, 4)
 
-    def simulate(self, rng: np.random.Generator, with_sources: bool = True) -> Trials:
+    def simulate(self, rng: np.random.Generator, with_sources: bool) -> Trials:
         systems = [
             simulate_pairs(rng, self.sources, gap, share, *self.repeats)
             for gap, share in zip(self.gaps, self.shares, strict=True)
@@ -49,7 +54,7 @@ DESIGNS = {
 }
 
 
-def coverage(design: Design, shape: Shape, replicates: int, with_sources: bool = True) -> tuple[float, float]:
+def coverage(design: Design, shape: Shape, with_sources: bool, replicates: int) -> tuple[float, float]:
     """The share of intervals that cover, and its standard error."""
     rng, gaps, shares = np.random.default_rng(0), np.array(design.gaps), []
     for _ in range(replicates):
@@ -62,8 +67,7 @@ def coverage(design: Design, shape: Shape, replicates: int, with_sources: bool =
 
 
 def main() -> None:
-    print_header("design", "curved", "linear", "linear, sources ignored")
-    columns: list[tuple[Shape, bool]] = [("curved", True), ("linear", True), ("linear", False)]
+    print_header("design", *COLUMNS)
     for name, design in DESIGNS.items():
-        found = [coverage(design, shape, REPLICATES[str(shape)], sources) for shape, sources in columns]
+        found = [coverage(design, *column) for column in COLUMNS.values()]
         print_row([name, *(f"{share:.0%} ± {100 * error:.0f}" for share, error in found)])

@@ -18,7 +18,7 @@ PEERS = [method for method in METHODS if method not in OURS]
 def best_settings(values: pd.DataFrame) -> pd.DataFrame:
     """Each method's rows under the setting that gave it the least mean Cllr in that configuration."""
     keys = [*CONFIGURATION, "method"]
-    means = values.groupby([*keys, "setting"], as_index=False)["cllr"].mean()
+    means = values.groupby([*keys, "setting"], as_index=False)[["cllr"]].mean()
     return values.merge(means.sort_values("cllr").drop_duplicates(keys)[[*keys, "setting"]])
 
 
@@ -66,8 +66,8 @@ def print_straight(straight: pd.DataFrame) -> None:
 def report(values: pd.DataFrame, output: Path) -> None:
     """A subset counts only if every method has valued it."""
     subset, refused = [*CONFIGURATION, "repeat"], values["setting"].str.startswith(REFUSED)
-    for row in values[refused].itertuples():
-        print(f"\n{row.data}, {row.n1} + {row.n2}, subset {row.repeat}: {row.method} {row.setting}")
+    for name, n1, n2, repeat, method, reason in values.loc[refused, [*subset, "method", "setting"]].to_numpy():
+        print(f"\n{name}, {n1} + {n2}, subset {repeat}: {method} {reason}")
     values = best_settings(values[~refused])
     methods, is_straight = values.groupby(subset)["method"].transform("size"), values["error"].notna()
     real = values[~is_straight & (methods == len(METHODS))]
