@@ -75,7 +75,7 @@ def case(
         typer.Option(help="A band of your verbal scale and where it starts. Repeat for each.", metavar="WORDS=BF"),
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Add BF1 and BF2 from 100,000 draws of the plain PyMC model.")
+        bool, typer.Option("--check", help="Add BF1 and BF2 from 20,000 draws of the plain PyMC model.")
     ] = False,
     given: ScoreOptions,
     kind_share: KindShares = None,

@@ -87,9 +87,8 @@ def cautions(case: Case) -> list[tuple[str, str]]:
             text += " It is held to the bounds of its one system alone, and to those of the whole model."
         found.append(("Missing scores", text))
     if case.outside:
-        found.append(
-            ("Outside the training range", "A score lies beyond all training scores. Check that it is genuine.")
-        )
+        scope = "all training scores" + " of its condition" * bool(case.model.spec.conditions)
+        found.append(("Outside the training range", f"A score lies beyond {scope}. Check that it is genuine."))
     if plugin * case.log10_bf < 0 and "1" not in (strength(plugin), strength(case.log10_bf)):
         text = f"It is {ratio(plugin)}, from a straight line taken as certain. The direction depends on the model."
         found.append(("The plug-in ratio points the other way", text))
@@ -155,7 +154,8 @@ def _type_size(page: str) -> float:
     """The largest type, up to 9.5 points, at which the report should fit one sheet."""
     text = Markup(page.partition("</head>")[2]).striptags()
     characters = len(text) + sum(east_asian_width(character) == "W" for character in text)
-    rows = page.count("<tr>")
+    side_by_side = [page.partition(f'id="{name}"')[2].partition("</table>")[0] for name in ("values", "scale")]
+    rows = page.count("<tr>") - min(table.count("<tr>") for table in side_by_side) // 2
     for size in (tenths / 10 for tenths in range(95, 39, -1)):
         if _ROW_HEIGHT * rows * size + _TEXT_HEIGHT * characters * size**2 <= _PAGE_HEIGHT:
             break

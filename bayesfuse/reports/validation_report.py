@@ -10,6 +10,7 @@ import pandas as pd
 from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.sheet import unused_name
 from bayesfuse.files.writing import write_table
+from bayesfuse.model.display import weights_title
 from bayesfuse.progress import progress
 from bayesfuse.reports.figures import validation_pictures
 from bayesfuse.reports.pages import render
@@ -40,6 +41,8 @@ def write_validation(
         provenance=provenance,
         identity=identity(validation.model),
         pictures=pictures,
+        places=_without_shared_file(validation.worst.trials["place"].tolist()),
+        weights_title=weights_title(validation.model),
         units=units,
         methods=METHOD_NAMES,
         least_gain=f"{LEAST_GAIN:.0%}",
@@ -54,6 +57,12 @@ def write_validation(
         html.write_text(page, encoding="utf-8")
         text.write_text(f"{document}\n", encoding="utf-8")
         write_table(_heldout_table(validation, columns), heldout, provenance.inputs)
+
+
+def _without_shared_file(places: list[str]) -> list[str]:
+    """Rows' places, less the file's name where it is the same for all. The report names its inputs anyway."""
+    parts = [place.rpartition(", ") for place in places]
+    return [line for *_, line in parts] if len({file for file, *_ in parts}) == 1 < len(parts) else places
 
 
 def _heldout_table(validation: Validation, columns: pd.DataFrame | None) -> pd.DataFrame:

@@ -25,7 +25,7 @@ from bayesfuse.validation.tails import Rate
 if TYPE_CHECKING:
     from bayesfuse.sampling import Estimate
 
-CHECK_DRAWS = 100_000
+CHECK_DRAWS = 20_000  # The plain graph is slow, and the check states its own error.
 AGREEMENT = 4  # standard errors
 
 
@@ -143,6 +143,7 @@ def assess_case(
     )
     given = zip(model.systems, case.cases.scores[0].tolist(), case.scores[0], strict=True)
     counts = np.concatenate([part.counts() for part in parts])
+    outside = [system for part in parts for system in _outside(part)] + [at.system for at in placed if at.outside]
     assessed = Case(
         model=model,
         scores={system: score for system, score, used in given if not np.isnan(used)},
@@ -157,7 +158,7 @@ def assess_case(
         log10_bf_wider=variants.get("wider", np.nan),
         effective=(counts[:, 0].min(), counts[:, 1].sum()),
         positions=placed,
-        outside=tuple(dict.fromkeys(system for part in parts for system in _outside(part))),
+        outside=tuple(dict.fromkeys(outside)),
         validation=validation,
         bounds=bounds(model.kind_shares),
         checks=checks,

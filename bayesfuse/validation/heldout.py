@@ -50,9 +50,8 @@ def cross_validate(
             values = Values.of(fit(training).value(trials.cases.take(held_out)))
         except InputError as error:
             raise InputError(
-                f"Too little is left to train on when one trial ({where(held_out[:1])}) is held out with all that is "
-                f"tied to it. {error} Cross-validation needs more sources or trials in each class and kind; or use a "
-                "separate test set."
+                f"No model could be fitted without one trial ({where(held_out[:1])}) and all that is tied to it. "
+                f"{error} If too little is left to train on, use more sources or trials, or a separate test set."
             ) from None
         advance(1)
         return values

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,8 +11,9 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
+from bayesfuse.reports.case_report import cautions
 from bayesfuse.reports.pages import ratio
-from bayesfuse.validation import VerbalScale
+from bayesfuse.validation import VerbalScale, assess_case
 
 WORDS = ["--h1", "One source.", "--h2", "Two sources."]
 Linear = partial(bf.Fusion, shape="linear")
@@ -81,6 +83,26 @@ def test_an_input_is_never_overwritten(pairs, command, tmp_path):
         command("validate", tmp_path / "heldout.csv", "-o", tmp_path)
 
 
+def test_a_folder_that_cannot_be_made_is_found_before_any_work(command, tmp_path):
+    (tmp_path / "file").write_text("Not scores.")
+    with pytest.raises(bf.InputError, match="Cannot write"):
+        command("validate", tmp_path / "file", "-o", tmp_path / "file" / "out")
+
+
+def test_the_rates_are_counts_of_the_heldout_file(validated, case):
+    heldout, (text, printed) = pd.read_csv(validated.out / "heldout.csv"), case("--validation", validated.out)
+    strong = (heldout.log10_bf >= heldout.log10_bf_limited.max()).groupby(heldout.label).sum()
+    assert f"at least this strongly: {strong['same']} of 120 H1 trials" in text
+    assert f"{strong['different']} of 780 H2" in printed
+
+
+def test_a_plug_in_ratio_that_points_the_other_way_is_pointed_out(validated):
+    case = assess_case(bf.load(validated.model).model_, [2.5, 1])
+    assert case.interval[0] < case.log10_lr_plugin < case.interval[1]
+    assert "plug-in" not in str(cautions(case))
+    assert "points the other way" in str(cautions(replace(case, log10_lr_plugin=-case.log10_bf)))
+
+
 def test_the_headline_is_the_limited_value(validated, case):
     upper = json.loads((validated.out / "metrics.json").read_text())["log10_elub"]["overall"][1]
     unlimited = bf.load(validated.model).log10_bf([9, 1])[0]
@@ -134,10 +156,11 @@ def test_the_users_verbal_scale_is_used_and_printed(case):
     assert "under 5 for neither from 5 some from 50 much" in text
 
 
-def test_check_adds_estimates_that_agree(case):
+def test_check_adds_estimates_that_agree(case, monkeypatch):
+    monkeypatch.setattr("bayesfuse.validation.case.CHECK_DRAWS", 4000)
     text, printed = case("--check", scores=(2, 0.5))
     assert printed.count("agrees within 4 standard errors") == 2
-    assert "100,000 PyMC draws" in text
+    assert "draws of the plain PyMC model" in text
     assert "R-hat" in text
 
 
@@ -150,6 +173,7 @@ def test_check_adds_estimates_that_agree(case):
         (["--score", "weak=2"], (1, 1), "names 'weak' twice"),
         ([], (1, "0,8"), "takes a name and a number"),
         ([], (1, "inf"), "infinite"),
+        ([], (1, -9999), "far outside the training range"),
         (["--band", "weak=0.5"], (1, 1), "1 or more"),
         (["--h1", "Two sources."], (1, 1), "two different propositions"),
     ],

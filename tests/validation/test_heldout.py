@@ -99,7 +99,7 @@ def test_auto_groups_only_where_leaving_out_is_slow(pairs, sources, systems, sid
 @pytest.mark.parametrize(
     ("sources", "with_sources", "options", "message"),
     [
-        (3, True, {}, "Too little is left"),
+        (3, True, {}, "too little is left"),
         (8, True, {"scheme": "stratified"}, "same sources in training and held-out"),
         (8, False, {"scheme": "leave-out"}, "needs the trials' sources"),
         (8, False, {"scheme": "random"}, "must be one of"),
@@ -119,3 +119,20 @@ def test_the_direction_is_never_guessed(pairs):
         heldout_llr(table.a, labels)
     llr = heldout_llr(table.a, labels, positive="cat")
     assert llr[labels == "cat"].mean() > 0 > llr[labels == "dog"].mean()
+
+
+def test_a_shape_given_as_a_function_is_validated_and_reported(tmp_path):
+    def line(x):
+        import pymc as pm
+
+        return pm.Normal("intercept", 0, 5) + pm.Normal("slope", 0, 5) * x[:, 0]
+
+    labels = np.arange(200) % 2
+    scores = np.random.default_rng(0).normal(2 * labels)
+    validation = bf.validate(scores, labels, shape=line, folds=2, resamples=100)
+    assert validation.llr.clip(-3, 3) == pytest.approx(heldout_llr(scores, labels, folds=2).clip(-3, 3), abs=0.15)
+    bf.reports.write_validation(validation, tmp_path)
+    record = bf.validation.read_validation(tmp_path, validation.model)
+    case = bf.validation.assess_case(validation.model, [2.0], record)
+    bf.reports.write_case(case, bf.reports.Propositions("One.", "Two."), tmp_path / "case.html")
+    assert "function line" in (tmp_path / "case.html").read_text(encoding="utf-8")

@@ -47,6 +47,7 @@ def test_a_copy_that_only_widens_the_prior_does_not_help(pairs):
     validation = validate(table[["a", "copy"]], table.label, folds=2, resamples=100)
     assert (validation.comparison.differences.upper["cllr"] < 0).all()  # Cllr alone would be fooled.
     assert validation.fusion_helped is False
+    assert validation.comparison.shortfall("a") == "it is not shown to tell the classes apart better (minCllr)"
     assert any("do not overlap" in caution for caution in validation.cautions)
 
 
@@ -142,6 +143,31 @@ def test_bad_options_are_refused(pairs, options, message):
 def test_fusion_helps_on_bssr1(shared_data):
     train, test = (pd.read_csv(shared_data / "bssr1" / name) for name in ("train.csv", "test.csv"))
     train, test = (each[(each.label == "target") | (each.index % 4 == 0)] for each in (train, test))
-    validation = on_new_sources(train, test, list(train.columns[3:]))
+    validation = on_new_sources(train, test, list(train.columns[3:]), shape="curved")
     assert validation.fusion_helped
     assert validation.metrics.value.cllr < 0.02
+
+
+def test_the_worst_errors_name_their_rows_and_a_recurring_source(pairs):
+    table = pairs(30, gap=5, effect=0.1)
+    rows = table.index[(table.label == "same") & (table.enrol == "p007")]
+    table.loc[rows, "a"] = [-1, -3, -2]
+    validation = validate(table.a, table.label, table[SIDES], **QUICK)
+    assert validation.worst.trials.index[:3].tolist() == rows[[1, 2, 0]].tolist()
+    assert f"p007, p007; row {rows[1]}, counted from 0" in repr(validation)
+    assert next(iter(validation.worst.recurring)) == "p007"
+    limited = validation.llr.clip(*np.multiply(validation.support.overall, np.log(10)))
+    assert validation.limited_metrics.cllr == pytest.approx(bf.metrics.cllr(table.label, limited))
+
+
+@pytest.mark.parametrize("method", ["elub", "invariance"])
+def test_near_copies_do_not_widen_the_bounds_of_any_group(pairs, method):
+    table = pairs(8, gap=6, repeats=1)
+    copies = table.loc[table.index.repeat(50)].reset_index(drop=True)
+    copies["a"] += np.random.default_rng(0).normal(0, 0.02, len(copies))
+    once, many = (
+        validate(t.a, t.label, t[SIDES], by=t.enrol < "p003", bounds=method, resamples=100) for t in (table, copies)
+    )
+    assert many.support.overall == pytest.approx(once.support.overall, abs=0.15)
+    for first, second in zip(once.conditions, many.conditions, strict=True):
+        assert second.bounds == pytest.approx(first.bounds, abs=0.15)
