@@ -16,7 +16,8 @@ from bayesfuse.trials.scores import column_range
 _LEAST_REACHES = 2.0  # a score within this many reaches is never far
 _FAR_SDS = 5.4  # a lognormal tail is followed out to this many sds of its logs
 _LEAST_GROWTH = 0.5  # and at least this share of its present length further
-_LONE_REACHES = 20.0  # a lone training score must lie this many reaches out to stop a linear fit
+# To stop a linear fit, a lone training score must lie this many reaches out, plus this many over the trials.
+_LONE_REACHES, _LONE_DOUBT = 10.0, 600.0
 _MOST_CODES = 3  # distinct failure codes at one end of a system
 _SAMPLED = 10_000  # of a class's scores, from which its quantiles are taken
 
@@ -107,8 +108,8 @@ def _failure_code(scores: Floats, is_h1: Bools, lone: bool) -> float | None:
             break
         if values[-codes] > _limit(others, end):
             # Counts are relative, so that repeating every trial changes nothing.
-            if counts[-codes:].max() >= 2 * np.median(counts[:-codes][-20:]):
+            if counts[-codes:].max() >= 2 * np.gcd.reduce(counts):
                 return float(values[-codes:][counts[-codes:].argmax()])
-            if lone and values[-1] - end > _LONE_REACHES * (end - _origin(others)):
+            if lone and values[-1] - end > (_LONE_REACHES + _LONE_DOUBT / finite.sum()) * (end - _origin(others)):
                 return float(values[-1])
     return None

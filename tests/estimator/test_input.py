@@ -47,7 +47,7 @@ def test_letter_case_may_vary_within_the_labels(table, is_h1):
     assert Linear().fit(table, labels).llr(table[:3]) == pytest.approx(Linear().fit(table, is_h1).llr(table[:3]))
 
 
-@pytest.mark.parametrize(("h1", "h2"), [("KM", "KNM"), (1, 2), ("target", "spoof"), (0, -1)])
+@pytest.mark.parametrize(("h1", "h2"), [("KM", "KNM"), (1, 2), ("target", "other"), (0, -1)])
 def test_an_unknown_pair_is_never_guessed(table, is_h1, h1, h2, tmp_path):
     model = Linear().fit(table.voice, np.where(is_h1, h1, h2))
     assert list(model.predict([3, -2])) == [h1, h2]

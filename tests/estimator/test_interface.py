@@ -26,9 +26,7 @@ def test_estimator_checks(estimator, check):
 
 def test_in_a_pipeline(table, is_h1):
     pipeline = make_pipeline(StandardScaler(), bf.Fusion()).fit(table, is_h1)
-    model = bf.Fusion().fit(table, is_h1)
-    gaps = (pipeline.decision_function(table) - model.decision_function(table)) / np.log(10)
-    assert (np.abs(gaps) <= 2 * model.evidence(table).log10_bf_error).all()
+    assert pipeline.predict_proba(table) == pytest.approx(bf.Fusion().fit(table, is_h1).predict_proba(table))
     assert cross_val_score(pipeline, table, is_h1, cv=3, scoring="roc_auc").mean() > 0.8
 
 

@@ -18,7 +18,7 @@ def plugin(scores, is_h1, cases):
 
 def test_it_is_the_unpenalised_fit_without_the_offset(simulate):
     scores, is_h1, cases = simulate(0, 3, 50, 300, 1)
-    peer = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(scores, is_h1)
+    peer = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12).fit(scores, is_h1)
     expected = (peer.decision_function(cases) - np.log(50 / 300)) / np.log(10)
     assert plugin(scores, is_h1, cases) == pytest.approx(expected, abs=1e-6)
 

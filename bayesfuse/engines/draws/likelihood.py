@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
-from bayesfuse.engines.draws.rows import Knots, Rows, row_at_draws, row_values
+from bayesfuse.engines.draws.rows import Knots, Rows, row_at_draws, row_values, snapped
 from bayesfuse.numerics.kernels import row_derivatives
 from bayesfuse.numerics.simd import kernel, log_sigmoid, zero_matrix, zeros
 from bayesfuse.numerics.threads import map_threads, slices
@@ -71,7 +71,10 @@ class Likelihood:
         knots, trials = Knots.of(regression.form), regression.trials
         rows = Rows.locate(knots, trials.scores, regression.placement)
         size = regression.form.strata.per_cell * int(knots.starts[-1])
-        return cls(rows, 2.0 * trials.is_h1 - 1.0, regression.offsets, regression.weights, size)
+        for part in slices(len(rows.fractions), _ROWS_AT_ONCE // 64):  # in place, and within the processor's cache
+            rows.fractions[part] = snapped(rows.fractions[part])
+        rows, weights = rows._replace(shares=snapped(rows.shares)), regression.weights.astype(np.float32).astype(float)
+        return cls(rows, 2.0 * trials.is_h1 - 1.0, snapped(regression.offsets), weights, size)
 
     def __len__(self) -> int:
         return len(self.signs)

@@ -11,6 +11,7 @@ import numpy as np
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.draws.likelihood import Likelihood, Quadratic
 from bayesfuse.engines.draws.parameters import Layout, add_prior, curves_at, heights_and_betas
+from bayesfuse.engines.draws.rows import snapped
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.normal import Gaussian
 from bayesfuse.spec.form import Form
@@ -73,10 +74,10 @@ class _Search:
         curves, pivots = [], []
         for first, curve in zip(self.layout.starts[0], self.form.curves, strict=False):
             own = precision[first:, first:][: len(curve.knots), : len(curve.knots)]
-            ramps = curve.ramps(curve.knots)
+            ramps, rises = snapped(curve.ramps(curve.knots)), snapped(curve.rises)
             pivots += [*(pivot := own.sum(axis=0) @ ramps / own.sum()), 0.0]
             # Each segment's part in the variance of the typical curve over those rows.
-            parts = np.maximum(curve.rises * ((ramps - pivot).T @ own @ (ramps - pivot) @ curve.rises), 1e-30)
+            parts = np.maximum(rises * ((ramps - pivot).T @ own @ (ramps - pivot) @ rises), 1e-30)
             curves.append(replace(curve, steepness_weights=parts / parts.sum()) if self._learn else curve)
         # A system's hold is the share of its slope's prior variance that the rows remove.
         slopes = slice(1, len(curves) + 1)

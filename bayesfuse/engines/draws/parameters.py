@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
-from bayesfuse.engines.draws.rows import Knots
+from bayesfuse.engines.draws.rows import Knots, snapped
 from bayesfuse.numerics.simd import dot, inlined, kernel, zero_matrix, zeros
 from bayesfuse.spec.curves import MOST_SEGMENTS
 from bayesfuse.spec.form import VARYING_BENDS, Form
@@ -58,7 +58,13 @@ class Layout(NamedTuple):
         effects = form.spreads.ravel()[form.effect_spreads].ravel() ** -2.0
         precisions = np.concatenate([np.zeros(size), np.ones(bends.sum()), effects])
         return cls(
-            starts, segments, roots, np.ascontiguousarray(form.effects), penalty, np.full(size - 1, holds), precisions
+            starts,
+            snapped(segments),
+            snapped(roots),
+            np.ascontiguousarray(form.effects),
+            penalty,
+            np.full(size - 1, holds),
+            precisions,
         )
 
 

@@ -16,6 +16,15 @@ from bayesfuse.spec.form import Form
 from bayesfuse.spec.strata import Placement
 
 
+def snapped(values: Floats) -> Floats:
+    """Numbers of about 1 in size, to seven decimals.
+
+    NUTS magnifies any change in its input. Rounded, the same scores in other units or from another parser of
+    text nearly always give the very same draws.
+    """
+    return np.asarray(np.rint(values * 2.0**24) / 2.0**24)
+
+
 class Knots(NamedTuple):
     """`places` is (d, knots), padded with infinity. `starts` is (d + 1,): each system's first height in a stratum."""
 
