@@ -27,6 +27,7 @@ class _Work:
         from rich.progress import BarColumn, Progress, TextColumn
 
         console = Console(stderr=True)
+        console.file = console.file  # Fixed now, since the bar puts a proxy in the place of standard error.
         if not (console.is_terminal or console.is_jupyter):
             print(self, file=sys.stderr)
             while not self.finished.wait(_LOG_SECONDS):

@@ -4,12 +4,14 @@ import io
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 import typer
 
 from bayesfuse.cli.terminal import safe_printing
 from bayesfuse.numerics.threads import thread_count
+from bayesfuse.progress import progress
 
 KERNELS = """
 import pieces
@@ -37,6 +39,20 @@ def test_any_text_is_printed_safely(monkeypatch):
         typer.echo("é −1 声\x1b[2J\r\u202e", err=True, color=True)
     for stream in streams.values():
         assert stream.buffer.getvalue().decode("cp1252") == "é -1 \\u58f0\\x1b[2J\\r\\u202e\n"
+
+
+def test_a_progress_bar_keeps_its_own_control_codes(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("bayesfuse.progress.QUIET_SECONDS", 0)
+    shown = ""
+    with safe_printing(), progress("Working"):
+        for _ in range(200):
+            time.sleep(0.05)
+            if (shown := shown + capsys.readouterr().err).count("Working") > 1:
+                break
+    assert "\x1b[2K" in shown
+    assert "\\x1b" not in shown
 
 
 def test_compiled_code_is_kept_but_never_stale_nor_in_the_way(write, tmp_path):

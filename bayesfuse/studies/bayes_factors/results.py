@@ -73,7 +73,7 @@ def pooled(results: xr.Dataset, name: str) -> Floats:
 
 def write_results(results: xr.Dataset, path: Path) -> None:
     with whole_file(path) as temporary:
-        results.to_netcdf(temporary, engine="h5netcdf")
+        temporary.write_bytes(results.to_netcdf(engine="h5netcdf"))  # HDF5 itself crashes on a full disk.
 
 
 def resume(study: Study, folder: Path) -> xr.Dataset:
