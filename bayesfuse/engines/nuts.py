@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numba import carray, types
+from numba import types
 from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
+from numba.np.numpy_support import carray
 from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats, Ints
@@ -53,23 +54,25 @@ def array_table(arrays: Sequence[NDArray[Any]]) -> tuple[Ints, list[NDArray[Any]
     return np.array([(array.ctypes.data, len(array), array.shape[-1]) for array in kept], dtype=np.int64), kept
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _pointer(context: object, address: object) -> tuple[object, Callable[..., object]]:
+def _as_pointer(context: object, address: Any) -> tuple[object, Callable[..., object]]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> object:
         return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
 
     return types.voidptr(address), generate
 
 
+_pointer: Any = intrinsic(_as_pointer)
+
+
 @inlined
 def vector_at(entry: Ints) -> Floats:
     """The floats that a row of an `array_table` points at."""
-    return carray(_pointer(entry[0]), (entry[1],), np.float64)  # type: ignore[no-any-return]
+    return carray(_pointer(entry[0]), (entry[1],), np.float64)
 
 
 @inlined
 def matrix_at(entry: Ints, kind: type) -> NDArray[Any]:
-    return carray(_pointer(entry[0]), (entry[1], entry[2]), kind)  # type: ignore[no-any-return]
+    return carray(_pointer(entry[0]), (entry[1], entry[2]), kind)
 
 
 def run_chains(

@@ -127,7 +127,9 @@ def _from_format_2(file: h5py.File) -> Model:
 def _circumstances(file: h5py.File, spec: Spec, training: Training) -> dict[str, Any]:
     def column(variable: str, categories: Iterable[str] | None) -> Any:
         values = np.asarray(file[variable])
-        return values if categories is None else pd.Categorical.from_codes(values, pd.Index(categories, dtype="str"))
+        return (
+            values if categories is None else pd.Categorical.from_codes(values, pd.Index(list(categories), dtype="str"))
+        )
 
     context = {name: column(f"context_{k}", training.categories.get(name)) for k, name in enumerate(spec.context)}
     return {

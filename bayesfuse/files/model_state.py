@@ -59,7 +59,7 @@ def from_json(text: str, variable: Callable[[str], NDArray[Any]]) -> Any:
     def rebuilt(value: object) -> Any:
         match value:
             case {"record": name, **saved}:
-                return records[name](**{field: rebuilt(item) for field, item in saved.items()})  # type: ignore[misc]
+                return records[name](**{str(field): rebuilt(item) for field, item in saved.items()})
             case {"variable": name}:
                 array = variable(name)
                 return array.astype(float if array.dtype.kind == "f" else np.int64)

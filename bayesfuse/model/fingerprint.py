@@ -27,9 +27,9 @@ def _checksum(trials: Trials, spec: Spec) -> str:
     The shares of kinds and the choice on far scores are left out, since they may change from case to case.
     """
     scores = np.where(np.isnan(trials.scores), np.nan, trials.scores + 0.0)  # one NaN, and no −0
-    columns = [pd.DataFrame(scores), pd.Series(trials.is_h1)]
+    columns = [pd.DataFrame(scores), pd.DataFrame(trials.is_h1)]
     columns += [] if trials.context is None else [trials.context.reset_index(drop=True)]
-    columns += [] if trials.kinds is None else [pd.Series(trials.kinds)]
+    columns += [] if trials.kinds is None else [pd.Series(trials.kinds).to_frame()]
     rows = pd.util.hash_pandas_object(pd.concat(columns, axis=1, ignore_index=True), index=False).to_numpy()
     digest = hashlib.sha256(np.sort(rows).astype("<u8").tobytes())
     if trials.sources is not None:

@@ -45,7 +45,7 @@ class Part:
             if plugin is not None:
                 rows = self.placement.cells == cell
                 values[rows] = plugin.llr(self.scores if rows.all() else self.scores[rows])
-        return values + self.pattern_llr
+        return np.asarray(values + self.pattern_llr)
 
     def ratio_quantiles(self, probabilities: Sequence[float]) -> Floats:
         """(m, probabilities): of the posterior of each case's natural-log likelihood ratio, without the bound."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.spec import Spec
@@ -33,7 +34,7 @@ class Training:
 
     @classmethod
     def of(cls, trials: Trials, transformed: Trials, spec: Spec) -> Self:
-        context, gaps = {} if trials.context is None else trials.context, np.isnan(trials.scores)
+        context, gaps = pd.DataFrame() if trials.context is None else trials.context, np.isnan(trials.scores)
         rows = np.flatnonzero(gaps.any(axis=1)) if gaps.any() else np.empty(0, np.int64)
         return cls(
             systems=trials.systems,

@@ -60,7 +60,7 @@ class Curve:
 
     @property
     def is_straight(self) -> bool:
-        return self.root.shape[1] == 0
+        return self.root.size == 0
 
     def ramps(self, scores: Floats) -> Floats:
         """(m, segments): W is this times the segments' rises."""

@@ -69,7 +69,7 @@ class Form:
         bends = sum(min(curve.root.shape[1], VARYING_BENDS) for curve in self.curves)
         parts = np.repeat([SHIFT, SLOPE, BEND], [1, len(self.curves), bends])
         sizes = np.array([factor.shape[1] for factor in self.strata.factors], dtype=np.int64)
-        return 3 * np.arange(len(sizes)).repeat(sizes)[:, None] + parts
+        return np.asarray(3 * np.arange(len(sizes)).repeat(sizes)[:, None] + parts)
 
     @property
     def to_raw(self) -> Floats:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.spec.curves import Curve
@@ -74,7 +74,7 @@ class Regression:
         return design_rows(scores, *self.scaling)
 
 
-def _class_weights(trials: Trials, curves: list[Curve], placement: Placement, rows: Floats, spec: Spec) -> Floats:
+def _class_weights(trials: Trials, curves: list[Curve], placement: Placement, rows: Ints, spec: Spec) -> Floats:
     """(cells, 2): one over each class's design effect.
 
     A cell takes the larger of its own and that of all trials, since cells share sources and coefficients too.

@@ -13,10 +13,10 @@ from bayesfuse.trials.record import RowNamer, rows_from_zero
 
 def categories(values: ArrayLike) -> pd.Categorical:
     """Values as sorted categories of text. 7, 7.0 and " 7" are one category, and an empty cell is missing."""
-    codes, distinct = pd.factorize(pd.Series(values))  # type: ignore[arg-type]
+    codes, distinct = pd.factorize(pd.Series(values))
     names = [re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip()) or None for value in distinct]
     merged = pd.Categorical(pd.array([*names, None], dtype="str"))
-    return pd.Categorical.from_codes(merged.codes[codes], dtype=merged.dtype)  # type: ignore[arg-type]
+    return pd.Categorical.from_codes(merged.codes[codes], dtype=merged.dtype)
 
 
 def context_frame(

@@ -24,7 +24,7 @@ _SAMPLED = 10_000  # of a class's scores, from which its quantiles are taken
 
 def credible_range(trials: Trials) -> Floats:
     """(2, d): for each system, the least and the greatest score that its training scores can speak for."""
-    limits = np.full((2, len(trials.systems)), np.inf) * [[-1], [1]]
+    limits = np.tile([[-np.inf], [np.inf]], len(trials.systems))
     lows, highs = column_range(trials.scores)
     for k, classes in enumerate(_samples(trials)):
         if lows[k] < highs[k] and classes:

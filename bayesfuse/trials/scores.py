@@ -115,7 +115,7 @@ def blank_codes(scores: Floats, codes: Sequence[float]) -> Floats:
 def refuse_infinite(scores: Floats, systems: Sequence[str], where: RowNamer = rows_from_zero) -> None:
     infinite = np.isinf(scores)
     if infinite.any():
-        column = infinite.any(axis=0).argmax()
+        column = int(infinite.any(axis=0).argmax())
         raise InputError(
             f"System {systems[column]!r} has an infinite score ({where(np.flatnonzero(infinite[:, column]))}); "
             f"{infinite.sum()} in all. Only the curved shape can place one. A missing score is NaN."

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
-from numba import carray
 from numba.core.ccallback import CFunc
+from numba.np.numpy_support import carray
 from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats
@@ -38,7 +39,14 @@ class Density:
         return log_posterior(theta, self.layout, self._blocks, self.stand_in.quadratic, self.case)
 
     def compiled(self) -> Compiled:
-        arrays = [*self.layout, *self._blocks, *self.stand_in.quadratic, self.case, self.whitening.mean, self._root]
+        arrays: list[Any] = [
+            *self.layout,
+            *self._blocks,
+            *self.stand_in.quadratic,
+            self.case,
+            self.whitening.mean,
+            self._root,
+        ]
         return Compiled(_callback(), len(self._root), *array_table(arrays))
 
     @cached_property
