@@ -66,4 +66,4 @@ def main(data: Path) -> None:
             missed = gap > np.maximum(0.05, 0.03 * np.abs(expected))
             shares.append(np.mean([~missed, found.rough, missed & ~found.rough, gap > found.error / LN10], axis=1))
         counts = " + ".join(f"{count:,}" for count in np.bincount(~train.is_h1))
-        print_row(scores.name, counts, *(f"{share:.2%}" for share in [*np.mean(shares, axis=0), far_share(scores)]))
+        print_row([scores.name, counts, *(f"{share:.2%}" for share in [*np.mean(shares, axis=0), far_share(scores)])])

@@ -63,4 +63,4 @@ def main(data: Path) -> None:
     print_header("conditions", "pooled", "separate", "with conditions", "over the better")
     for name, design in designs.items():
         means = np.mean([costs(*design(np.random.default_rng(repeat))) for repeat in range(REPEATS)], axis=0)
-        print_row(name, *(f"{cost:.3f}" for cost in means), f"{means[2] / means[:2].min():.3f}")
+        print_row([name, *(f"{cost:.3f}" for cost in means), f"{means[2] / means[:2].min():.3f}"])
