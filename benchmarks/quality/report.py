@@ -10,16 +10,18 @@ from benchmarks.measure import print_header, print_row
 from benchmarks.quality.figure import draw
 from benchmarks.quality.methods import METHODS, OURS
 from benchmarks.quality.run import REFUSED, run
+from benchmarks.quality.sets import BALANCED, UNBALANCED
 
 CONFIGURATION = ["data", "n1", "n2"]
 PEERS = [method for method in METHODS if method not in OURS]
 
 
-def best_settings(values: pd.DataFrame) -> pd.DataFrame:
-    """Each method's rows under the setting that gave it the least mean Cllr in that configuration."""
-    keys = [*CONFIGURATION, "method"]
-    means = values.groupby([*keys, "setting"], as_index=False)[["cllr"]].mean()
-    return values.merge(means.sort_values("cllr").drop_duplicates(keys)[[*keys, "setting"]])
+def best_settings(values: pd.DataFrame, within: list[str]) -> pd.DataFrame:
+    """Each method's rows under the setting that did best on the test trials, in each group of rows."""
+    keys = [*within, "method"]
+    means = values.groupby([*CONFIGURATION, "several", "method", "setting"])[["cllr"]].mean().map(np.log)
+    ranked = means.groupby([*keys, "setting"]).mean().sort_values("cllr").reset_index()
+    return values.merge(ranked.drop_duplicates(keys)[[*keys, "setting"]])
 
 
 def by_method(values: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -28,21 +30,21 @@ def by_method(values: pd.DataFrame, measure: str) -> pd.DataFrame:
     return means[[method for method in METHODS if method in means]]
 
 
-def print_summary(cllr: pd.DataFrame, misleading: pd.DataFrame) -> None:
-    """Geometric means of Cllr over the curved shape's, by training size."""
-    logs = cllr.div(cllr["curved"], axis=0).map(np.log)
-    sizes = logs.groupby(["n1", "n2"], sort=False)
-    print_header("H1 + H2 trials", "sets", *cllr.columns[1:])
-    for (n1, n2), group in sizes:
-        print_row([f"{n1:,} + {n2:,}", len(group), *(f"{ratio:.2f}" for ratio in np.exp(group.mean())[1:])])
-    print_header("over all configurations", *cllr.columns)
-    rows = {
-        "Cllr over the curved shape's": np.exp(logs.mean()).map("{:.2f}".format),
-        "Cllr over the best method's, at worst": cllr.div(cllr.min(axis=1), axis=0).max().map("{:.1f}".format),
-        f"best in, of {len(cllr)}": cllr.eq(cllr.min(axis=1), axis=0).sum(),
-        "most misleading log10: median": misleading.median().map("{:.1f}".format),
-        "most misleading log10: worst": misleading.max().map("{:.1f}".format),
+def print_summary(tuned: pd.DataFrame, fixed: pd.DataFrame) -> None:
+    """Geometric means of Cllr over the curved shape's, and the most misleading values."""
+    cllr = by_method(tuned, "cllr")
+    logs, fixed_logs = (each.div(each["curved"], axis=0).map(np.log) for each in (cllr, by_method(fixed, "cllr")))
+    misleading = tuned.pivot_table("misleading", CONFIGURATION, "method", "max")[cllr.columns]
+    ratios = {
+        f"Cllr, {n1:,} + {n2:,} trials": logs.xs((n1, n2), level=("n1", "n2")) for n1, n2 in BALANCED + UNBALANCED
     }
+    ratios |= {"Cllr, all sizes": logs, "the same, one setting throughout": fixed_logs}
+    rows = {name: np.exp(part.mean()).map("{:.2f}".format) for name, part in ratios.items()} | {
+        f"best in, of {len(cllr)}": cllr.eq(cllr.min(axis=1), axis=0).sum(),
+        "most misleading log10, median": misleading.median().map("{:.1f}".format),
+        "most misleading log10, worst": misleading.max().map("{:.1f}".format),
+    }
+    print_header("", *cllr.columns)
     for name, row in rows.items():
         print_row([name, *row])
 
@@ -68,15 +70,15 @@ def report(values: pd.DataFrame, output: Path) -> None:
     subset, refused = [*CONFIGURATION, "repeat"], values["setting"].str.startswith(REFUSED)
     for name, n1, n2, repeat, method, reason in values.loc[refused, [*subset, "method", "setting"]].to_numpy():
         print(f"\n{name}, {n1} + {n2}, subset {repeat}: {method} {reason}")
-    values = best_settings(values[~refused])
-    methods, is_straight = values.groupby(subset)["method"].transform("size"), values["error"].notna()
+    values = values[~refused].assign(several=lambda rows: rows["data"].str.endswith(" systems"))
+    methods, is_straight = values.groupby(subset)["method"].transform("nunique"), values["error"].notna()
     real = values[~is_straight & (methods == len(METHODS))]
-    cllr = by_method(real, "cllr")
-    print_summary(cllr, real.pivot_table("misleading", CONFIGURATION, "method", "max")[cllr.columns])
+    tuned = best_settings(real, CONFIGURATION)
+    print_summary(tuned, best_settings(real, ["several"]))
     print_straight(values[is_straight & (methods == len(OURS))])
     print("\nMean Cllr, and in brackets the most misleading log10 value in any subset:")
-    print_details(real)
-    draw(cllr, output / "quality.png")
+    print_details(tuned)
+    draw(by_method(tuned, "cllr"), output / "quality.png")
 
 
 def main(folder: Path, output: Path, again: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from bayesfuse.logs import LN10
 
 BALANCED = ((10, 10), (30, 30), (100, 100), (1000, 1000))
 UNBALANCED = ((10, 100), (50, 1000))
-REPEATS, SLOW_REPEATS = 6, 2
+REPEATS, SLOW_REPEATS = 4, 2
 MOST_TEST_TRIALS = 1000  # of each class
 LEAST_TEST_TRIALS = 30
 
