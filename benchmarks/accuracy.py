@@ -14,11 +14,12 @@ from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
 from benchmarks.quality.sets import Labelled, ScoreSet, real_sets
 
-DRAWS, SEEDS, SUBSETS = 40_000, 3, 200
+DRAWS, SEEDS, SUBSETS = 20_000, 3, 200
+BATCHES = 20
 
 
 def plain_values(train: Labelled, cases: Floats) -> Floats:
-    """log10 Bayes factors from every row, in the model's own coordinates. It shares only the knots and their prior."""
+    """(2, cases): log10 Bayes factors and their standard errors. Only the knots and their prior are the package's."""
     import pymc as pm
     import pytensor.tensor as pt
 
@@ -36,12 +37,14 @@ def plain_values(train: Labelled, cases: Floats) -> Floats:
         trace = pm.sample(DRAWS // 4, chains=4, nuts_sampler="nutpie", random_seed=0, quiet=True)
     draws, (first, second) = trace.posterior["rises"].to_numpy().reshape(DRAWS, -1), 0.1 / (counts + 1)
 
-    def value(row: Floats) -> float:
+    def value(row: Floats) -> tuple[float, float]:
         h1 = expit(draws @ row)
         as_h1, as_h2 = (1 - first) * h1 + first * (1 - h1), second * h1 + (1 - second) * (1 - h1)
-        return float(np.log10(np.mean(as_h1 / (as_h1 + as_h2)) / np.mean(as_h2 / (as_h1 + as_h2))))
+        zeta = (as_h1 / (as_h1 + as_h2)).reshape(BATCHES, -1).mean(axis=1)
+        mean = zeta.mean()
+        return np.log10(mean / (1 - mean)), zeta.std(ddof=1) / np.sqrt(BATCHES) / (mean * (1 - mean) * LN10)
 
-    return np.array([value(row) for row in design(cases)])
+    return np.transpose([value(row) for row in design(cases)])
 
 
 def far_share(scores: ScoreSet) -> float:
@@ -59,11 +62,12 @@ def main(data: Path) -> None:
     print_header("data", "trials", "within 0.05 or 3%", "say so", "miss unsaid", "beyond their error", "far, from 30")
     for scores in real_sets(data):
         train, test = scores.subset(max(scores.sizes, key=sum), 0)
-        expected, shares = plain_values(train, test.scores), []
+        (expected, doubt), shares = plain_values(train, test.scores), []
         for seed in range(SEEDS):
             found = bf.Fusion(keep_outliers=True, random_state=seed).fit(*train).model_.value(test.scores)
             gap = np.abs(found.llr / LN10 - expected)
             missed = gap > np.maximum(0.05, 0.03 * np.abs(expected))
-            shares.append(np.mean([~missed, found.rough, missed & ~found.rough, gap > found.error / LN10], axis=1))
+            beyond = gap > np.hypot(found.error / LN10, 3 * doubt)
+            shares.append(np.mean([~missed, found.rough, missed & ~found.rough, beyond], axis=1))
         counts = " + ".join(f"{count:,}" for count in np.bincount(~train.is_h1))
         print_row([scores.name, counts, *(f"{share:.2%}" for share in [*np.mean(shares, axis=0), far_share(scores)])])
