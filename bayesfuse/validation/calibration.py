@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.errors import option
 from bayesfuse.metrics.inputs import independent_trials
 from bayesfuse.metrics.recalibration import FREEDOM, deviances
 from bayesfuse.spec.dependence import effective_counts
@@ -68,16 +67,6 @@ class Calibration:
         else:
             tests = [test for test in self.tests if test.group is group]
         return min(tests, key=lambda test: (not test.failed, test.p_value), default=None)
-
-    def advice(self) -> list[str]:
-        """What would mend the failures."""
-        groups = [test.group for test in self.failures if test.group is not None and test.group.role == "by"]
-        if columns := list(dict.fromkeys(group.column for group in groups)):
-            return [
-                f"What a score is worth depends on {' and '.join(columns)}. If that is known for a case, "
-                f"fit and validate with {option('conditions', columns)}."
-            ]
-        return []
 
     def __str__(self) -> str:
         if not (failures := self.failures):

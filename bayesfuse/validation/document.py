@@ -60,7 +60,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
             + [str(calibration)] * bool(calibration.failures),
             "criteria": _criteria(validation.criteria),
             "calibrated": not calibration.failures,
-            "advice": calibration.advice(),
+            "advice": validation.advice,
             "fusion_helped": validation.fusion_helped,
             "fusion": None if comparison is None else str(comparison),
             "cautions": validation.cautions,

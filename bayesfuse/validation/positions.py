@@ -12,6 +12,7 @@ from bayesfuse.validation.bounds import Range
 from bayesfuse.validation.conditions import combinations
 
 BINS = 60
+_SPIKE = 0.02  # A class is a spike if the middle 90% of it takes less than this share of the axis.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Position:
     """Of one score of the case. Pairs are (H1, H2).
 
     The histograms span the training scores and the case, on the model's (transformed) scale. `place` is the
-    case's position along them, from 0 to 1.
+    case's position along them, from 0 to 1. The scale is `compressed` if one class would otherwise be a spike.
     """
 
     system: str
@@ -28,6 +29,7 @@ class Position:
     share_below: tuple[float, float]
     histograms: tuple[Floats, Floats]
     place: float
+    compressed: bool
 
     @property
     def outside(self) -> bool:
@@ -47,11 +49,18 @@ def positions(model: Model, case: Screened) -> tuple[Position, ...]:
         if not present[k] or is_h1.all() or not is_h1.any():
             continue
         scaled = finite_ends(np.append(model.transformed.scores[has, k], case.scores[0, k])[:, None])[:, 0]
+        low, middle, high = min(
+            (np.quantile(scaled[:-1][side], [0.05, 0.5, 0.95]) for side in (is_h1, ~is_h1)), key=np.ptp
+        )
+        if compressed := bool(0 < high - low < _SPIKE * np.ptp(scaled)):
+            scaled = np.arcsinh((scaled - middle) / (high - low))
         places = (scaled - scaled.min()) / (np.ptp(scaled) or 1.0)
         h1, h2 = (np.histogram(places[:-1][side], BINS, (0, 1))[0] for side in (is_h1, ~is_h1))
         below = float(np.mean(scores[is_h1] < score)), float(np.mean(scores[~is_h1] < score))
         span = float(scores.min()), float(scores.max())
-        found.append(Position(trials.systems[k], score, span, below, (h1 / h1.max(), h2 / h2.max()), places[-1]))
+        found.append(
+            Position(trials.systems[k], score, span, below, (h1 / h1.max(), h2 / h2.max()), places[-1], compressed)
+        )
     return tuple(found)
 
 

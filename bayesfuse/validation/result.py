@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Floats
+from bayesfuse.errors import option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import Metric, metrics_for
 from bayesfuse.model import Model
@@ -106,6 +107,25 @@ class Validation(Measured):
         return f"The system {verb[self.outcome]} the validation criteria."
 
     @property
+    def advice(self) -> list[str]:
+        """What might mend a miscalibration."""
+        groups, advice = [test.group for test in self.calibration.failures], []
+        columns = list(dict.fromkeys(group.column for group in groups if group and group.role == "by"))
+        of_h2 = {each.condition.column for each in self.conditions if each.condition.borrowed == "H1"}
+        if known := [column for column in columns if column not in of_h2]:
+            advice.append(
+                f"What a score is worth depends on {' and '.join(known)}. If that is known for a case, "
+                f"fit and validate with {option('conditions', known)}."
+            )
+        if kinds := [column for column in columns if column in of_h2]:
+            advice.append(
+                f"Some values of {kinds[0]} have H2 trials only. If it names kinds of H2, see {option('kinds')}."
+            )
+        if None in groups and self.model.spec.shape == "linear":
+            advice.append(f"The scores may not follow a line: try {option('shape', 'curved')}.")
+        return advice
+
+    @property
     def cautions(self) -> tuple[str, ...]:
         """What a reader must know, whatever the verdict."""
         failed = [str(each.condition) for each in self.conditions if each.outcome == "not met"]
@@ -145,7 +165,7 @@ class Validation(Measured):
         own = [each for each in self.conditions if each.condition.role == "condition" and not each.condition.borrowed]
         lines = [
             self.verdict,
-            *(f"  {line}" for line in (*self.criteria, self.calibration, *self.calibration.advice())),
+            *(f"  {line}" for line in (*self.criteria, self.calibration, *self.advice)),
             *([] if self.comparison is None else [str(self.comparison)]),
             f"By the {METHOD_NAMES[self.plan.bounds]}, the held-out values support log10 Bayes factors "
             f"{span(self.support.overall)}.",

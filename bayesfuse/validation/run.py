@@ -115,8 +115,9 @@ def validate_model(
 def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:
     """The model's own, and the user's where they are not the same."""
     own = own_conditions(trials)
-    asked = [] if by is None else split_conditions(by, trials.is_h1)
-    return own + [group for group in asked if group.column not in {each.column for each in own}]
+    if by is None:
+        return own
+    return own + split_conditions(by.loc[:, ~by.columns.isin([each.column for each in own])], trials.is_h1)
 
 
 def _bounds(

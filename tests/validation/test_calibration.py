@@ -90,4 +90,5 @@ def test_a_line_fails_on_the_cartridge_cases(shared_data):
     validation = validate(np.append(h1, h2), np.arange(665) < 188)
     assert [criterion.outcome for criterion in validation.criteria] == ["met"]
     assert not validation.passed
+    assert "shape='curved'" in validation.advice[0]
     assert validation.worst.trials.query("`class` == 'H2'").log10_bf.iloc[0] > 5
