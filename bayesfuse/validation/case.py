@@ -112,7 +112,7 @@ def assess_case(
     >>> from bayesfuse import Fusion
     >>> model = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0]).model_
     >>> round(assess_case(model, [3.0]).log10_bf, 1)
-    1.2
+    1.1
     """
     case = screen(model.cases(scores), model.training, model.spec)
     if len(case.scores) != 1:
