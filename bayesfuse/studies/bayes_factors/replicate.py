@@ -54,7 +54,7 @@ def _from_draws(study: Study, regression: Regression, case: float) -> Values:
     values: Values = {
         "r_hat": (h1.r_hat_and_ess[0], h2.r_hat_and_ess[0]),
         "ess": (h1.r_hat_and_ess[1], h2.r_hat_and_ess[1]),
-        "divergences": (h1.divergences, h2.divergences),
+        "divergences": (h1.divergences or 0, h2.divergences or 0),
     }
     for name, estimate in (("bf1", odds_ratio(h1, h2)), ("bf2", mean_likelihood_ratio(h2))):
         values |= {
