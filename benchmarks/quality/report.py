@@ -55,7 +55,7 @@ def print_details(real: pd.DataFrame) -> None:
         cllr, misleading = (group.pivot_table(measure, "repeat", "method") for measure in ("cllr", "misleading"))
         gaps = cllr["curved"] - cllr[cllr[PEERS].mean().idxmin()]
         cells = [f"{cllr[method].mean():.3f} ({misleading[method].max():.1f})" for method in METHODS]
-        print_row([name, f"{n1!s} + {n2!s}", *cells, f"{gaps.mean():+.3f} ({gaps.sem():.3f})"])
+        print_row([name, f"{n1:,} + {n2:,}", *cells, f"{gaps.mean():+.3f} ({gaps.std() / len(gaps) ** 0.5:.3f})"])
 
 
 def print_straight(straight: pd.DataFrame) -> None:
