@@ -329,7 +329,18 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def load(path: str | Path) -> Fusion:
-    """Read the model that `Fusion.save` or `bayesfuse fit` wrote to `path`. It fits nothing, and runs no code."""
+    """Read a model that `Fusion.save` or `bayesfuse fit` wrote. It fits nothing, and runs no code.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Examples
+    --------
+    >>> Fusion(shape="linear").fit([0.1, 0.4, 0.3, 0.9], [0, 0, 1, 1]).save("model.nc")
+    >>> load("model.nc").shape
+    'linear'
+    """
     from bayesfuse.files.model_file import load_model
 
     return Fusion.from_model(load_model(path))

@@ -23,7 +23,19 @@ class ClosedForm:
 
 
 def lr_true(case: ArrayLike, means: tuple[float, float] = (1.5, 0.0), sigma: float = 1.0) -> ClosedForm:
-    """The likelihood ratio at the true means under H1 and H2 (Eq. 16)."""
+    """The likelihood ratio at the true means under H1 and H2 (Eq. 16).
+
+    Parameters
+    ----------
+    case : float or (m,)
+    means : the mean score under H1, and under H2
+    sigma : the scores' sd
+
+    Examples
+    --------
+    >>> round(lr_true(3.0).log10, 3)
+    1.466
+    """
     check_gaussian_model(sigma, means)
     first, second = means
     return _closed_form((first - second) / sigma * (_finite("case", case) - (first + second) / 2) / sigma)
@@ -37,7 +49,20 @@ def bf_true(
     prior_means: tuple[float, float] = (1.5, 0.0),
     nu: float = 10.0,
 ) -> ClosedForm:
-    """BF_TRUE, the ratio of the two posterior predictive densities at the case (Eq. 18-21)."""
+    """BF_TRUE, the ratio of the two posterior predictive densities at the case (Eq. 18-21).
+
+    Parameters
+    ----------
+    case : float or (m,)
+    h1_scores, h2_scores : (n1,) and (n2,)
+    sigma : the scores' sd
+    prior_means, nu : the prior on each class's mean has these means, and variance nu × sigma²
+
+    Examples
+    --------
+    >>> round(bf_true(3.0, [1.0, 2.0], [-0.5, 0.5]).log10, 3)
+    0.993
+    """
     check_gaussian_model(sigma, prior_means, nu)
     cases = _finite("case", case)
 

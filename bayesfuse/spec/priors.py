@@ -13,9 +13,18 @@ type PerCoefficient = float | tuple[float, ...]
 
 @dataclass(frozen=True)
 class Normal:
-    """Independent Normal priors. Give one value for all coefficients, or one each, the intercept first.
+    """Independent Normal priors on the intercept and the weights.
 
-    They apply to the coefficients of the standardised scores, or with `raw` to those in the scores' own units.
+    Parameters
+    ----------
+    sd, mean : float, or (d + 1,) with the intercept's first
+    raw : bool
+        They apply to the weights in the scores' own units, not to the standardised ones. It implies the linear shape.
+
+    Examples
+    --------
+    >>> print(Normal(sd=(10, 2), mean=(0, 1)))
+    Normal(mean [0, 1], sd [10, 2]) on standardised coefficients
     """
 
     sd: PerCoefficient = 5.0
@@ -44,7 +53,21 @@ class Normal:
 
 @dataclass(frozen=True)
 class StudentT:
-    """Independent Student t priors with `df` degrees of freedom; otherwise as `Normal`."""
+    """Independent Student t priors on the intercept and the weights.
+
+    Parameters
+    ----------
+    df : float
+        The degrees of freedom, at least 1.
+    scale, mean : float, or (d + 1,) with the intercept's first
+    raw : bool
+        As in `Normal`.
+
+    Examples
+    --------
+    >>> print(StudentT(df=4))
+    Student t(df 4, mean 0, scale 5) on standardised coefficients
+    """
 
     df: float = 3.0
     scale: PerCoefficient = 5.0
@@ -69,10 +92,23 @@ class StudentT:
 
 @dataclass(frozen=True)
 class PyMCPrior:
-    """A prior built by the user's function.
+    """A prior built by the user's function. A bare function passed as `prior=` means `PyMCPrior(function)`.
 
-    `build(names)` is called inside the PyMC model with the coefficients' names, "intercept" first. It returns
-    one vector of that length. A bare function passed as `prior=` means `PyMCPrior(function)`.
+    Parameters
+    ----------
+    build : function
+        Called inside the PyMC model with the d + 1 coefficients' names, the intercept's first. It returns one
+        vector of that length.
+    raw : bool
+        As in `Normal`.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> def laplace(names):
+    ...     return pm.Laplace("weights", 0, 3, shape=len(names))
+    >>> print(PyMCPrior(laplace))
+    PyMC function laplace on standardised coefficients
     """
 
     build: Callable[[tuple[str, ...]], object]
