@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from bayesfuse.errors import InputError
@@ -75,7 +76,7 @@ def _header_row(
         row = [*rows[at], *[""] * (len(columns) - len(rows[at]))]
         unnamed = [index for index in used if not row[index]]
         has_corner = unnamed == used[:1] and len(used) > 1
-        if has_corner and not seen_data and _is_numbered_header(row, columns, used):
+        if not seen_data and _is_numbered_header(row, columns, used, has_corner):
             return at
         typed = [test(row[k]) for k, test in tests.items() if row[k].lower() not in options.missing_words]
         if typed and all(typed) and not unnamed:
@@ -110,10 +111,12 @@ def _type_test(column: Row, options: ReadOptions) -> Callable[[str], bool] | Non
     return next((test for test in (number, label) if share(map(test, cells)) >= 0.5), None)
 
 
-def _is_numbered_header(row: Row, columns: Sequence[Row], used: Sequence[int]) -> bool:
-    """After an empty corner, a matrix or a pandas table may head its columns with whole numbers."""
-    names, corner = [row[index] for index in used[1:]], columns[used[0]]
-    if not all(corner) or len(set(names)) < len(names) or any(map(is_fraction, names)):
+def _is_numbered_header(row: Row, columns: Sequence[Row], used: Sequence[int], has_corner: bool) -> bool:
+    """pandas heads unnamed columns 0, 1, 2. After an empty corner, a matrix may head them with any whole numbers."""
+    names, corner = [row[index] for index in used[has_corner:]], columns[used[0]]
+    if names == list(map(str, range(len(names)))) and len(names) > 1 and any(map(is_fraction, chain(*columns))):
+        return True
+    if not has_corner or not all(corner) or len(set(names)) < len(names) or any(map(is_fraction, names)):
         return False
     return set(corner) <= set(names) or all(any(map(is_fraction, columns[index])) for index in used[1:])
 

@@ -10,7 +10,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 _BARE_SCORES = _set("score scores llr lr")
-_SCORES = _BARE_SCORES | _set("bf similarity distance sim dist cosine euclidean correlation probability logit")
+_SCORES = _BARE_SCORES | _set("bf similarity distance sim dist cosine euclidean correlation probability logit plda")
 _FIRST_SIDE = _set("enrol enroll enrolment enrollment claimed gallery modelid")
 _SECOND_SIDE = _set("probe segment segmentid seg utterance utt query questioned")
 _SOURCES = _set(
@@ -32,12 +32,15 @@ _CONDITIONS = _set(
 )
 _MEASURES = _set(
     "time datetime timestamp date epoch elapsed latency runtime duration dur seconds secs sec ms length len quality "
-    "qual nfiq snr size area resolution frames threshold"
+    "qual nfiq fiqa snr size area resolution frames threshold minutes mins hour hours days count num words width "
+    "height pixels dpi sharpness blur brightness contrast yaw pitch"
 )
 _DECISIONS = _set("decision decided predicted prediction pred output result outcome verdict accept accepted conclusion")
 
 _TRUE = "(is|true|actual|real|known|correct|gt|groundtruth)?"
-_NEUTRAL = "label|class|truth|groundtruth|gt|actual|hypothesis|y|ytrue|z|key|targettype|trialtype"
+_NEUTRAL = (
+    "label|class|truth|groundtruth|gt|gold(standard)?|expected|actual|hypothesis|y(true)?|z|key|(target|trial)type"
+)
 _H1 = f"target|genuine|match(ed|ing)?|mated?|bonafide|h1|hp|same(origin|id|finger|{'|'.join(_SOURCES)})?"
 _H2 = f"(non|not|no|mis|un)({_H1})|impost[oe]r|diff(erent)?(origin|id|{'|'.join(_SOURCES)})?|spoof|h2|hd"
 _TAIL = "s?(pair|trial|label|flag)?"
@@ -90,8 +93,8 @@ def names_condition(name: str) -> bool:
 
 
 def names_measure(name: str) -> bool:
-    """Whether the heading is that of a time, a duration or a quality."""
-    return bool(words(name) & _MEASURES)
+    """Whether the heading is that of a time, a duration, a quality or a count: `n_minutiae`, `speech (s)`."""
+    return bool(words(name) & _MEASURES or re.search(r"(?i)^n[_ .]|[_ (]s\)?$|net.?speech", name))
 
 
 def names_decision(name: str) -> bool:
@@ -111,13 +114,13 @@ def names_label(name: str) -> bool:
 
 def yes_means_h1(name: str) -> bool:
     """Whether the heading names H1 or is neutral. Under any other, 1 may as well mean H2."""
-    return names_truth(name) or re.fullmatch(rf"{_TRUE}({_H1}){_TAIL}|decision|column\d+", plain(name)) is not None
+    return names_truth(name) or re.fullmatch(rf"{_TRUE}({_H1}){_TAIL}|decision|(column|v)\d+", plain(name)) is not None
 
 
 def is_column_name(cell: str) -> bool:
     """Whether a cell is one of the usual headings, rather than an id or a label."""
     name = plain(cell)
-    usual = name in _SCORES | _IDS | _ID_NAMES | {"decision"} or (yes_means_h1(name) and not name.startswith("column"))
+    usual = name in _SCORES | _IDS | _ID_NAMES or (name.isalpha() and yes_means_h1(name))
     return len(name) > 1 and usual and means_h1(name) is None
 
 

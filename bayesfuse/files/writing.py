@@ -74,10 +74,9 @@ def submission(frame: pd.DataFrame, ids: Sequence[str], llr: pd.Series, form: st
     names = [name.casefold() for name in ids]
     if form == "nist" and "segmentid" in names and {"modelid", "imageid"} & set(names):
         return frame[list(ids)].set_axis(names, axis=1).assign(LLR=llr)
-    if len(ids) == 2 and form == "nist":
-        return frame[list(ids)].set_axis(["modelid", "segmentid"], axis=1).assign(side="a", LLR=llr)
-    if len(ids) == 3 and form == "nist":
-        return frame[list(ids)].set_axis(["modelid", "segmentid", "side"], axis=1).assign(LLR=llr)
+    if form == "nist" and len(ids) in (2, 3):
+        side = frame[ids[2]] if ids[2:] else "a"
+        return frame[list(ids[:2])].set_axis(["modelid", "segmentid"], axis=1).assign(side=side, LLR=llr)
     columns = [column for column, name in zip(ids, names, strict=True) if name != "side"]
     if form == "nist" or len(columns) not in (1, 2):
         raise InputError(

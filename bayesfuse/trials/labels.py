@@ -1,7 +1,7 @@
 """Which of two labels means H1."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -87,19 +87,20 @@ def two_classes(labels: ArrayLike) -> tuple[NDArray[np.generic], Bools]:
     return classes, (np.array(names) == canonical(classes[1]))[codes]
 
 
+def find_label(label: object, among: Collection[str]) -> str | None:
+    """The canonical label that this one names. Python has True == 1, so either spelling names the other."""
+    wanted = canonical(label)
+    same = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(wanted)
+    return next((name for name in (wanted, same) if name in among), None)
+
+
 def h1_position(classes: Iterable[object], positive: object = None) -> int | None:
     """Which of the two classes is H1, or None if nothing tells."""
     names = [canonical(label) for label in classes]
-    if positive is None:
-        known = known_positive(names)
-        return None if known is None else names.index(known)
-    wanted = canonical(positive)
-    if wanted not in names:
-        # Python has True == 1, so either spelling names the other.
-        wanted = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(wanted, wanted)
-    if wanted not in names:
+    found = known_positive(names) if positive is None else find_label(positive, names)
+    if found is None and positive is not None:
         raise InputError(f"The positive label {positive!r} is neither of the labels {names[0]!r}, {names[1]!r}.")
-    return names.index(wanted)
+    return None if found is None else names.index(found)
 
 
 def h1_mask(labels: ArrayLike, positive: object = None) -> Bools:

@@ -59,6 +59,9 @@ def test_whole_number_scores_are_fitted_and_mentioned(table, write):
         ("Duration (s)", SHUFFLED / 7),
         ("quality_score", SHUFFLED / 7),
         ("NFIQ2", SHUFFLED * 3),
+        ("speech_s", SHUFFLED / 7),
+        ("n_minutiae", SHUFFLED * 3),
+        ("recorded", 1.7e9 + SHUFFLED * 61),
         ("clock", 1.7e9 + ROWS * 3.37),
         ("clock", np.r_[:20, :40] * 0.37),
     ],
@@ -80,6 +83,19 @@ def test_beside_the_one_score_a_column_is_left_out_only_if_that_changes_nothing(
     ]
     assert read(table.assign(finger=ROWS % 4 * 7), write).systems == ("score",)
     assert read(table.assign(finger=np.where(ROWS % 3, "9.5 M", "8 W")), write).systems == ("score",)
+
+
+@pytest.mark.parametrize("names", [("score", "score2"), ("face_score", "voice_score"), ("s1", "s_norm")])
+def test_ordinary_headings_raise_no_question(names, table, write):
+    assert read(table.rename(columns=dict(zip(("face", "finger"), names, strict=True))), write).systems == names
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_the_numbers_that_pandas_puts_over_unnamed_columns_are_no_trial(index, table, write, readings):
+    unnamed = table.assign(label=(ROWS < 20) * 1)[["face", "label"]].set_axis([0, 1], axis=1)
+    found = readings(write(unnamed.to_csv(index=index)))[0]
+    np.testing.assert_array_equal(found.matrix[:, 0], table["face"])
+    np.testing.assert_array_equal(found.is_h1, ROWS < 20)
 
 
 def test_a_ranked_list_is_read(table, write):

@@ -29,7 +29,14 @@ def with_people(table, enrol="{}", probe="{}"):
 
 @pytest.mark.parametrize(
     ("enrol", "probe"),
-    [("s{}", "s{}"), ("{}.0", "{}"), ("{}", "{}"), ("id{}/a/{}.wav", "id{}/b/{}.wav"), ("id{}", "id{}-{}")],
+    [
+        ("s{}", "s{}"),
+        ("{}.0", "{}"),
+        ("{}", "{}"),
+        ("id{}/a/{}.wav", "id{}/b/{}.wav"),
+        ("id{}", "id{}-{}"),
+        ("data/id{}/{}.jpg", "data/id{}/0{}.jpg"),
+    ],
 )
 def test_ids_that_are_equal_exactly_in_h1_are_the_sources(enrol, probe, table, read):
     table, people = with_people(table, enrol, probe)
@@ -68,6 +75,12 @@ def test_a_row_that_contradicts_the_sources_is_shown(headings, row, typo, table,
     kept, dropped = readings(path)
     assert (tuple(kept.sources), dropped.sources) == (headings, None)
     assert kept.systems == dropped.systems == ("face", "finger")
+
+
+@pytest.mark.parametrize("spellings", [("s{}", "S{}"), ("10{}", "010{}")])
+def test_ids_that_are_spelled_otherwise_on_each_side_are_shown(spellings, table, read):
+    with pytest.raises(InputError, match="contradict the label in 20 trials"):
+        read(with_people(table, *spellings)[0])
 
 
 @pytest.mark.parametrize("word", ["attack", "attack/print", "-", "Unknown", "", "NA"])

@@ -8,20 +8,21 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import option
 from bayesfuse.files import vocabulary
-from bayesfuse.files.cells import as_ids, distinct_codes, few_values, is_fraction, is_numeral, target_labels
+from bayesfuse.files.cells import as_ids, distinct_codes, few_values, is_fraction, is_numeral, target_labels, to_arrow
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
-from bayesfuse.trials.labels import PLAIN_LABELS, canonical, known_positive, means_h1
+from bayesfuse.trials.labels import PLAIN_LABELS, canonical, find_label, known_positive, means_h1
 from bayesfuse.trials.limits import MAX_KINDS
 
 type Sides = np.typing.NDArray[np.int8]
 
-# Python has True == 1, so either spelling names the other.
-_SAME = {"true": "1", "false": "0", "1": "true", "0": "false"}
+# A system's answers correlate with the truth by more than this, up to an error rate of about 30%.
+_ANSWER_CORRELATION = 0.4
 
 
 class Claim(IntEnum):
@@ -77,12 +78,11 @@ def candidates(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> list[Ca
     taken = set(map(sheet.find, (*options.scores, *options.reserved)))
     free = [column for column in sheet.columns if column not in taken]
     found = [each for column in free if (each := _column(sheet, column, options))]
-    if key and any(each.name in key.columns for each in found):
+    if key and (keyed := [each.claim for each in found if each.name in key.columns]):
         # Beside a key's labels, a system's own file vouches for its labels only by a heading that means the truth.
         theirs = [each for each in found if each.name not in key.columns and not vocabulary.names_truth(each.name)]
-        keyed = any(each.claim > Claim.POSSIBLE for each in found if each.name in key.columns)
-        doubted = [] if keyed else [replace(each, claim=min(each.claim, Claim.DECISION)) for each in theirs]
-        found = [each for each in found if each not in theirs] + doubted
+        doubted = [replace(each, claim=min(each.claim, Claim.DECISION)) for each in theirs]
+        found = [each for each in found if each not in theirs] + doubted * (max(keyed) == Claim.POSSIBLE)
     ids = [column for column in free if column in sheet.ids or vocabulary.names_id(column)]
     ids = [column for column in ids if column not in sheet.systems.values() and not vocabulary.names_condition(column)]
     found += _pairs(sheet, list(filter(vocabulary.names_source, ids)), Claim.SURE, options)
@@ -90,16 +90,25 @@ def candidates(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> list[Ca
     found = [each for each in found if wanted <= set(each.h2) and (each.h1 or options.positive is None)] or found
     if any(each.claim > Claim.POSSIBLE for each in found):
         found = [each for each in found if each.claim > Claim.POSSIBLE or not vocabulary.names_condition(each.name)]
-    sure = next((each for each in found if each.claim == Claim.SURE), None)
-    if sure is None:
+    sure = [each for each in found if each.claim == Claim.SURE]
+    if not sure:
         return found if found and options.positive is not None else found + _pairs(sheet, ids, Claim.POSSIBLE, options)
-    found = [each for each in found if each.claim > Claim.POSSIBLE]
-    if key or sheet.layout != "table" or sure.h1 is None or any(each.pair for each in found):
+    # `is_match` or `same` may be a system's answer, and then the truth is in another column that goes with it.
+    vouched = key or any(each.pair or vocabulary.names_truth(each.name) for each in sure)
+    found = [each for each in found if each.claim > Claim.POSSIBLE or (not vouched and _go_together(each, sure[0]))]
+    if key or sheet.layout != "table" or sure[0].h1 is None or any(each.pair for each in found):
         return found
     # Other ids tell against a sure label only where they are equal in H2, and are not two separate numberings.
     sides = [name for name in ids if vocabulary.names_side(name) and not is_numeral(str(sheet.frame[name].iloc[0]))]
     pairs = _pairs(sheet, sides, Claim.POSSIBLE, options)
-    return found + [pair for pair in pairs if (sure.sides[pair.sides == 1] != 1).any()]
+    return found + [pair for pair in pairs if (sure[0].sides[pair.sides == 1] != 1).any()]
+
+
+def _go_together(first: Candidate, second: Candidate) -> bool:
+    """Whether one may be a system's answer to the other. In a few rows that takes more than chance would give."""
+    with np.errstate(invalid="ignore"):
+        correlation = np.corrcoef(first.sides == 1, second.sides == 1)[0, 1]
+    return bool(abs(correlation) > max(_ANSWER_CORRELATION, 2 / np.sqrt(len(first.codes))))
 
 
 def threshold_of(sheet: Sheet, sides: Sides) -> str | None:
@@ -142,20 +151,18 @@ def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None
 
 
 def _pairs(sheet: Sheet, columns: Sequence[str], claim: Claim, options: ReadOptions) -> list[Candidate]:
-    meeting = (pair for pair in combinations(columns, 2) if _equal(sheet, *pair).any())
+    ids = {column: to_arrow(as_ids(sheet.frame[column])) for column in columns}
+    meeting = (pair for pair in combinations(columns, 2) if pc.any(pc.equal(*map(ids.get, pair))).as_py())
     pairs = (_pair(sheet, first, second, options) for first, second in meeting)
     return [replace(pair, claim=claim) for pair in pairs if "target" in pair.classes and len(pair.classes) > 1]
 
 
-def _equal(sheet: Sheet, first: str, second: str) -> Bools:
-    return ((as_ids(sheet.frame[first]) == as_ids(sheet.frame[second])) & (sheet.text(first) != "")).to_numpy()
-
-
 def _pair(sheet: Sheet, first: str, second: str, options: ReadOptions) -> Candidate:
+    equal = (as_ids(sheet.frame[first]) == as_ids(sheet.frame[second])) & (sheet.text(first) != "")
     # In bob's files an attack carries the id of its victim.
     attack = sheet.find("probe_attack_type")
     spoof = (~sheet.text(attack).str.lower().isin([*options.missing_words, "none"])).to_numpy() if attack else False
-    found = _read(f"{first}={second}", pd.Series(target_labels(_equal(sheet, first, second), spoof)), ".", options)
+    found = _read(f"{first}={second}", pd.Series(target_labels(equal.to_numpy(), spoof)), ".", options)
     return replace(found, pair=(first, second))
 
 
@@ -172,8 +179,7 @@ def _read(name: str, cells: pd.Series, decimal: str, options: ReadOptions) -> Ca
 def _direction(name: str, classes: set[str], negative: Collection[str], options: ReadOptions) -> str | None:
     """The label that means H1, if the options say so, or the labels themselves, or their heading."""
     if options.positive is not None:
-        wanted = canonical(options.positive)
-        return next((label for label in (wanted, _SAME.get(wanted)) if label in classes), None)
+        return find_label(options.positive, classes)
     if negative and len(rest := classes.difference(negative)) == 1 < len(classes):
         return rest.pop()
     meant = [label for label in classes.difference(negative) if means_h1(label)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,7 @@ def _find_ids(sheet: Sheet, shared: set[str], options: ReadOptions) -> tuple[str
     own = [name for name in named if not vocabulary.names_source(name)]
     if len(own) >= 2 or any(map(vocabulary.names_trial, own)):
         named = own
-    return tuple(sorted(common or named or worded, key=vocabulary.side))
+    return tuple(sorted(common or named or filterfalse(vocabulary.names_condition, worded), key=vocabulary.side))
 
 
 def _describing(sheet: Sheet, options: ReadOptions) -> list[str]:

@@ -1,10 +1,10 @@
 """Which column holds the labels, and which trials are H1. Every column that could be the label competes."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
@@ -92,8 +92,6 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
 
 def _disagreements(best: Candidate, rival: Candidate) -> Ints:
     """The rows that the two would class differently. One with no direction may be read either way."""
-    if rival is best:
-        return np.array([], dtype=np.int64)
     filled = best.filled & rival.filled
     differ = best.sides != rival.sides
     if None in (best.h1, rival.h1) and 2 * np.count_nonzero(differ & filled) > np.count_nonzero(filled):
@@ -135,13 +133,11 @@ def _check(sheet: Sheet, chosen: Candidate, options: ReadOptions) -> None:
     if chosen.h1 in chosen.h2 or set(classes) <= set(map(canonical, options.negative)):
         raise InputError(f"{option('negative')} must leave out the label that means H1.")
     if len(classes) > 2 and not options.negative:
-        counts = Counter[str]()
-        for label, count in zip(chosen.labels, np.bincount(chosen.codes), strict=True):
-            counts[label] += int(count)
-        rarest = counts.most_common()[-1][0]
+        row_labels = pd.Series(pd.array(chosen.labels, dtype="str").take(chosen.codes))
+        rarest = row_labels.value_counts().index[-1]
         raise options.question(
             f"Column {name!r} holds {len(classes):,} classes ({listing(classes, 5)}), not two; the rarest, {rarest!r}, "
-            f"is in {sheet.where(np.flatnonzero(np.equal(chosen.labels, rarest)[chosen.codes]))}. Correct it, name "
+            f"is in {sheet.where(np.flatnonzero(row_labels == rarest))}. Correct it, name "
             f"another column with {option('label')}, or choose the classes.",
             _readings(chosen, options) if len(classes) <= 6 else (),
         )

@@ -23,6 +23,7 @@ from bayesfuse.trials.labels import known_positive
 
 _PATTERN_ROWS = 8  # fewer numbers fall into a pattern by chance
 _JUDGED_ROWS = 100_000  # of fractions: enough to show an order
+_LARGE = 10_000  # hardly any system scores above this in every trial, H2 included
 COUNTS_ROWS = "numbers the rows"
 _ORDERED = "follows the order of the rows"
 _BESIDE_THE_SCORE = "stands beside a column that is headed as the score"
@@ -142,6 +143,7 @@ def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bo
         "is headed like an id or a condition": described,
         _ORDERED: not headed and _is_ordered(values),
         _BESIDE_THE_SCORE: not headed and beside_the_score,
+        "holds only large numbers, as ids and clocks do": not headed and len(values) and values.min() > _LARGE,
     }
     return replace(column, reason=next(filter(doubts.get, doubts), ""))
 

@@ -15,8 +15,12 @@ from bayesfuse.files.cells import as_ids, distinct_codes
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.sheet import Sheet, counted, listing
 
-# An id as it stands, or its first part: VoxCeleb's id10270/video/1.wav, Kaldi's id10270-video-1.
-_CUTS = ("", "/", "-", "_")
+# What to remove from an id to leave its source: id10270/video/1.wav, id10270-video-1, data/id10270/1.wav.
+_CUTS = {
+    "": "",
+    **{f"the parts before {mark!r} of ": f"{mark}.*" for mark in "/-_"},
+    "the folders in ": r"[/\\][^/\\]*$",
+}
 _SCREENED_ROWS = 200  # of each class
 # The shares of H1 and H2 in which ids may contradict the labels and still be meant as the sources. Equal ids are
 # allowed less, since a condition with ten values is equal by chance in a tenth of the trials.
@@ -27,7 +31,7 @@ _PLACEHOLDER = r"([-?]*|none|unknown|other|impost[oe]r|bonafide|genuine|live|cle
 
 @dataclass(frozen=True)
 class Pair:
-    """Two columns of source ids, whole or up to their first `cut`."""
+    """Two columns of source ids, whole or after a `cut`."""
 
     columns: tuple[str, str]
     cut: str
@@ -53,8 +57,10 @@ def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: R
     for cut in _CUTS:
         cells = {column: _cut(screened[column], cut).to_numpy(dtype=object) for column in columns}
         known = {column: ~_is_placeholder(cells[column], options) for column in columns}
+        # In H1, ids that differ only as S7 and s7 do, or 007 and 7, were meant to be equal.
+        loose = {column: np.array([cell.casefold().lstrip("0") for cell in cells[column]]) for column in columns}
         for first, second in combinations(columns, 2):
-            equal = (cells[first] == cells[second]) & (is_h1 | known[first])
+            equal = np.where(is_h1, loose[first] == loose[second], (cells[first] == cells[second]) & known[first])
             # Where the headings leave no doubt, an H2 trial may have one source on both sides, as a spoof does.
             headed = not cut and vocabulary.names_source(first) and vocabulary.names_source(second)
             if not nearly_agree(equal & is_h1 if headed else equal, is_h1):
@@ -98,7 +104,7 @@ def find_sources(
         _check_pair(sheet, pair, np.where(gaps, -1, codes), names, is_h1, options)
     if pair and (cut or not options.sources):
         notes.append(
-            f"Sources are {f'the parts before {cut!r} of ' * bool(cut)}{' and '.join(map(repr, columns))}, which are "
+            f"Sources are {cut}{' and '.join(map(repr, columns))}, which are "
             f"equal in the H1 trials. Trials that share a source count for less; "
             f"{option('independent', True)} turns this off."
         )
@@ -159,4 +165,4 @@ def _is_placeholder(ids: pa.Array, options: ReadOptions) -> Bools:
 
 
 def _cut(column: pd.Series, cut: str) -> pd.Series:
-    return as_ids(column).str.replace(f"{cut}.*", "", regex=True) if cut else as_ids(column)
+    return as_ids(column).str.replace(_CUTS[cut], "", regex=True) if cut else as_ids(column)
