@@ -46,17 +46,12 @@ def marks_shown(cells: Iterable[str]) -> tuple[Counter[str], dict[str, str]]:
     return sure, doubtful
 
 
-def is_blank(column: pd.Series) -> Bools:
-    blank = column == "" if isinstance(column.dtype, pd.StringDtype) else column.isna()
-    return blank.to_numpy(dtype=bool)
-
-
-def to_arrow(column: pd.Series) -> pa.ChunkedArray:
+def to_arrow(column: pd.Series | pd.arrays.ArrowExtensionArray) -> pa.ChunkedArray:
     """Any column as text, with "" for an empty cell."""
     try:
         values = pa.chunked_array(pa.array(column, from_pandas=True)).cast(pa.large_string())
     except pa.ArrowException:  # Lists, and mixtures of types.
-        values = pa.chunked_array([pa.array(column.map(str, na_action="ignore"), pa.large_string())])
+        values = pa.chunked_array([pa.array(pd.Series(column).map(str, na_action="ignore"), pa.large_string())])
     return values.fill_null("")
 
 
@@ -64,28 +59,23 @@ def as_text(column: pd.Series) -> pd.Series:
     return pd.Series(pd.array(to_arrow(column), dtype="str"), index=column.index, name=column.name)
 
 
-def as_ids(column: pd.Series) -> pd.Series:
-    """Text in which 7.0 is 7, since pandas writes whole numbers so in a column that has a gap."""
-    text = as_text(column)
-    return text.str.replace(r"^(\d+)\.0$", r"\1", regex=True) if text[:100].str.endswith(".0").any() else text
+def as_ids(column: pd.Series, cut: str = "") -> pa.ChunkedArray:
+    """Text without what the pattern `cut` finds. 7.0 is 7, as pandas writes whole numbers in a column with a gap."""
+    ids = to_arrow(column)
+    if pc.any(pc.ends_with(ids[:100], ".0")).as_py():
+        ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
+    return pc.replace_substring_regex(ids, cut, "") if cut else ids
 
 
 def sample(column: pd.Series, missing: Collection[str] = ("",), size: int = 500) -> list[str]:
     """Filled cells from all over a column."""
-
-    def filled(cells: pd.Series) -> list[str]:
-        # Chunk by chunk, since a stride over the whole column would first copy it.
-        whole, step = pa.chunked_array(pa.array(cells, from_pandas=True)), max(1, len(cells) // size)
-        spread = pa.chunked_array([chunk[::step] for chunk in whole.chunks], whole.type)
-        return [
-            cell
-            for cell in to_arrow(pd.Series(pd.arrays.ArrowExtensionArray(spread))).to_pylist()
-            if cell.lower() not in missing
-        ]
-
-    if (found := filled(column)) or len(column) < 2 * size:
+    whole, step = pa.chunked_array(pa.array(column, from_pandas=True)), max(1, len(column) // size)
+    # Chunk by chunk, since a stride over the whole column would first copy it.
+    spread = pa.chunked_array([chunk[::step] for chunk in whole.chunks], whole.type)
+    cells = to_arrow(pd.arrays.ArrowExtensionArray(spread)).to_pylist()
+    if (found := [cell for cell in cells if cell.lower() not in missing]) or step == 1:
         return found
-    return filled(column[~as_text(column).str.lower().isin(missing)])
+    return sample(column[~as_text(column).str.lower().isin(missing)], missing, size)
 
 
 def few_values(column: pd.Series, most: int = 6) -> set[str]:

@@ -19,13 +19,13 @@ _DECIMAL_COMMA = re.compile(r"[+\-−]?\d+,\d+([eE][+-]?\d+)?")
 
 def find_delimiter(path: Path, head: Sequence[str], options: ReadOptions) -> str:
     """The separator that parts these first lines into the most numbers and labels, and the evenest rows."""
-    if not "".join(head).strip():
+    if not (text := "".join(head)).strip():
         raise InputError(f"{path} is empty.")
     merits = {}
-    for delimiter in ("\t", ";", ",", "|", SPACES):
+    for delimiter in [mark for mark in "\t;,|" if mark in text] + [SPACES]:
         widest = max(len(line.split(None if delimiter == SPACES else delimiter)) for line in head)
         check_limit(widest, MAX_COLUMNS, "columns", str(path))
-        rows = [row for row in split_rows("".join(head), delimiter).values() if row != [""]] or [[""]]
+        rows = [row for row in split_rows(text, delimiter).values() if row != [""]] or [[""]]
         width = usual_width(rows)
         typical = [row for row in rows if len(row) == width]
         indented = delimiter == "\t" and all(sum(map(bool, row)) < 2 for row in rows)

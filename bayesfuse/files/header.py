@@ -10,6 +10,7 @@ from pathlib import Path
 from bayesfuse.errors import InputError
 from bayesfuse.files.cells import is_fraction, is_numeral, share
 from bayesfuse.files.options import ReadOptions
+from bayesfuse.files.sheet import counted, listing
 from bayesfuse.files.vocabulary import is_column_name
 from bayesfuse.trials.labels import means_h1
 
@@ -56,8 +57,9 @@ def find_start(
     if len(header) == width - 1 and row_names and _has_row_names(body):
         header.insert(0, "")
     above = filled.index(at)
-    note = f"{path}: skipped {above} line{'s' * (above > 1)} of text above the header."
-    return Start(tuple(header), at + 1, len(header), (note,) * (above > 0))
+    notes = [f"{path}: skipped {counted(above, 'line')} of text above the header."] * (above > 0)
+    notes += [f"{path}: the row {listing(header, 3)} is taken as a header."] * all(map(str.isdigit, header))
+    return Start(tuple(header), at + 1, len(header), tuple(notes))
 
 
 def _header_row(

@@ -1,6 +1,6 @@
 """Several files as one table, joined on trial ids and never on position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesfuse.arrays import Ints
+from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import few_values, sample, target_labels, to_arrow
@@ -39,20 +39,25 @@ def join(sheets: Sequence[Sheet], key: Sheet | None, options: ReadOptions, *, ke
 def mark_listed(trials: Sheet, key: Sheet, column: str) -> Sheet:
     """The trials with a column of labels: H1 for those that the key lists."""
     _, at = _locate(trials, key := without_repeats(key))
-    if unscored := len(key.frame) - len(np.unique(at[at >= 0])):
+    if unscored := _unused(key, at).sum():
         trials = trials.noting(f"Left out {counted(unscored, 'pair')} of {key.path} for which there is no score.")
     return replace(trials, frame=trials.frame.assign(**{column: target_labels(at >= 0)}))
 
 
-def trial_names(sheet: Sheet, ids: Sequence[str]) -> pa.ChunkedArray:
+def trial_names(sheet: Sheet, ids: Iterable[str]) -> pa.ChunkedArray:
     parts = [to_arrow(sheet.frame[column]) for column in ids]
     return pc.binary_join_element_wise(*parts, pa.scalar("\x1f", pa.large_string()))
 
 
-def _positions(trials: Sheet, ids: Sequence[str], sheet: Sheet, own: Sequence[str]) -> Ints:
+def _positions(trials: Sheet, sheet: Sheet, paired: dict[str, str]) -> Ints:
     """The row of `sheet` that holds each trial, or −1."""
-    found = pc.index_in(trial_names(trials, ids), trial_names(sheet, own).combine_chunks())
+    found = pc.index_in(trial_names(trials, paired.values()), trial_names(sheet, paired).combine_chunks())
     return np.asarray(found.fill_null(-1), dtype=np.int64)
+
+
+def _unused(sheet: Sheet, at: Ints) -> Bools:
+    """The rows of `sheet` at which no trial was found."""
+    return np.equal(np.bincount(at[at >= 0], minlength=len(sheet.frame)), 0)
 
 
 def _all_trials(sheets: Sequence[Sheet]) -> Sheet:
@@ -63,7 +68,7 @@ def _all_trials(sheets: Sequence[Sheet]) -> Sheet:
     for sheet in sheets:
         if sheet is not lead and len(sheet.ids) == len(lead.ids):
             paired, at = _locate(trials, sheet)
-            new = np.bincount(at[at >= 0], minlength=len(sheet.frame)) == 0
+            new = _unused(sheet, at)
             extra = pd.DataFrame({name: sheet.text(column)[new] for column, name in paired.items()})
             trials = replace(trials, frame=pd.concat([trials.frame, extra], ignore_index=True))
     return trials
@@ -72,14 +77,14 @@ def _all_trials(sheets: Sequence[Sheet]) -> Sheet:
 def _locate(trials: Sheet, sheet: Sheet) -> tuple[dict[str, str], Ints]:
     """The trials' column for each id column of the file, and the file's row for each trial, or −1."""
     paired = _paired_ids(trials, sheet)
-    at = _positions(trials, list(paired.values()), sheet, list(paired))
+    at = _positions(trials, sheet, paired)
     if at.max() < 0 and not (trials.header and sheet.header):
         # Without headings, the ids may stand in other places than we took them for.
         for column in paired:
             some = pa.array(sample(sheet.frame[column]), pa.large_string())
             holders = [name for name in trials.columns if pc.any(pc.is_in(to_arrow(trials.frame[name]), some)).as_py()]
             paired[column] = holders[0] if len(holders) == 1 else paired[column]
-        at = _positions(trials, list(paired.values()), sheet, list(paired))
+        at = _positions(trials, sheet, paired)
     if at.max() < 0:
         raise InputError(
             f"The join leaves no trials: none of the {len(sheet.frame):,} in {sheet.path}, such as {sheet.trial(0)!r}, "
@@ -162,8 +167,7 @@ def _join_notes(joined: Sheet, sheet: Sheet, paired: dict[str, str], at: Ints) -
     if absent := np.count_nonzero(at < 0):
         example = joined.trial(int(np.argmax(at < 0)))
         notes.append(f"{sheet.path} has no score for {absent:,} of {counted(len(at), 'trial')}, such as {example!r}.")
-    unused = np.bincount(at[at >= 0], minlength=len(sheet.frame)) == 0
-    if unused.any():
+    if (unused := _unused(sheet, at)).any():
         example = sheet.trial(int(np.argmax(unused)))
         notes.append(
             f"Left out {counted(unused.sum(), 'trial')} of {sheet.path} that {joined.path} lacks, such as {example!r}."

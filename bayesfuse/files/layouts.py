@@ -61,8 +61,8 @@ LAYOUTS = (
         for score in ("", " score")
         for layout in (
             Layout("asvspoof", f"speaker utterance attack label{score}", "speaker utterance"),
-            *(Layout("asvspoof", key + score, "utterance", never=_SPEAKER) for key in _ASVSPOOF_KEYS),
             *(Layout("asvspoof", key + score, "speaker utterance", labels=_SPEAKER) for key in _ASVSPOOF_KEYS),
+            *(Layout("asvspoof", key + score, "utterance") for key in _ASVSPOOF_KEYS),
         )
     ),
     Layout("bob", "claimed real test score", "claimed test"),
@@ -92,7 +92,8 @@ def arrange(sheet: Sheet, options: ReadOptions, role: Role) -> Callable[[Sheet],
         column: name for column, name in zip(sheet.columns, header, strict=True) if name or sample(sheet.frame[column])
     }
     layout = None if sheet.header else _find_layout(sheet, list(kept), options, role)
-    names = _layout_names(layout, list(kept)) if layout else _header_names(sheet, kept)
+    names = layout.columns.split() if layout else _header_names(sheet, kept)
+    names += list(kept)[len(names) :]
 
     def name_columns(block: Sheet) -> Sheet:
         if any(sample(block.frame[column]) for column in block.columns if column not in kept):
@@ -162,11 +163,6 @@ def _holds_labels(layout: Layout, cells: Sequence[str], options: ReadOptions) ->
         # Beside a score, a column of ones may as well be one id.
         return all(known) and (len(found) == 2 or "score" not in layout.columns)
     return share(known) > 0.5
-
-
-def _layout_names(layout: Layout, columns: Sequence[str]) -> list[str]:
-    names = layout.columns.split()
-    return [*names, *columns[len(names) :]]
 
 
 def _with_layout(sheet: Sheet, layout: Layout) -> Sheet:

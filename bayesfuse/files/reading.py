@@ -68,8 +68,7 @@ def read_trials(
         if not sheets:
             raise InputError(f"Name a score file, or two lists of scores with {option('h1')} and {option('h2')}.")
         files = file_roles(sheets, _load_key(options), systems, options)
-        sheets = [_with_numbers(sheet, options, infinite) for sheet in files.sheets]
-        files = replace(files, sheets=sheets)
+        files = replace(files, sheets=[_with_numbers(sheet, options, infinite) for sheet in files.sheets])
         sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
     table = _table(sheet, systems, paths, options)
     kinds = None
@@ -181,8 +180,9 @@ def _table(sheet: Sheet, systems: Sequence[str] | None, paths: Sequence[PathLike
     for at, system in enumerate(systems):
         if system in sheet.systems:
             matrix[:, at] = blank_codes(sheet.frame[sheet.systems[system]].to_numpy(), options.missing_codes)
-    columns = {name: sheet.text(sheet.require(name, "a condition")) for name in options.conditions}
-    measures = {name: sheet.numbers(sheet.require(name, "a quality measure"), options) for name in options.quality}
-    measures = {name: blank_codes(values, options.missing_codes) for name, values in measures.items()}
-    context = context_frame(pd.DataFrame({**columns, **measures}), options.conditions, options.quality, sheet.where)
+    columns = pd.DataFrame({name: sheet.text(sheet.require(name, "a condition")) for name in options.conditions})
+    for name in options.quality:
+        values = sheet.numbers(sheet.require(name, "a quality measure"), options)
+        columns[name] = blank_codes(values, options.missing_codes)
+    context = context_frame(columns, options.conditions, options.quality, sheet.where)
     return ScoreTable(sheet, systems, matrix, options.with_files(paths), context)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.cells import as_text, is_blank, is_measurement, is_numeral, marks_shown, parse_numbers, sample
+from bayesfuse.files.cells import as_text, is_measurement, is_numeral, marks_shown, parse_numbers, sample
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.trials.labels import means_h1
 
@@ -60,7 +60,7 @@ class Sheet:
     def without_empty_rows(self) -> Self:
         empty = np.ones(len(self.frame), dtype=bool)
         for _, column in self.frame.items():
-            empty &= is_blank(column)
+            empty &= (column == "" if isinstance(column.dtype, pd.StringDtype) else column.isna()).to_numpy(dtype=bool)
             if not empty.any():
                 return self
         if empty.all():

@@ -1,6 +1,7 @@
 """What people call their columns."""
 
 import re
+from functools import lru_cache
 
 from bayesfuse.trials.labels import means_h1
 
@@ -32,7 +33,7 @@ _CONDITIONS = _set(
 )
 _MEASURES = _set(
     "time datetime timestamp date epoch elapsed latency runtime duration dur seconds secs sec ms length len quality "
-    "qual nfiq fiqa snr size area resolution frames threshold minutes mins hour hours days count num words width "
+    "qual nfiq fiqa snr size area resolution frames threshold minutes mins hour hours days count num width "
     "height pixels dpi sharpness blur brightness contrast yaw pitch"
 )
 _DECISIONS = _set("decision decided predicted prediction pred output result outcome verdict accept accepted conclusion")
@@ -51,10 +52,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def words(name: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def words(name: str) -> frozenset[str]:
     """The words in subject_id, SubjectID or subjectid2."""
     found = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return {stem if (stem := re.sub("(id|s)$", "", word)) in _IDS else word for word in found}
+    return frozenset(stem if (stem := re.sub("(id|s)$", "", word)) in _IDS else word for word in found)
 
 
 def names_score(name: str) -> bool:

@@ -55,6 +55,7 @@ def test_any_other_heading_gives_no_direction(heading, save, readings):
             "probe": [f"s{(row + row % 3) % 7}" for row in ROWS],
         },
         {"label": ACCEPTED, "truth": IS_H1},
+        {"target": ACCEPTED, "reference": IS_H1 * 1},
         {"label": ACCEPTED, "gold": IS_H1},
         {"is_match": IS_H1 ^ (ROWS % 7 == 0), "answer": IS_H1},
         {"examiner": np.where(IS_H1 ^ (ROWS % 7 == 0), "match", "non-match"), "reality": np.where(IS_H1, "KM", "KNM")},

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import option
 from bayesfuse.files import vocabulary
-from bayesfuse.files.cells import as_ids, distinct_codes, few_values, is_fraction, is_numeral, target_labels, to_arrow
+from bayesfuse.files.cells import as_ids, distinct_codes, few_values, is_fraction, is_numeral, target_labels
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
 from bayesfuse.trials.labels import PLAIN_LABELS, canonical, find_label, known_positive, means_h1
@@ -144,21 +144,22 @@ def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None
         vouched = is_truth and not (sheet.layout == "kaldi" and sheet.score)  # There we gave the heading ourselves.
         own_answer = vocabulary.names_decision(column) or (not vouched and threshold_of(sheet, found.sides))
         return replace(found, claim=Claim.DECISION if own_answer else Claim.SURE)
-    if column in sheet.ids and vocabulary.names_id(column) and options.positive is None:
+    if column in sheet.ids and vocabulary.names_id(column) and options.positive is None and not known_positive(classes):
         return None  # A small set may have two people.
     asked_for = options.negative and set(map(canonical, options.negative)) <= set(classes)
     return found if len(classes) == 2 or is_truth or asked_for or {True, False} <= meanings else None
 
 
 def _pairs(sheet: Sheet, columns: Sequence[str], claim: Claim, options: ReadOptions) -> list[Candidate]:
-    ids = {column: to_arrow(as_ids(sheet.frame[column])) for column in columns}
+    ids = {column: as_ids(sheet.frame[column]) for column in columns}
     meeting = (pair for pair in combinations(columns, 2) if pc.any(pc.equal(*map(ids.get, pair))).as_py())
     pairs = (_pair(sheet, first, second, options) for first, second in meeting)
     return [replace(pair, claim=claim) for pair in pairs if "target" in pair.classes and len(pair.classes) > 1]
 
 
 def _pair(sheet: Sheet, first: str, second: str, options: ReadOptions) -> Candidate:
-    equal = (as_ids(sheet.frame[first]) == as_ids(sheet.frame[second])) & (sheet.text(first) != "")
+    ids = as_ids(sheet.frame[first])
+    equal = pc.and_(pc.equal(ids, as_ids(sheet.frame[second])), pc.not_equal(ids, ""))
     # In bob's files an attack carries the id of its victim.
     attack = sheet.find("probe_attack_type")
     spoof = (~sheet.text(attack).str.lower().isin([*options.missing_words, "none"])).to_numpy() if attack else False

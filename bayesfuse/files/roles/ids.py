@@ -12,10 +12,10 @@ from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import few_values, is_fraction, is_numeral, sample
 from bayesfuse.files.join import trial_names
 from bayesfuse.files.options import Reading, ReadOptions
-from bayesfuse.files.repeats import conflict, repeats
+from bayesfuse.files.repeats import conflict, counted_once, repeats
 from bayesfuse.files.roles.labels import Labels
 from bayesfuse.files.roles.scores import COUNTS_ROWS, Column
-from bayesfuse.files.sheet import Sheet, counted
+from bayesfuse.files.sheet import Sheet
 from bayesfuse.trials.labels import canonical, means_h1
 
 
@@ -60,11 +60,8 @@ def count_once(sheet: Sheet, labels: Labels, options: ReadOptions) -> tuple[Shee
     for ids in filter(None, [sheet.ids] if options.ids else [trial, rest or described]):
         first, differs = repeats(sheet, [*ids, *context], [labels.is_h1])
         again = first != np.arange(len(first))
-        if not again.any():
-            return sheet, labels
         if not differs.any():
-            note = f"{sheet.path}: {counted(again.sum(), 'repeated row')} counted once."
-            return sheet.take(~again).noting(note), replace(labels, is_h1=labels.is_h1[~again])
+            return counted_once(sheet, again), replace(labels, is_h1=labels.is_h1[~again])
     if not ids or (not options.ids and (options.sources or options.independent)):
         return sheet, labels
     # Scores that seldom coincide between trials do not mostly coincide within them by chance.

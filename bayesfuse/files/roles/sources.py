@@ -1,5 +1,6 @@
 """The sources (people, speakers, firearms) on the two sides of each trial, where a file shows them."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
@@ -7,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import option
@@ -53,27 +55,24 @@ def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: R
     sides = (np.flatnonzero(side) for side in (is_h1, ~is_h1))
     rows = np.concatenate([side[:: -(-len(side) // _SCREENED_ROWS)] for side in sides])
     screened, is_h1 = sheet.frame[columns].iloc[rows], is_h1[rows]
-    found: list[tuple[int, bool, int, Pair]] = []
-    for cut in _CUTS:
-        cells = {column: _cut(screened[column], cut).to_numpy(dtype=object) for column in columns}
-        known = {column: ~_is_placeholder(cells[column], options) for column in columns}
+    found = []
+    for cut, pattern in _CUTS.items():
+        ids = {column: as_ids(screened[column], pattern) for column in columns}
+        cells = {column: ids[column].to_numpy() for column in columns}
         # In H1, ids that differ only as S7 and s7 do, or 007 and 7, were meant to be equal.
-        loose = {column: np.array([cell.casefold().lstrip("0") for cell in cells[column]]) for column in columns}
+        loose = {column: pc.utf8_ltrim(pc.utf8_lower(ids[column]), "0").to_numpy() for column in columns}
+        known = {column: ~_is_placeholder(ids[column], options) for column in columns}
         for first, second in combinations(columns, 2):
             equal = np.where(is_h1, loose[first] == loose[second], (cells[first] == cells[second]) & known[first])
             # Where the headings leave no doubt, an H2 trial may have one source on both sides, as a spoof does.
             headed = not cut and vocabulary.names_source(first) and vocabulary.names_source(second)
-            if not nearly_agree(equal & is_h1 if headed else equal, is_h1):
-                continue
-            if (equal & is_h1 & known[first]).any():
-                in_h1 = len(set(cells[first][equal & is_h1]))
+            if (equal & is_h1 & known[first]).any() and nearly_agree(equal & is_h1 if headed else equal, is_h1):
+                several = len(set(cells[first][equal & is_h1])) > 1
                 named = sheet.layout != "table" or (vocabulary.names_side(first) and vocabulary.names_side(second))
-                enough = len({*cells[first], *cells[second]}) > (_FEW_IDS if in_h1 > 1 or named else _MANY_IDS)
-                like_ids = enough or (named and (in_h1 > 1 or not cut))
-                found.append(
-                    (int(np.sum(equal != is_h1)), not like_ids, len(found), Pair((first, second), cut, like_ids))
-                )
-    return min(found)[-1] if found else None
+                enough = len({*cells[first], *cells[second]}) > (_FEW_IDS if several or named else _MANY_IDS)
+                pair = Pair((first, second), cut, like_ids=enough or (named and (several or not cut)))
+                found.append((np.sum(equal != is_h1), pair))
+    return min(found, key=lambda each: (each[0], not each[1].like_ids))[1] if found else None
 
 
 def find_sources(
@@ -90,7 +89,7 @@ def find_sources(
             f"independent. If they share sources, that overstates the evidence: name them with {option('sources')}."
         ] * bool(repeating)
     cut = pair.cut if pair else ""
-    ids = pd.DataFrame({column: _cut(sheet.frame[column], cut) for column in columns})
+    ids = pd.DataFrame({column: pd.array(as_ids(sheet.frame[column], _CUTS[cut]), dtype="str") for column in columns})
     codes, names = distinct_codes(*(ids[column] for column in ids))
     unknown = _is_placeholder(names, options)
     # NA on both sides of an H1 trial is somebody's initials.
@@ -160,9 +159,5 @@ def _check_pair(sheet: Sheet, pair: Pair, codes: Ints, names: pa.Array, is_h1: B
 
 
 def _is_placeholder(ids: pa.Array, options: ReadOptions) -> Bools:
-    cells = pd.Series(pd.array(ids, dtype="str")).str.lower()
-    return (cells.str.fullmatch(_PLACEHOLDER) | cells.isin(options.missing_words)).to_numpy(copy=True)
-
-
-def _cut(column: pd.Series, cut: str) -> pd.Series:
-    return as_ids(column).str.replace(_CUTS[cut], "", regex=True) if cut else as_ids(column)
+    pattern = "|".join([_PLACEHOLDER, *map(re.escape, options.missing_words)])
+    return np.array(pc.match_substring_regex(ids, f"^({pattern})$", ignore_case=True))
