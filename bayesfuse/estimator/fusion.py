@@ -26,7 +26,7 @@ from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
 from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
 from bayesfuse.trials.assembly import assemble_trials, split_scores
-from bayesfuse.trials.labels import UnknownDirectionError, labels_from_text, two_classes
+from bayesfuse.trials.labels import labels_from_text, two_classes, unknown_direction
 from bayesfuse.trials.scores import refuse_misaligned
 
 if TYPE_CHECKING:
@@ -275,7 +275,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The model, if we know which label is H1."""
         model = self._model(kind_shares)
         if self._h1_position is None:
-            raise UnknownDirectionError(self.classes_)
+            raise unknown_direction(self.classes_)
         return model
 
     def _model(self, kind_shares: Shares = None) -> Model:

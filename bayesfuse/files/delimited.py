@@ -12,17 +12,10 @@ import pyarrow.csv
 
 from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError
+from bayesfuse.files.sheet import counted
 
 SPACES = " "
 _QUOTED = r'"(?:[^"]|"")*"'
-
-
-def single_spaces(text: str) -> str:
-    """Exactly one space between cells, and none at the ends of lines."""
-    text = text.replace("\t", " ").replace("\xa0", " ")
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
 
 
 def split_rows(text: str, delimiter: str) -> dict[int, list[str]]:
@@ -42,7 +35,7 @@ def split_table(path: Path, text: str, first: int, delimiter: str, width: int) -
     for line, row in others.items():
         if len(row) < width or "".join(row[width:]).strip():
             raise InputError(
-                f"{path}, line {first + line} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}: "
+                f"{path}, line {first + line} has {counted(len(row), 'cell')} where the table has {width}: "
                 f"{delimiter.join(row)[:80]!r}. Complete or remove the line, or quote a cell that holds the separator."
             )
     # Arrow gives a blank line as a row of empty cells, which is right only in a single column.
@@ -60,8 +53,12 @@ def column_names(width: int) -> list[str]:
 
 
 def _tidy(text: str, delimiter: str) -> str:
+    """The text as Arrow needs it: one space between spaced cells, none before a quoted one, and one last newline."""
     if delimiter == SPACES:
-        text = single_spaces(text)
+        text = text.replace("\t", " ").replace("\xa0", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        text = text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
     elif '"' in text and " " in text and ' "' in text:  # A quotation mark opens a cell only as its first character.
         text = re.sub(f"(?m)(^|{re.escape(delimiter)}) *({_QUOTED})", r"\1\2", text)
     return text if text.endswith("\n") and not text.endswith("\n\n") else text.rstrip("\n") + "\n"

@@ -72,11 +72,15 @@ class Sheet:
 
     def where(self, rows: Ints | Sequence[int]) -> str:
         """These rows as the user can find them."""
-        if self.lines is not None:
-            found, (start, second) = np.asarray(rows), self.second or (len(self.lines), self.path)
-            files = ((self.path, found[found < start]), (second, found[found >= start]))
-            return "; ".join(name_lines(path, self.unit, self.lines[at]) for path, at in files if len(at))
-        return f"trial{'s' * (len(rows) > 1)} {listing([self.trial(row) for row in rows[:6]], 5)}"
+        if self.lines is None:
+            return f"trial{'s' * (len(rows) > 1)} {listing(map(self.trial, rows[:6]), 5)}"
+        found, (start, second) = np.asarray(rows), self.second or (len(self.lines), self.path)
+        files = ((self.path, self.lines[found[found < start]]), (second, self.lines[found[found >= start]]))
+        return "; ".join(
+            f"{path}, {self.unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{', …' * (len(lines) > 5)}"
+            for path, lines in files
+            if len(lines)
+        )
 
     def trial(self, row: int) -> str:
         return " ".join(str(self.frame[column].iloc[row]) for column in self.ids)
@@ -108,11 +112,6 @@ class Sheet:
             fix += f" If the column is no score, name the scores with {option('scores')}."
         more = f" (nor are {unreadable.sum() - 1:,} more in that column)" * int(unreadable.sum() > 1)
         raise InputError(f"{self.where([row])}, column {column!r}: {cell[:60]!r} is not a number{more}. {fix}")
-
-
-def name_lines(path: Path, unit: str, lines: Ints) -> str:
-    shown = ", ".join(map(str, lines[:5])) + ", …" * (len(lines) > 5)
-    return f"{path}, {unit}{'s' * (len(lines) > 1)} {shown}"
 
 
 def listing(names: Iterable[str], most: int = 20) -> str:

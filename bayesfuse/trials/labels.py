@@ -23,19 +23,13 @@ PLAIN_LABELS = frozenset(re.split("[ /]", _PLAIN))
 _MEANINGS = {label: label == pair[0] for pair in KNOWN_PAIRS for label in pair}
 
 
-class UnknownDirectionError(InputError):
-    """The labels are a pair that we do not know, and the user has not said which means H1."""
-
-    def __init__(self, labels: Iterable[object]) -> None:
-        self.labels = [str(label) for label in labels]
-        first, second = self.labels
-        super().__init__(
-            f"Cannot tell which of the labels {first!r} and {second!r} means H1. "
-            f"Give {option('positive', first)} or {option('positive', second)}."
-        )
-
-    def __reduce__(self) -> tuple[type, tuple[list[str]]]:
-        return type(self), (self.labels,)
+def unknown_direction(labels: Iterable[object]) -> InputError:
+    """The error for a pair of labels that we do not know, where the user has not said which means H1."""
+    first, second = map(str, labels)
+    return InputError(
+        f"Cannot tell which of the labels {first!r} and {second!r} means H1. "
+        f"Give {option('positive', first)} or {option('positive', second)}."
+    )
 
 
 def canonical(label: object) -> str:
@@ -108,7 +102,7 @@ def h1_mask(labels: ArrayLike, positive: object = None) -> Bools:
     classes, is_second = two_classes(labels)
     position = h1_position(classes, positive)
     if position is None:
-        raise UnknownDirectionError(classes)
+        raise unknown_direction(classes)
     return is_second if position == 1 else ~is_second
 
 

@@ -57,6 +57,8 @@ def readings():
         with command_line():
             tables.append(labelled_table(files, reading))
 
+    command = typer.main.get_command(app)
+
     def offered(call):
         with pytest.raises(InputError) as question:
             call()
@@ -65,8 +67,8 @@ def readings():
     def follow(path, **given):
         words = [str(path), *(f"--{name}={value}" for name, value in given.items())]
         tables.clear()
-        for advice in offered(lambda: app(words, standalone_mode=False)):
-            app([*words, *shlex.split(advice)], standalone_mode=False)
+        for advice in offered(lambda: command(words, standalone_mode=False)):
+            command([*words, *shlex.split(advice)], standalone_mode=False)
         for advice, table in zip(offered(lambda: read_trials(path, **given)), tables, strict=True):
             keywords = ast.parse(f"read({advice})", mode="eval").body.keywords
             found = read_trials(path, **given | {each.arg: ast.literal_eval(each.value) for each in keywords})

@@ -47,10 +47,10 @@ def match_systems(
     spare = [column for column in columns if column.may_be_score and column not in found.values()]
     spare = [column for column in spare if not column.reason] or spare
     if lost := [name for name in places if name not in found]:
-        if not options.system and len(systems) == len(sheets) == len(spare) == 1 and _is_unnamed(sheets[0], spare[0]):
-            return {lost[0]: spare[0]}, [
-                f"The scores in {sheets[0].path} are taken as those of the system {lost[0]!r}."
-            ]
+        sheet, alone = sheets[0], not options.system and len(systems) == len(sheets) == len(spare) == 1
+        # A lone column will do, if it has no name that could be another system's.
+        if alone and (sheet.score or not sheet.header or _is_generic(spare[0].name)):
+            return {lost[0]: spare[0]}, [f"The scores in {sheet.path} are taken as those of the system {lost[0]!r}."]
         given = dict(options.system)
         in_order = {name: _place(column, columns) for name, column in zip(lost, spare, strict=False)}
         readings = [("they are these, in this order", {"system": given | in_order})] * (len(spare) == len(lost))
@@ -91,11 +91,6 @@ def _place(column: Column, columns: Sequence[Column]) -> str:
     """The shortest name that finds this column and no other."""
     names = (column.name, str(column.path), f"{column.path}:{column.name}")
     return next((name for name in names if _look_up(name, columns) == [column]), names[-1])
-
-
-def _is_unnamed(sheet: Sheet, column: Column) -> bool:
-    """Whether the column has no name that could be another system's."""
-    return bool(sheet.score or not sheet.header or _is_generic(column.name))
 
 
 def _is_generic(column: str) -> bool:
