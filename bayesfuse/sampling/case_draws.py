@@ -50,17 +50,16 @@ class CaseDraws:
         self.divergences = int(statistics["diverging"].values.sum()) if "diverging" in statistics else None
         steps = statistics.get("step_size")
         self.stride = None if steps is None else stride(steps.transpose(*names.DRAWS).values, self.llr)
-        self._betas = _group(trace, "posterior").get(names.STANDARDISED)
+        self._betas: Any = _group(trace, "posterior").get(names.STANDARDISED)
 
     @cached_property
     def r_hat_and_ess(self) -> tuple[float, float]:
-        """The worst over the coefficients, if there are any, and else of the case's ratio.
+        """The worst over the coefficients of the paper's model, and in any other of the case's ratio.
 
-        A network's weights would fail for no fault, since swapping two of its units changes nothing.
+        A curve's weight trades off against its bends, and a network's units can swap, with no change in the ratio.
         """
-        watched = self.llr if self._betas is None else self._betas.transpose(..., *names.DRAWS).values
-        if self._betas is not None and np.isfinite(self.limits).all():  # The coefficients alone do not fix a curve.
-            watched = np.concatenate([watched, self.llr[None]])
+        is_paper = self._betas is not None and np.isinf(self.limits).all()
+        watched = self._betas.transpose(..., *names.DRAWS).values if is_paper else self.llr
         return r_hat(watched), ess(watched)
 
     def with_pattern(self, llr: Floats | float) -> Floats:

@@ -96,8 +96,11 @@ def _sample_one(
     sampler: Sampler, regression: Regression, case: CaseRow | None, run: Run, advance: Advance, attrs: dict[str, str]
 ) -> xr.DataTree:
     """Separated classes or a far-out case put a steep wall in the posterior, which needs small steps."""
-    few = MAX_DIVERGENCE_RATE if regression.spec.bounded else _FEW_DIVERGENCES
-    for again, rate in enumerate(_ACCEPTANCE_RATES if run.target_accept is None else (run.target_accept,)):
+    spec = regression.spec
+    few = MAX_DIVERGENCE_RATE if spec.bounded else _FEW_DIVERGENCES
+    # The plain graph of a curve or a network has a bent ridge, on which the first rate nearly always diverges.
+    rates = _ACCEPTANCE_RATES[1:] if spec.bounded and (spec.needs_pymc or not run.accelerate) else _ACCEPTANCE_RATES
+    for again, rate in enumerate(rates if run.target_accept is None else (run.target_accept,)):
         advance(-bool(again) * run.chains * (run.tune + run.chain_length))
         chains = sampler(case, run := replace(run, target_accept=rate), advance)
         statistics, variables = chains.statistics, chains.variables
