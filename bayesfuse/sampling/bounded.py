@@ -30,19 +30,19 @@ class BoundedSampler:
 
     def __init__(self, regression: Regression) -> None:
         # Without effects there is nothing of the model to learn, and learning finds better coordinates.
-        self._near = Approximation.at_mode(regression, learn=not regression.form.strata.factors)
-        self._density, self._knots = self._near.density(_TOLERANCE), Knots.of(regression.form)
+        self.near = Approximation.at_mode(regression, learn=not regression.form.strata.factors)
+        self.density, self._knots = self.near.density(_TOLERANCE), Knots.of(regression.form)
 
     def __call__(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
-        near, layout = self._near, self._near.layout
-        points, statistics = run_chains(self._with_case(case).compiled(), **run.settings, advance=advance)
-        thetas = self._density.thetas(points.reshape(-1, points.shape[-1]))
+        near, layout = self.near, self.near.layout
+        points, statistics = run_chains(self.with_case(case).compiled(), **run.settings, advance=advance)
+        thetas = self.density.thetas(points.reshape(-1, points.shape[-1]))
         notes: dict[str, object] = {"likelihood": "rows"}
-        if not (stand_in := self._density.stand_in).is_exact:
+        if not (stand_in := self.density.stand_in).is_exact:
             exact = StandIn.exact(near.likelihood, near.residuals.whole)
             heights = self._heights(thetas[:: max(len(thetas) // _CHECKED_DRAWS, 1)])
             if not (error := (stand_in.at(heights) - exact.at(heights)).std()) <= _MOST_ERROR:
-                self._density = replace(self._density, stand_in=exact)
+                self.density = replace(self.density, stand_in=exact)
                 return self(case, run, advance)
             notes = {"likelihood": "compressed", "log_likelihood_error": error}
 
@@ -58,15 +58,16 @@ class BoundedSampler:
         variables = {name: each.reshape(*points.shape[:2], *each.shape[1:]) for name, each in flat.items() if each.size}
         return Chains(variables, statistics, ratios, notes)
 
-    def _with_case(self, case: CaseRow | None) -> Density:
+    def with_case(self, case: CaseRow | None) -> Density:
+        """The density with the case observed under its label."""
         if case is None:
-            return self._density
+            return self.density
         rows = Rows.locate(self._knots, case.scores[None], case.placement)
-        row, lower = np.zeros(len(self._near.form.strata) * self._knots.starts[-1]), rows.firsts.T + rows.knots
+        row, lower = np.zeros(len(self.near.form.strata) * self._knots.starts[-1]), rows.firsts.T + rows.knots
         np.add.at(row, lower, rows.shares.T * (1 - rows.fractions))
         np.add.at(row, lower + 1, rows.shares.T * rows.fractions)
-        return replace(self._density, case=case_terms(row, bool(case.is_h1), case.rates, case.offset))
+        return replace(self.density, case=case_terms(row, bool(case.is_h1), case.rates, case.offset))
 
     def _heights(self, thetas: Floats) -> Floats:
         """As one batch: (1, heights, draws)."""
-        return np.ascontiguousarray(heights_and_betas(self._near.layout, thetas)[0].T)[None]
+        return np.ascontiguousarray(heights_and_betas(self.near.layout, thetas)[0].T)[None]

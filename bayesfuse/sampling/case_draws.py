@@ -138,8 +138,8 @@ def _chains(draws: Any) -> Floats:
         f"least {MIN_CHAIN_LENGTH} draws a chain"
     )
     if isinstance(draws, xr.DataArray):
-        draws = draws.squeeze()
-        if others := [str(dim) for dim in draws.dims if dim not in (*names.DRAWS, "sample")] * ("draw" in draws.coords):
+        draws, is_named = draws.squeeze(), "draw" in draws.dims or "sample" in draws.dims
+        if others := [str(dim) for dim in draws.dims if dim not in (*names.DRAWS, "sample")] * is_named:
             raise InputError(f"{wanted}. Select the case along {others[0]!r}.")
         draws = draws.transpose(*names.DRAWS, ..., missing_dims="ignore")
     try:

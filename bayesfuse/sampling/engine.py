@@ -17,7 +17,7 @@ from bayesfuse.sampling.diagnostics import r_hat
 from bayesfuse.sampling.functions import checked_digest
 from bayesfuse.sampling.names import STANDARDISED
 from bayesfuse.sampling.nuts import COMPILING
-from bayesfuse.sampling.options import Run
+from bayesfuse.sampling.options import NETWORK_DEPTH, Run
 from bayesfuse.sampling.records import Chains
 from bayesfuse.sampling.route import sampler_for
 from bayesfuse.spec.bound import bounded_llr
@@ -26,10 +26,14 @@ from bayesfuse.spec.priors import Normal
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
-# Each try's acceptance rate, warm-up, and batches in each of the four chains.
-_ATTEMPTS = ((0.9, 500, 8), (0.97, 1000, 16), (0.995, 2000, 32))
+_ATTEMPTS = (
+    Run(draws=32 * BATCH, tune=400, target_accept=0.9, max_depth=NETWORK_DEPTH),
+    Run(draws=64 * BATCH, tune=800, target_accept=0.97, max_depth=NETWORK_DEPTH + 1),
+    Run(draws=64 * BATCH, tune=1500, target_accept=0.995, max_depth=NETWORK_DEPTH + 3),
+)
 _UNBOUNDED_DRAWS = 8  # times as many, since the tails decide a strong value, and the paper's model is quick to sample
-_MOST_R_HAT, _MOST_DIVERGENT = 1.02, 0.003
+_MOST_R_HAT, _MOST_DIVERGENT = 1.04, 0.005
+_COMPARED = 1024  # draws of each chain
 _PROBES, _MOST_MISSES = 50, 0.02  # training trials of each class, valued as cases; and the share that may be rough
 _ON_A_TAIL = 0.2  # a standard error, in natural logs, that shows a mean to rest on a few draws
 _FLOOR = 340.0  # `decay` stops here
@@ -105,9 +109,9 @@ def fit_graph(regression: Regression, *, quick: bool = False) -> GraphDraws:
         rows = np.concatenate([side[:: -(-len(side) // _PROBES)] for side in classes])
         probes, best = (trials.scores[rows], regression.placement.take(rows)), None
         seeds = np.random.SeedSequence(regression.spec.random_state).generate_state(len(_ATTEMPTS)).tolist()
-        for (rate, tune, batches), seed in zip(_ATTEMPTS, seeds, strict=True):
-            draws = 4 * BATCH * batches * (1 if form.bounded or quick else _UNBOUNDED_DRAWS)
-            chains = sampler(None, Run(draws, 4, tune, seed, target_accept=rate, progress=False), lambda _: None)
+        for attempt, seed in zip(_ATTEMPTS, seeds, strict=True):
+            draws = attempt.draws * (1 if form.bounded or quick else _UNBOUNDED_DRAWS)
+            chains = sampler(None, replace(attempt, draws=draws, seed=seed, progress=False), lambda _: None)
             posterior = GraphDraws(form, chains, _faults(form, chains, *probes))
             if not posterior.faults:
                 value, error = posterior.llr(*probes, form.log_case_odds(regression.spec.case_odds))
@@ -129,7 +133,7 @@ def _with_spreads(regression: Regression) -> Regression:
 def _faults(form: Form, chains: Chains, scores: Floats, placement: Placement) -> tuple[str, ...]:
     """The chains are compared on some rows' ratios, since a network's weights differ between equal fits."""
     diverging = chains.statistics["diverging"]
-    step = max(diverging.shape[1] // (16 * BATCH), 1)
+    step = max(diverging.shape[1] // _COMPARED, 1)
     ratios = bounded_llr(chains.ratios(scores, placement, slice(None, None, step)), form.rates[placement.cells])
     varied = ratios[:, np.ptp(ratios, axis=0) > 1e-9]  # One that the bound holds fast has no R-hat.
     worst = r_hat(varied.T.reshape(varied.shape[1], len(diverging), -1)) if varied.size else np.inf

@@ -51,6 +51,7 @@ class Compiled:
             cores=min(run.chains, run.cores or free_cores()),
             seed=run.seed,
             target_accept=run.target_accept,
+            maxdepth=run.max_depth,
             adaptation=adaptation,
             progress_bar=False,
             progress_callback=reporter(advance) if run.progress else None,

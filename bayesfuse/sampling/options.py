@@ -8,6 +8,8 @@ from bayesfuse.errors import InputError
 
 # Split R-hat needs two draws in each half of a chain, and a Pareto tail needs five.
 MIN_CHAIN_LENGTH = 25
+# A network's weights wander for a thousand steps a draw if allowed, while its ratios mix in far fewer.
+NETWORK_DEPTH = 6
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -19,6 +21,7 @@ class SamplingOptions(TypedDict, total=False):
     seed: int
     cores: int | None
     target_accept: float | None
+    max_depth: int
     accelerate: bool
     log_likelihood: bool
     progress: bool
@@ -33,6 +36,7 @@ class Run:
     cores: chains run at once, by default as many as the machine allows. The draws do not depend on it.
     target_accept: NUTS's acceptance rate; nearer 1 takes smaller steps, and so has fewer divergences.
         By default it is 0.8, and a run whose steps prove too long is made again at 0.95 and then at 0.99.
+    max_depth: a draw takes at most 2 to this power of steps. For a shape function the default is `NETWORK_DEPTH`.
     accelerate: False samples the graph of `pymc_model` as it stands.
     log_likelihood: keep draws × rows values, which `loo` and `compare` need.
     progress: show progress on standard error once sampling has lasted two seconds.
@@ -44,6 +48,7 @@ class Run:
     seed: int = 0
     cores: int | None = None
     target_accept: float | None = None
+    max_depth: int = 10
     accelerate: bool = True
     log_likelihood: bool = False
     progress: bool = True
@@ -52,6 +57,7 @@ class Run:
         require_whole("chains", self.chains, 1)
         require_whole("draws (over all chains)", self.draws, MIN_CHAIN_LENGTH * self.chains)
         require_whole("tune", self.tune, 1)
+        require_whole("max_depth", self.max_depth, 1)
         require_whole("seed", self.seed, 0)
         if self.cores is not None:
             require_whole("cores", self.cores, 1)
@@ -66,7 +72,7 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """As `engines.nuts.run_chains` takes them."""
         same = ("chains", "tune", "target_accept", "seed", "cores")
-        return {"length": self.chain_length, **{name: getattr(self, name) for name in same}}
+        return {"length": self.chain_length, "depth": self.max_depth, **{name: getattr(self, name) for name in same}}
 
 
 def require_whole(name: str, value: object, least: int) -> None:

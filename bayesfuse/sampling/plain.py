@@ -14,9 +14,9 @@ def sample_plain(regression: Regression, case: CaseRow | None, run: Run, advance
     with COMPILING:
         model = pymc_model(regression, case)
         compiled, data = compile_model(model), data_of(model)
-    # A curve's weight and bends are strongly correlated, which a diagonal mass matrix cannot follow.
+    # The variables of a curve or a network are strongly correlated, which a diagonal mass matrix cannot follow.
     variables, statistics = compiled.run(
-        data, run, advance, "low_rank" if regression.spec.shape == "curved" else "diag"
+        data, run, advance, "diag" if regression.spec.shape == "linear" else "low_rank"
     )
 
     def ratios(scores: Floats, placement: Placement, draws: slice) -> Floats:

@@ -14,7 +14,7 @@ from bayesfuse.progress import progress
 from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, stride
 from bayesfuse.sampling.linear import sample_linear
 from bayesfuse.sampling.names import CASE_LLR
-from bayesfuse.sampling.options import Run, SamplingOptions
+from bayesfuse.sampling.options import NETWORK_DEPTH, Run, SamplingOptions
 from bayesfuse.sampling.records import Advance, CaseRow, Sampler
 from bayesfuse.sampling.traces import build_trace, check_log_likelihood_size, fingerprints
 from bayesfuse.spec.bound import bounded_llr
@@ -76,6 +76,8 @@ def _case_row(regression: Regression, case: ArrayLike) -> CaseRow:
 
 def _sample_each(regression: Regression, cases: list[CaseRow | None], options: SamplingOptions) -> list[xr.DataTree]:
     options.setdefault("seed", regression.spec.random_state)
+    if callable(regression.spec.shape):
+        options.setdefault("max_depth", NETWORK_DEPTH)
     run = Run(**options)
     if not regression.form.systems:
         raise InputError("No system's score varies in training, so there is no posterior to sample.")

@@ -6,16 +6,15 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
-from arviz_stats.base import array_stats
-from scipy import signal, stats
+from scipy import stats
 
 import bayesfuse as bf
-from bayesfuse.sampling.diagnostics import pareto_k, r_hat_and_ess
+from bayesfuse.sampling.diagnostics import pareto_k
 
 
 @pytest.fixture(scope="module")
 def model(table):
-    return bf.Fusion().fit(*table("small_20_20"))
+    return bf.Fusion(shape="linear").fit(*table("small_20_20"))
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def changed(trace, group, name, change):
 @pytest.mark.parametrize("place", range(5))
 def test_both_agree_with_the_exact_route_at_the_papers_cases(table, case_odds, place):
     case = [-1.5, 0, 0.75, 1.5, 3][place]
-    model = bf.Fusion(case_odds=case_odds).fit(*table("paper_500_1000"))
+    model = bf.Fusion(shape="linear", case_odds=case_odds).fit(*table("paper_500_1000"))
     h1, h2 = model.sample_augmented(case, seed=place)
     assert h1.posterior.sizes["chain"] * h1.posterior.sizes["draw"] == 100_000
     for estimate in bf.bf1(h1, h2), bf.bf2(h2):
@@ -54,7 +53,7 @@ def test_both_agree_with_the_exact_route_at_the_papers_cases(table, case_odds, p
     ],
 )
 def test_bf1_agrees_with_the_exact_route_on_harder_data(table, name, case, options):
-    model = bf.Fusion(**options).fit(*table(name))
+    model = bf.Fusion(shape="linear", **options).fit(*table(name))
     estimate, exact = bf.bf1(*model.sample_augmented(case, draws=20_000)), model.evidence(case).iloc[0]
     assert estimate.reliable
     assert abs(estimate.log10 - exact.log10_bf) < 4 * estimate.error + exact.log10_bf_error
@@ -84,7 +83,7 @@ def test_strong_evidence_stays_finite(traces):
 
 
 def test_a_mean_that_rests_on_a_tail_is_flagged(table):
-    model = bf.Fusion(prior=bf.Normal(10)).fit(*table("small_20_20"))
+    model = bf.Fusion(shape="linear", prior=bf.Normal(10)).fit(*table("small_20_20"))
     estimate = bf.bf2(model.sample_augmented(8.0)[1])
     assert not estimate.reliable
     assert "NOT reliable" in repr(estimate)
@@ -101,7 +100,7 @@ def test_a_far_case_is_right_or_flagged(model, case):
 
 def test_steps_that_leap_over_the_cases_likelihood_are_shortened_or_flagged(table):
     """With a worthless score and a far case, the posterior lies against a wall."""
-    model = bf.Fusion().fit(*table("worthless_10_1000"))
+    model = bf.Fusion(shape="linear").fit(*table("worthless_10_1000"))
     coarse = bf.bf1(*model.sample_augmented(90.0, draws=20_000, target_accept=0.8))
     assert any("steps" in problem for problem in coarse.problems)
     fine, exact = bf.bf1(*model.sample_augmented(90.0, draws=20_000)), model.evidence([90.0]).iloc[0]
@@ -129,13 +128,6 @@ def test_each_diagnostic_can_flag_either_trace(traces, group, name, change, word
         assert word in " ".join(estimate.problems)
 
 
-@pytest.mark.parametrize("shape", [(4, 1000), (2, 333)])
-def test_r_hat_and_ess_are_arvizs(shape):
-    noise = np.random.default_rng(0).standard_t(3, shape)
-    draws = signal.lfilter([1], [1, -0.8], noise).round(1) * np.linspace(1, 1.5, shape[0])[:, None]
-    np.testing.assert_allclose(r_hat_and_ess(draws), [array_stats.rhat(draws), array_stats.ess(draws)], rtol=1e-10)
-
-
 @pytest.mark.parametrize("k", [0.2, 0.9])
 def test_pareto_k_finds_the_upper_tail(k):
     terms = stats.genpareto.rvs(k, size=(4, 25_000), random_state=0)
@@ -148,9 +140,9 @@ def test_traces_that_do_not_belong_together_are_refused(model, traces, table):
     scores, labels = table("small_20_20")
     others = {
         "different cases": (model, 1.6),
-        "different priors": (bf.Fusion(prior=bf.Normal(5.0000001)).fit(scores, labels), 1.5),
-        "different case odds": (bf.Fusion(case_odds="design").fit(scores, labels), 1.5),
-        "different training data": (bf.Fusion().fit(scores, 1 - labels), 1.5),
+        "different priors": (bf.Fusion(shape="linear", prior=bf.Normal(5.0000001)).fit(scores, labels), 1.5),
+        "different case odds": (bf.Fusion(shape="linear", case_odds="design").fit(scores, labels), 1.5),
+        "different training data": (bf.Fusion(shape="linear").fit(scores, 1 - labels), 1.5),
     }
     for message, (other, case) in others.items():
         with pytest.raises(bf.InputError, match=message):

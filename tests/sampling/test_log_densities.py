@@ -1,4 +1,6 @@
-"""There is one model: `pymc_model`'s graph. It is held to the formula, and every faster form to it."""
+"""The linear shape's graph is held to the formula, and every faster form to the graph."""
+
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
@@ -6,15 +8,14 @@ import pytest
 from scipy import stats
 from scipy.special import log_expit
 
-from bayesfuse import InputError, Normal, PyMCPrior, StudentT
+from bayesfuse import Normal, PyMCPrior, StudentT
 from bayesfuse.engines.quadrature import chebyshev
 from bayesfuse.engines.quadrature.mode import find_mode
 from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Target
 from bayesfuse.sampling import pymc_model
 from bayesfuse.sampling.accelerator import fast_model
-from bayesfuse.sampling.density import fast_density, value_and_gradient
-from bayesfuse.sampling.graph import prior_fingerprint
-from bayesfuse.sampling.problem import Case, Problem
+from bayesfuse.sampling.linear import framed_target, terms_of, value_and_gradient
+from bayesfuse.sampling.records import CaseRow
 
 SETTINGS = {
     "default": ("paper_500_1000", (1.0, 1.0), Normal()),
@@ -24,13 +25,13 @@ SETTINGS = {
     "three systems": ("three_systems_40_120", (0.9, 0.5), Normal((1.0, 2.0, 3.0, 4.0), 0.2)),
     "twelve raw": ("twelve_systems_60_200", (1.0, 1.0), StudentT(3, 1.0, raw=True)),
 }
-CASES = {"no case": None, "H1, even": (True, "even"), "H2, design": (False, "design")}
+CASES = {"no case": None, "H1, even": (True, 0.0), "H2, odds of 1 to 3": (False, -np.log(3))}
 
 
 @pytest.fixture(params=SETTINGS)
-def setting(request, regression):
+def training(request, regression):
     name, class_weights, prior = SETTINGS[request.param]
-    return regression(name, class_weights, unit=3.0, origin=2.0), prior
+    return regression(name, class_weights, unit=3.0, origin=2.0, prior=prior, case_odds="design")
 
 
 def around_the_mode(target):
@@ -38,51 +39,49 @@ def around_the_mode(target):
     return mode.mean + 1.5 * np.random.default_rng(0).normal(size=(8, target.size)) @ mode.root
 
 
-def graph_log_density(problem, betas):
+def graph_log_density(training, case, betas):
     """The graph's log density at standardised coefficients."""
-    model = pymc_model(problem.regression, problem.prior, problem.case)
+    model = pymc_model(training, case)
     logp = model.compile_logp(mode="FAST_COMPILE")
     (free,) = model.value_vars
-    values = betas @ problem.regression.to_raw.T if problem.prior.raw else betas
+    values = betas @ training.form.to_raw.T if training.form.prior.raw else betas
     return np.array([logp({free.name: value}) for value in values])
 
 
-def test_graph_is_the_formula(setting):
-    regression, prior = setting
-    case = Case(regression.centre + regression.scale, False, "design")
-    betas = around_the_mode(Target.build(regression, prior))
-    raw = betas @ regression.to_raw.T
-    n1, n2 = np.multiply(regression.counts, regression.class_weights)
-    log_odds = raw[:, :1] + raw[:, 1:] @ regression.scores.T + np.log(n1 / n2)
+def test_graph_is_the_formula(training):
+    prior, is_h1, scores = training.form.prior, training.trials.is_h1, np.add(*training.scaling)
+    betas = around_the_mode(Target.build(training))
+    raw = betas @ training.form.to_raw.T
+    offset = np.log(training.weights[is_h1].sum() / training.weights[~is_h1].sum())
+    log_odds = raw[:, :1] + raw[:, 1:] @ training.trials.scores.T + offset
     expected = (
-        regression.class_weights[0] * log_expit(log_odds[:, regression.is_h1]).sum(axis=1)
-        + regression.class_weights[1] * log_expit(-log_odds[:, ~regression.is_h1]).sum(axis=1)
-        + log_expit(-(raw @ [1, *case.scores] + np.log(n1 / n2)))
+        log_expit(np.where(is_h1, log_odds, -log_odds)) @ training.weights
+        + log_expit(-(raw @ [1, *scores] + offset))
         + stats.t.logpdf(raw if prior.raw else betas, prior.df, prior.mean, prior.scale).sum(axis=1)
     )
-    np.testing.assert_allclose(graph_log_density(Problem(regression, prior, case), betas), expected, atol=1e-6, rtol=0)
+    found = graph_log_density(training, replace(CaseRow.of(training, scores), is_h1=False), betas)
+    np.testing.assert_allclose(found, expected, atol=1e-6, rtol=0)
 
 
-def test_exact_routes_density_is_the_graphs(setting):
-    target = Target.build(*setting)
+def test_exact_routes_density_is_the_graphs(training):
+    target = Target.build(training)
     betas = around_the_mode(target)
-    assert np.ptp(target.log_density(betas) - graph_log_density(Problem(*setting), betas)) < 1e-7
+    assert np.ptp(target.log_density(betas) - graph_log_density(training, None, betas)) < 1e-7
 
 
 @pytest.mark.parametrize("label", CASES)
-def test_accelerators_density_is_the_graphs(setting, label):
-    regression, prior = setting
-    case = CASES[label] and Case(regression.centre - 2 * regression.scale, *CASES[label])
-    problem = Problem(regression, prior, case)
-    points = 1.5 * np.random.default_rng(1).normal(size=(8, len(problem.coefficients)))
-    expected = graph_log_density(problem, fast_density(problem).standardised(points))
-    for compress in (True, False):
-        density = fast_density(problem, compress=compress)
-        many_rows_of_one_system = regression.scores.shape[1] == 1 and len(regression.scores) > 1000
-        assert (density.compression is not None) == (compress and many_rows_of_one_system)
+def test_accelerators_density_is_the_graphs(training, label):
+    (centre, scale), case = training.scaling, None
+    if CASES[label]:
+        case = replace(CaseRow.of(training, centre - 2 * scale), is_h1=CASES[label][0], offset=CASES[label][1])
+    target, frame, nodes = framed_target(training, case)
+    assert (nodes is not None) == (target.size == 2 and target.rows > 1000)
+    points = 1.5 * np.random.default_rng(1).normal(size=(8, target.size))
+    expected = graph_log_density(training, case, frame.mean + points @ frame.root)
+    for terms in terms_of(target, frame, nodes), terms_of(target, frame, None):
 
-        def at(x, density=density):
-            return value_and_gradient(x, density.terms, density.linear, density.prior)
+        def at(x, terms=terms):
+            return value_and_gradient(x, *terms)
 
         assert np.ptp([at(x)[0] for x in points] - expected) < NODE_TOLERANCE
         steps = 1e-4 * np.eye(points.shape[1])
@@ -95,11 +94,10 @@ def test_accelerated_model_of_a_prior_function_is_the_graphs(regression, raw):
     def hierarchical(names):
         return pm.Laplace("beta", 0, pm.HalfNormal("width", 2), shape=len(names))
 
-    prior = PyMCPrior(hierarchical, raw)
-    problem = Problem(regression("paper_500_1000", (0.7, 0.4)), prior, Case(np.array([2.0]), True, "design"))
-    density, fast = fast_density(problem), fast_model(2, prior, problem.coefficients)
-    pm.set_data({"terms": density.terms, "linear": density.linear, "penalty": density.prior}, model=fast)
-    plain = pymc_model(problem.regression, prior, problem.case)
+    training = regression("paper_500_1000", (0.7, 0.4), prior=PyMCPrior(hierarchical, raw), case_odds="design")
+    case = replace(CaseRow.of(training, np.array([2.0])), is_h1=True)
+    fast, plain = fast_model(training.form.prior, ("intercept", "score1")), pymc_model(training, case)
+    pm.set_data(terms_of(*framed_target(training, case))._asdict(), model=fast)
     points = [
         {"prior::width_log__": row[0], "prior::beta": row[1:]} for row in np.random.default_rng(2).normal(size=(6, 3))
     ]
@@ -127,30 +125,4 @@ def test_chebyshev_error_is_within_its_bound(slope, count):
 def test_steep_slopes_keep_the_rows(regression):
     assert chebyshev.nodes_needed(6, 1500, NODE_TOLERANCE) < chebyshev.nodes_needed(30, 1500, NODE_TOLERANCE)
     assert chebyshev.nodes_needed(500, 1500, NODE_TOLERANCE) is None
-    assert fast_density(Problem(regression("strong_15_300"), Normal(30))).compression is None
-
-
-@pytest.mark.parametrize(
-    ("prior", "message"),
-    [
-        (Normal((1.0, 2.0, 3.0)), "Give one, or 2"),
-        (PyMCPrior(lambda names: pm.Normal("b", shape=3)), r"shape \(3,\)"),
-        (PyMCPrior(lambda names: pm.Normal("b")), r"shape \(\)"),
-        (PyMCPrior(lambda names: None), "returned None"),
-        (PyMCPrior(lambda names: pm.Poisson("b", 1, shape=2)), "discrete"),
-    ],
-)
-def test_a_prior_that_does_not_fit_is_refused(regression, prior, message):
-    with pytest.raises(InputError, match=message):
-        pymc_model(regression("small_20_20"), prior)
-
-
-def test_prior_functions_are_told_apart_by_what_they_build(regression):
-    def fingerprints(factor=1.0, sd=(1.0, 2.0), family=pm.Normal, raw=False):
-        prior = PyMCPrior(lambda names: factor * family("b", 0, np.array(sd), dims="coefficient"), raw)
-        models = pymc_model(regression("small_20_20"), prior), fast_model(2, prior, ("intercept", "score1"))
-        return {prior_fingerprint(prior, model) for model in models}
-
-    (usual,) = fingerprints() | fingerprints()
-    for change in ({"factor": 2.0}, {"sd": (1.0, 2.5)}, {"family": pm.Laplace}, {"raw": True}):
-        assert usual not in fingerprints(**change)
+    assert framed_target(regression("strong_15_300", prior=Normal(30)), None)[2] is None

@@ -15,7 +15,7 @@ def ax():
 
 @pytest.fixture(scope="module")
 def model(table):
-    return bf.Fusion().fit(*table("small_20_20"))
+    return bf.Fusion(shape="linear").fit(*table("small_20_20"))
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +52,10 @@ def test_routes_are_compared_case_by_case(model, ax):
 def test_prior_scale_sweep_is_the_model_under_each_prior(table, ax):
     scores, labels = table("three_systems_40_120")
     cases = scores.iloc[[3, 70], ::-1]
-    sweep = bf.prior_scale_sweep(bf.Fusion().fit(scores, labels), cases, factors=(0.1, 1))
-    np.testing.assert_allclose(sweep[0.1], bf.Fusion(bf.Normal(0.5)).fit(scores, labels).log10_bf(cases))
+    sweep = bf.prior_scale_sweep(bf.Fusion(shape="linear").fit(scores, labels), cases, factors=(0.1, 1))
+    np.testing.assert_allclose(
+        sweep[0.1], bf.Fusion(bf.Normal(0.5), shape="linear").fit(scores, labels).log10_bf(cases)
+    )
     np.testing.assert_allclose(bf.plots.prior_scale(sweep, ax=ax).lines["70"].get_ydata(), sweep.loc[70])
 
 

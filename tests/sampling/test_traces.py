@@ -2,7 +2,6 @@
 
 import arviz as az
 import numpy as np
-import nutpie
 import pymc as pm
 import pytest
 import xarray as xr
@@ -10,8 +9,9 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesfuse as bf
+from bayesfuse import progress
 from bayesfuse.engines.quadrature.target import NODE_TOLERANCE
-from bayesfuse.sampling import density, nuts, sample, sample_augmented
+from bayesfuse.sampling import linear, sample, sample_augmented
 
 
 def grid(first, second):
@@ -21,7 +21,7 @@ def grid(first, second):
 def test_trace_is_labelled_and_ready_for_arviz(table):
     scores, labels = table("three_systems_40_120")
     scores = (scores * [1e3, 1, 1e-3] + [1e6, 0, 0]).set_axis(["face", "voice", "gait"], axis=1)
-    model = bf.Fusion().fit(scores, labels)
+    model = bf.Fusion(shape="linear").fit(scores, labels)
     trace, weights = model.sample(log_likelihood=True), model.weights()
     summary = az.summary(trace, var_names=["beta"], round_to="none")
     assert list(summary.index) == ["beta[intercept]", "beta[face]", "beta[voice]", "beta[gait]"]
@@ -36,14 +36,13 @@ def test_trace_is_labelled_and_ready_for_arviz(table):
 
 @pytest.mark.parametrize("prior", [bf.Normal((2.0, 3.0), 0.5), bf.StudentT(4, 2.0, raw=True)], ids=str)
 def test_log_prior_and_log_likelihood_are_the_formulas(regression, prior):
-    training = regression("strong_15_300", (0.8, 0.25))
-    _, trace = sample_augmented(training, prior, [2.0], "even", draws=100, log_likelihood=True)
+    training = regression("strong_15_300", (0.8, 0.25), prior=prior)
+    _, trace = sample_augmented(training, [2.0], draws=100, log_likelihood=True)
     raw = trace.posterior["beta"].values
-    llr = raw[..., :1] + raw[..., 1:] * np.append(training.scores, 2.0)
-    chances = expit(llr + np.append(np.full(315, np.log(12 / 75)), 0))
-    expected = stats.bernoulli.logpmf(np.append(training.is_h1, False), chances)
-    weights = np.append(np.where(training.is_h1, 0.8, 0.25), 1)
-    np.testing.assert_allclose(trace.log_likelihood["label"], weights * expected, atol=1e-6)
+    llr = raw[..., :1] + raw[..., 1:] * np.append(training.trials.scores, 2.0)
+    chances = expit(llr + np.append(np.full(315, np.log(15 / 300)), 0))
+    expected = stats.bernoulli.logpmf(np.append(training.trials.is_h1, False), chances)
+    np.testing.assert_allclose(trace.log_likelihood["label"], expected, atol=1e-6)
     np.testing.assert_allclose(trace.posterior["case_llr"], llr[..., -1], atol=1e-9)
     (name,) = trace.log_prior.data_vars
     assert name == ("beta" if prior.raw else "beta_standardised")
@@ -53,18 +52,18 @@ def test_log_prior_and_log_likelihood_are_the_formulas(regression, prior):
 
 
 def test_plain_and_accelerated_draws_match_a_grid_under_class_weights(regression, summed_log10_bf):
-    training, prior = regression("paper_500_1000", (0.05, 0.01)), bf.Normal(2.0, raw=True)
+    training = regression("paper_500_1000", (0.05, 0.01), prior=bf.Normal(2.0, raw=True), case_odds="design")
     betas = grid((-6, 3), (-2, 6))
     expected = summed_log10_bf(
-        training, 2.0, betas[::3], stats.norm.logpdf(betas[::3], 0, 2).sum(axis=1), training.offset
+        training, 2.0, betas[::3], stats.norm.logpdf(betas[::3], 0, 2).sum(axis=1), training.offsets[0]
     )
-    h1, h2 = sample_augmented(training, prior, [2.0], "design", draws=20_000)
+    h1, h2 = sample_augmented(training, [2.0], draws=20_000)
     assert h1.attrs["likelihood"] == "chebyshev"
     assert h1.attrs["log_likelihood_error_bound"] <= NODE_TOLERANCE
     estimate = bf.bf1(h1, h2)
     assert abs(estimate.log10 - expected) < 4 * estimate.error
 
-    plain, fast = sample(training, prior, accelerate=False), sample(training, prior, seed=1)
+    plain, fast = sample(training, accelerate=False), sample(training, seed=1)
     assert plain.attrs["likelihood"] == "plain"
     one, other = (az.summary(trace, round_to="none") for trace in (plain, fast))
     for moment in ("mean", "sd"):
@@ -72,23 +71,25 @@ def test_plain_and_accelerated_draws_match_a_grid_under_class_weights(regression
 
 
 def test_draws_beyond_the_nodes_reach_are_made_again_from_the_rows(regression, monkeypatch):
-    monkeypatch.setattr(density, "_REACH", -6.0)
+    monkeypatch.setattr(linear, "_REACH", -6.0)
     training = regression("paper_500_1000")
-    assert density.fast_density(density.Problem(training, bf.Normal())).compression is not None
-    assert sample(training, bf.Normal(), draws=400).attrs["likelihood"] == "rows"
+    assert linear.framed_target(training, None)[2]
+    assert sample(training, draws=400).attrs["likelihood"] == "rows"
 
 
 def test_a_prior_function_is_sampled_and_saved(table, regression, summed_log10_bf, tmp_path):
     def positive_weight(names):
         return [pm.Normal("beta", 0, 2), pm.HalfNormal("weight", 1)]
 
-    model = bf.Fusion(prior=bf.PyMCPrior(positive_weight, raw=True)).fit(*table("small_20_20"))
+    model = bf.Fusion(shape="linear", prior=bf.PyMCPrior(positive_weight, raw=True)).fit(*table("small_20_20"))
     h1, h2 = model.sample_augmented(2.0, draws=20_000)
     betas = grid((-5, 3), (0.0125, 6.0125))
     expected = summed_log10_bf(regression("small_20_20"), 2.0, betas, stats.norm.logpdf(betas, 0, [2, 1]).sum(axis=1))
     h2.to_netcdf(tmp_path / "h2.nc")
     for estimate in bf.bf1(h1, h2), bf.bf2(xr.load_datatree(tmp_path / "h2.nc")):
         assert abs(estimate.log10 - expected) < 4 * estimate.error
+    value = model.evidence([2.0]).iloc[0]
+    assert abs(value.log10_bf - expected) < value.log10_bf_error < 0.05
     weight = h1.posterior["prior::weight"]
     np.testing.assert_allclose(h1.posterior["beta"].sel(coefficient="score1"), weight)
     np.testing.assert_allclose(h1.log_prior["prior::weight"], stats.halfnorm.logpdf(weight))
@@ -99,8 +100,8 @@ def test_induced_prior_is_that_of_the_two_means(regression, summed_log10_bf):
     means = grid((-3, 7), (-6, 4))
     betas = np.column_stack([(means[:, 1] ** 2 - means[:, 0] ** 2) / 2, means[:, 0] - means[:, 1]]) / sigma**2
     log_prior = stats.norm.logpdf(means, prior_means, sigma * np.sqrt(nu)).sum(axis=1)
-    training = regression("small_20_20")
-    traces = sample_augmented(training, bf.induced_prior(sigma, prior_means, nu), [2.5], draws=20_000)
+    training = regression("small_20_20", prior=bf.induced_prior(sigma, prior_means, nu))
+    traces = sample_augmented(training, [2.5], draws=20_000)
     estimate = bf.bf1(*traces)
     assert estimate.reliable
     assert abs(estimate.log10 - summed_log10_bf(training, 2.5, betas, log_prior)) < 4 * estimate.error
@@ -109,38 +110,45 @@ def test_induced_prior_is_that_of_the_two_means(regression, summed_log10_bf):
 def test_draws_depend_on_the_seed_and_not_on_the_cores(regression):
     training = regression("small_20_20")
     one, two, other = (
-        sample(training, bf.Normal(), draws=1001, chains=3, **options)
-        for options in ({"cores": 1}, {"cores": 2}, {"seed": 1})
+        sample(training, draws=1001, chains=3, **options) for options in ({"cores": 1}, {"cores": 2}, {"seed": 1})
     )
     assert dict(one.posterior.sizes) == {"chain": 3, "draw": 334, "coefficient": 2}
     assert one.equals(two)
     assert not one.equals(other)
 
 
-def test_other_data_need_no_new_compilation(regression, monkeypatch):
-    sample(regression("small_20_20"), bf.Normal(), draws=100)
-    monkeypatch.delattr(nutpie, "compile_pymc_model")
-    assert sample(regression("paper_500_1000"), bf.StudentT(), draws=100).posterior.sizes["draw"] == 25
+def test_a_system_may_be_named_intercept(table):
+    scores, labels = table("small_20_20")
+    trace = bf.Fusion(shape="linear").fit(scores.set_axis(["intercept"], axis=1), labels).sample(draws=400)
+    assert list(az.summary(trace, var_names=["beta"]).index) == ["beta[(intercept)]", "beta[intercept]"]
+
+
+def test_counting_trials_for_less_wins_no_comparison(regression):
+    weights = {"independent": (1.0, 1.0), "shared": (0.6, 0.2)}
+    loos = {
+        name: az.loo(sample(regression("paper_500_1000", each), log_likelihood=True)) for name, each in weights.items()
+    }
+    # The wider posterior costs a few units. Weighted terms would gain some 400, and the weighted offset lose 100.
+    assert 0 < loos["independent"].elpd - loos["shared"].elpd < 10
 
 
 def test_divergences_bring_smaller_steps(regression):
-    training, prior = regression("strong_15_300"), bf.StudentT()
-    fixed, adaptive = (sample(training, prior, target_accept=rate, draws=8000) for rate in (0.8, None))
+    training = regression("strong_15_300", prior=bf.StudentT())
+    fixed, adaptive = (sample(training, target_accept=rate, draws=8000) for rate in (0.8, None))
     assert adaptive.attrs["target_accept"] > fixed.attrs["target_accept"]
     assert adaptive.sample_stats["diverging"].sum() < fixed.sample_stats["diverging"].sum() / 4
 
 
-def test_progress_goes_to_standard_error_on_long_runs_only(regression, monkeypatch, capsys):
-    training = regression("small_20_20")
-    monkeypatch.setattr(nuts, "_QUIET_SECONDS", 1e6)
-    sample(training, bf.Normal(), draws=100)
-    monkeypatch.setattr(nuts, "_QUIET_SECONDS", 0)
-    sample(training, bf.Normal(), draws=100, progress=False)
+def test_progress_goes_to_standard_error_unless_declined(regression, monkeypatch, capsys):
+    training = regression("paper_500_1000")
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_REDRAW_SECONDS", 0.01)
+    sample(training, draws=100_000, progress=False)
     assert capsys.readouterr() == ("", "")
-    sample(training, bf.Normal(), draws=100)
+    sample(training, draws=100_000)
     out, err = capsys.readouterr()
     assert out == ""
-    assert "Posterior: 100%" in err
+    assert "Sampling the posterior" in err
 
 
 @pytest.mark.parametrize(
@@ -149,7 +157,7 @@ def test_progress_goes_to_standard_error_on_long_runs_only(regression, monkeypat
         ([1.0, 2.0], {}, "one case"),
         ([np.inf], {}, "finite"),
         ([1e300], {}, "log10_bf"),
-        ([1.0], {"case_odds": "odd"}, "case_odds"),
+        ([1.0], {"max_depth": 0}, "max_depth"),
         ([1.0], {"draws": 10}, "draws"),
         ([1.0], {"draws": 1e5}, "whole number"),
         ([1.0], {"chains": 0}, "chains"),
@@ -160,4 +168,4 @@ def test_progress_goes_to_standard_error_on_long_runs_only(regression, monkeypat
 )
 def test_bad_requests_are_refused(regression, case, options, message):
     with pytest.raises(bf.InputError, match=message):
-        sample_augmented(regression("paper_500_1000"), bf.Normal(), case, **options)
+        sample_augmented(regression("paper_500_1000"), case, **options)

@@ -1,0 +1,147 @@
+"""A shape or a prior given as a function."""
+
+import numpy as np
+import nutpie
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from matplotlib.figure import Figure
+from scipy.special import expit, log_expit, softmax
+
+import bayesfuse as bf
+from bayesfuse.sampling import engine
+from bayesfuse.sampling.functions import checked_digest
+from bayesfuse.sampling.options import Run
+
+RNG = np.random.default_rng(0)
+LABELS = np.repeat([1, 0], [40, 80])
+SCORES = RNG.normal(0, np.where(LABELS, 0.5, 1.5))
+
+
+def bowl(x):
+    return pm.Normal("level", 0, 3) + x**2 @ pm.Normal("curvature", 0, 3, shape=x.shape[1])
+
+
+def summed_log10_bf(cases):
+    """Of `bowl`, on a grid of its two variables, with the offset and the bound."""
+    share = np.where(LABELS, 1 / 80, 1 / 160)
+    centre = share @ SCORES
+    squares, own = ((np.asarray(x) - centre) ** 2 / (share @ (SCORES - centre) ** 2) for x in (SCORES, cases))
+    level, curvature = (each.reshape(-1, 1) for each in np.meshgrid(np.linspace(-2, 4, 121), np.linspace(-12, 2, 281)))
+    log_likelihood = log_expit((2 * LABELS - 1) * (level + curvature * squares + np.log(0.5))).sum(axis=1)
+    weights = softmax(log_likelihood - (level**2 + curvature**2).ravel() / 18)
+    ratio, first, second = np.exp(level + curvature * own), 0.1 / 41, 0.1 / 81
+    zeta = weights @ expit(np.log(((1 - first) * ratio + first) / (1 - second + second * ratio)))
+    return np.log10(zeta / (1 - zeta))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return bf.Fusion(shape=bowl).fit(SCORES, LABELS)
+
+
+def test_values_are_those_of_a_grid(model):
+    cases = [-3.0, -1.0, 0.0, 1.5, 4.0]
+    table = model.evidence(cases)
+    assert (abs(table.log10_bf - summed_log10_bf(cases)) < 4 / 3 * table.log10_bf_error + 1e-4).all()
+    assert table.log10_bf_error.max() < 0.05
+    assert model.log10_bf(cases[1:2])[0] == pytest.approx(table.log10_bf[1], abs=1e-12)
+
+
+def test_bf1_and_bf2_are_too(model):
+    h1, h2 = model.sample_augmented(1.5, draws=8000, log_likelihood=True)
+    assert set(h1.log_prior) == {"shape::level", "shape::curvature"}
+    assert h1.log_likelihood["label"].shape == (4, 2000, 121)
+    for estimate in bf.bf1(h1, h2), bf.bf2(h2):
+        assert estimate.reliable
+        assert abs(estimate.log10 - summed_log10_bf([1.5])[0]) < 4 * estimate.error
+
+
+def test_folds_and_plots_need_no_new_compilation(model, monkeypatch):
+    monkeypatch.delattr(nutpie, "compile_pymc_model")
+    llr = bf.heldout_llr(SCORES, LABELS, folds=3, shape=bowl)
+    assert np.corrcoef(llr, model.llr(SCORES))[0, 1] > 0.95
+    x, y = bf.plots.system_curve(model, ax=Figure().add_subplot()).lines["score1"].get_data()
+    assert abs(x[y.argmax()]) < 0.3
+
+
+def test_new_scores_in_the_graph_keep_the_posterior(model):
+    trace = model.sample(draws=100)
+    with model.pymc_model():
+        pm.set_data({"scores": [[0.0], [3.0]]}, coords={"trial": range(2)})
+        options = {"compile_kwargs": {"mode": "FAST_COMPILE"}, "progressbar": False}
+        new = pm.sample_posterior_predictive(trace, var_names=["llr"], predictions=True, **options)
+    assert (new.predictions["llr"].diff("trial") < -2).all()
+
+
+def test_what_a_function_cannot_do_is_refused(model, tmp_path):
+    with pytest.raises(bf.InputError, match="never runs code"):
+        model.save(tmp_path / "model.nc")
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(bf.InputError, match="no conditions"):
+        bf.Fusion(shape=bowl, quality="q").fit({"score": SCORES, "q": RNG.random(120)}, LABELS)
+
+
+def test_bad_draws_are_taken_again_and_then_refused(model, monkeypatch):
+    hasty = Run(draws=512, tune=1, target_accept=0.05, max_depth=1)
+    monkeypatch.setattr(engine, "_ATTEMPTS", (hasty, engine._ATTEMPTS[0]))
+    assert bf.Fusion(shape=bowl).fit(SCORES, LABELS).log10_bf([0.0]) == pytest.approx(summed_log10_bf([0.0]), abs=0.02)
+    monkeypatch.setattr(engine, "_ATTEMPTS", (hasty,))
+    failed = bf.Fusion(shape=bowl).fit(SCORES, LABELS)
+    with pytest.raises(bf.InputError, match="could not be sampled"):
+        failed.log10_bf([0.0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"shape": lambda x: None}, "returned None"),
+        ({"shape": lambda x: x[:, 0]}, "random variables"),
+        ({"shape": lambda x: pm.Normal("b") * x}, "2 dimensions"),
+        ({"shape": lambda x: pm.Normal("b", shape=3)}, "3 values"),
+        ({"shape": lambda x: pm.Normal("b") * x[:, 1]}, "failed on a matrix of 1 system"),
+        ({"shape": lambda x: pm.Normal("b") * pt.log(x[:, 0])}, "NaN"),
+        ({"shape": lambda x: pm.Normal("b") * (x[:, 0] - x.mean())}, "that row's scores alone"),
+        ({"shape": lambda x: pm.Normal("b", shape=x.shape[0])}, "variable for each row"),
+        ({"shape": lambda x: pm.Poisson("b", 1) * x[:, 0]}, "discrete"),
+        ({"prior": lambda names: pm.Normal("b", shape=3)}, r"shape \(3,\)"),
+        ({"prior": lambda names: pm.Normal("b")}, r"shape \(\)"),
+        ({"prior": lambda names: None}, "returned None"),
+        ({"prior": lambda names: pm.Poisson("b", 1, shape=2)}, "discrete"),
+    ],
+)
+def test_a_wrong_function_is_refused_at_fit(options, message):
+    with pytest.raises(bf.InputError, match=message):
+        bf.Fusion(**options).fit(SCORES, LABELS)
+
+
+def test_functions_are_told_apart_by_what_they_build(regression):
+    def digest(factor=1.0, sd=(1.0, 2.0), family=pm.Normal):
+        prior = bf.PyMCPrior(lambda names: factor * family("b", 0, np.array(sd), dims="coefficient"))
+        return checked_digest(regression("small_20_20", prior=prior))
+
+    assert digest() == digest()
+    assert len({digest(), digest(factor=2.0), digest(sd=(1.0, 2.5)), digest(family=pm.Laplace)}) == 4
+
+
+def test_a_prior_function_on_the_line_is_unbounded_but_never_overstates(table):
+    def normal(names):
+        return pm.Normal("weights", 0, 5, shape=len(names))
+
+    for name, cases, rough in (("paper_500_1000", [1.0, 8.0], 0), ("strong_15_300", [2.5, 12.0], 1)):
+        given, exact = (bf.Fusion(prior, shape="linear").fit(*table(name)) for prior in (normal, None))
+        values, expected = given.model_.value(cases), exact.llr(cases)
+        assert values.rough.sum() == rough
+        assert (abs(values.llr - expected) < 4 / 3 * values.error).all()
+        assert (values.llr < expected + 0.1).all()
+        assert rough or values.llr[1] > np.log(10 * 1001)
+
+
+def test_a_prior_function_serves_curves_by_condition(circumstances):
+    frame, labels, *_ = circumstances
+    frame = frame[["voice", "channel"]]
+    given, usual = (
+        bf.Fusion(prior, conditions="channel").fit(frame, labels).evidence(frame[:6])
+        for prior in (lambda names: pm.Normal("weights", 0, 5, shape=len(names)), None)
+    )
+    assert (abs(given.log10_bf - usual.log10_bf) < given.log10_bf_error + usual.log10_bf_error).all()
