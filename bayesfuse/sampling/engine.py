@@ -10,7 +10,7 @@ from bayesfuse.engines.draws.likelihood import Likelihood
 from bayesfuse.engines.draws.mode import find_start
 from bayesfuse.engines.draws.posterior import BATCH, REPORTED_ERRORS, promised_error
 from bayesfuse.errors import InputError
-from bayesfuse.numerics.simd import decay, kernel
+from bayesfuse.numerics.simd import decay, kernel, zero_matrix
 from bayesfuse.numerics.threads import one_blas_thread, slices
 from bayesfuse.progress import progress
 from bayesfuse.sampling.diagnostics import r_hat
@@ -27,9 +27,9 @@ from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
 _ATTEMPTS = (
-    Run(draws=32 * BATCH, tune=400, target_accept=0.9, max_depth=NETWORK_DEPTH),
-    Run(draws=64 * BATCH, tune=800, target_accept=0.97, max_depth=NETWORK_DEPTH + 1),
-    Run(draws=64 * BATCH, tune=1500, target_accept=0.995, max_depth=NETWORK_DEPTH + 3),
+    Run(draws=32 * BATCH, tune=400, target_accept=0.96, max_depth=NETWORK_DEPTH),
+    Run(draws=64 * BATCH, tune=800, target_accept=0.99, max_depth=NETWORK_DEPTH + 1),
+    Run(draws=64 * BATCH, tune=1500, target_accept=0.997, max_depth=NETWORK_DEPTH + 3),
 )
 _UNBOUNDED_DRAWS = 8  # times as many, since the tails decide a strong value, and the paper's model is quick to sample
 _MOST_R_HAT, _MOST_DIVERGENT = 1.04, 0.005
@@ -147,7 +147,7 @@ def _faults(form: Form, chains: Chains, scores: Floats, placement: Placement) ->
 @kernel
 def _chance_sums(ratios: Floats, bound: Floats) -> Floats:
     """(2, cases): Σ ζ / r and Σ (1 − ζ) over (draws, cases) of g. `bound` has each case's ε1, ε2 and r in a column."""
-    sums = np.zeros((2, ratios.shape[1]))
+    sums = zero_matrix(2, ratios.shape[1])
     for g in ratios:
         for i in range(len(g)):
             small = decay(g[i])

@@ -14,7 +14,7 @@ from bayesfuse.engines.quadrature import chebyshev
 from bayesfuse.engines.quadrature.mode import find_mode
 from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Target
 from bayesfuse.numerics.normal import Gaussian
-from bayesfuse.numerics.simd import callback, kernel, log_sigmoid, project, sigmoid
+from bayesfuse.numerics.simd import callback, kernel, log_sigmoid, project, sigmoid, zeros
 from bayesfuse.sampling.names import STANDARDISED
 from bayesfuse.sampling.options import Run
 from bayesfuse.sampling.records import Advance, CaseRow, Chains
@@ -103,11 +103,11 @@ def terms_of(target: Target, frame: Gaussian, nodes: int | None) -> Terms:
 def value_and_gradient(x: Floats, terms: Floats, linear: Floats, prior: Floats) -> tuple[Floats, Floats]:
     """The log density of `Terms` at x, as an array of no dimensions, and the gradient of that."""
     size, count = len(x), terms.shape[1]
-    total, gradient = 0.0, np.empty(size)
+    total, gradient = 0.0, zeros(size)
     for k in range(size):
         total += linear[k] * x[k]
         gradient[k] = linear[k]
-    work = np.empty(min(count, _BLOCK))
+    work = zeros(min(count, _BLOCK))
     for first in range(0, count, _BLOCK):
         last = min(first + _BLOCK, count)
         block, offsets, weights = work[: last - first], terms[size, first:last], terms[size + 1, first:last]
