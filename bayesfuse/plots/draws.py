@@ -55,7 +55,7 @@ def running_bayes_factors(
         "bf2": ax.plot(counts, second, "--", color=GREEN, label="BF$_2$")[0],
     }
     if log10_exact is not None:
-        lines["exact"] = ax.axhline(log10_exact, color=BLACK, linewidth=1, label="Exact BF")
+        lines["exact"] = ax.axhline(log10_exact, color=BLACK, linewidth=1, label="BF")
     ax.set_xscale("log")
     ax.set_xlabel("Draws under each label")
     ax.set_ylabel(rf"$\log_{{10}}$ BF ({draws[0].case_odds} case odds)")

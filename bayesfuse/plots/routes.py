@@ -27,7 +27,7 @@ from bayesfuse.plots.style import (
 
 _ESTIMATES = {"bf1": ("BF$_1$", "o", ORANGE), "bf2": ("BF$_2$", "s", GREEN)}
 _VALUES = {
-    "log10_bf": ("Exact BF", "-", BLACK),
+    "log10_bf": ("BF", "-", BLACK),
     "log10_bf_true": (r"BF$_\mathrm{TRUE}$", "-.", GREY),
     "log10_lr_plugin": ("Plug-in LR", ":", RED),
     "log10_lr_true": ("True LR", "--", BLUE),
@@ -50,9 +50,11 @@ def route_values(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
 
 
 def route_agreement(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
-    """BF1 and BF2 less the exact Bayes factor, with two standard errors. A cross marks a flagged estimate."""
+    """BF1 and BF2 less `log10_bf`, with two standard errors. A cross marks a flagged estimate."""
     ax, places = axes_for(ax), np.arange(len(table))
-    lines = {"exact": ax.axhline(0, color=BLACK, linewidth=1, label="Exact BF")}
+    lines = {"exact": ax.axhline(0, color=BLACK, linewidth=1, label="BF, within its error")}
+    ax.bar(places, 2 * table["log10_bf_error"], 0.5, -table["log10_bf_error"], color="0.85", zorder=1)
+    ax.use_sticky_edges = False
     flagged: list[tuple[float, float]] = []
     for shift, (name, (label, marker, colour)) in zip((-0.12, 0.12), _ESTIMATES.items(), strict=True):
         gaps, errors = table[f"log10_{name}"] - table["log10_bf"], 2 * table[f"log10_{name}_error"]
@@ -66,7 +68,7 @@ def route_agreement(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
         )
     ax.set_xticks(places, [_name(case) for case in table.index])
     ax.set_xlabel(f"Case, {plain(table.index.name)}" if table.index.name != "case" else "Case")
-    ax.set_ylabel(r"$\log_{10}$ estimate − $\log_{10}$ exact BF")
+    ax.set_ylabel(r"$\log_{10}$ estimate − $\log_{10}$ BF")
     ax.legend(fontsize=SMALL_TYPE)
     return Drawing(ax, lines)
 
@@ -93,7 +95,7 @@ def demo_figure(table: pd.DataFrame) -> Figure:
     figure = new_figure((9.5, 4.8))
     left, right = figure.subplots(1, 2)
     route_values(table, ax=left).ax.set_title("Values of evidence")
-    route_agreement(table, ax=right).ax.set_title("PyMC draws against the exact route")
+    route_agreement(table, ax=right).ax.set_title("Draws against the exact route")
     figure.supxlabel(table.attrs["setting"], fontsize=SMALL_TYPE)
     return figure
 

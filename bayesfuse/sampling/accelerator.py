@@ -13,11 +13,11 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch import numba_funcify
 
 from bayesfuse.arrays import Floats
-from bayesfuse.sampling.functions import call_prior
+from bayesfuse.sampling.functions import COMPILING, call_prior
 from bayesfuse.sampling.induced import InducedPrior
 from bayesfuse.sampling.linear import Terms, value_and_gradient
 from bayesfuse.sampling.names import COEFFICIENT
-from bayesfuse.sampling.nuts import COMPILING, Compiled, compile_model
+from bayesfuse.sampling.nuts import Compiled, compile_model
 from bayesfuse.sampling.options import Run
 from bayesfuse.sampling.records import Advance
 from bayesfuse.spec.form import Form, coefficient_names

@@ -16,7 +16,6 @@ from bayesfuse.progress import progress
 from bayesfuse.sampling.diagnostics import r_hat
 from bayesfuse.sampling.functions import checked_digest
 from bayesfuse.sampling.names import STANDARDISED
-from bayesfuse.sampling.nuts import COMPILING
 from bayesfuse.sampling.options import NETWORK_DEPTH, Run
 from bayesfuse.sampling.records import Chains
 from bayesfuse.sampling.route import sampler_for
@@ -75,7 +74,7 @@ class GraphDraws:
         if self.form.bounded:
             return np.array([value, REPORTED_ERRORS * error])
         # Draws that miss a tail overstate. One more draw at each far end stands for what they may have missed.
-        modest = np.log((for_h1 + 1) / (for_h2 + 1))
+        modest = np.log((for_h1 + 1 / bound[2]) / (for_h2 + 1))
         modest = np.where((error > _ON_A_TAIL) | (np.abs(value) > _FLOOR), modest, value)
         return np.array([modest, REPORTED_ERRORS * error + np.abs(value - modest)])
 
@@ -101,8 +100,7 @@ def fit_graph(regression: Regression, *, quick: bool = False) -> GraphDraws:
     `quick` stops at the first draws that pass them, however precise the values from them.
     """
     with one_blas_thread(), progress("Sampling the posterior"):
-        with COMPILING:
-            checked_digest(regression)
+        checked_digest(regression)
         regression = _with_spreads(regression)
         form, trials, sampler = regression.form, regression.trials, sampler_for(regression)
         classes = (np.flatnonzero(side) for side in (trials.is_h1, ~trials.is_h1))

@@ -1,6 +1,7 @@
 """A user's function for the shape or the prior: calling it, checking what it returns, and telling two apart."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,8 @@ from bayesfuse.spec.form import coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
 from bayesfuse.spec.regression import Regression
 
+# PyTensor builds and compiles one graph at a time, and folds and Dask's tasks run in threads.
+COMPILING = threading.RLock()
 _UNCOMPILED = "FAST_COMPILE"
 _PROBES = 11  # rows on which a shape is tried
 _WANTED = "The shape function must return a PyTensor vector with one natural-log ratio for each row of its argument"
@@ -49,7 +52,7 @@ def call_shape(function: Callable[[Any], Any], x: pt.TensorVariable) -> pt.Tenso
 def checked_digest(regression: Regression) -> str:
     """SHA-256 of the graph that a regression's function builds, after trying it. Its name would say little."""
     form, shape = regression.form, regression.spec.shape
-    with pm.Model(coords=coordinates(form), model=None) as model:
+    with COMPILING, pm.Model(coords=coordinates(form), model=None) as model:
         if callable(shape):
             scores = regression.trials.scores
             rows = regression.design(scores[np.linspace(0, len(scores) - 1, _PROBES).astype(int)])[:, 1:]

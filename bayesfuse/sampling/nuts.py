@@ -1,6 +1,5 @@
 """Compile a PyMC model with nutpie, once for all its data, and run NUTS on it."""
 
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,13 +17,11 @@ from bayesfuse.arrays import Floats
 from bayesfuse.engines.nuts import STATISTICS, read_column, reporter
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
-from bayesfuse.sampling.functions import digest, keep_log_prior, own_data
+from bayesfuse.sampling.functions import COMPILING, digest, keep_log_prior, own_data
 from bayesfuse.sampling.names import LLR, SCOPE, SCORES
 from bayesfuse.sampling.options import Run
 from bayesfuse.sampling.records import Advance
 
-# PyTensor builds and compiles one graph at a time, and folds and Dask's tasks run in threads.
-COMPILING = threading.RLock()
 _KEPT = 16  # compiled models
 
 type Data = Mapping[str, NDArray[Any]]

@@ -1,9 +1,10 @@
 """NUTS on the graph of `pymc_model` as it stands."""
 
 from bayesfuse.arrays import Floats
+from bayesfuse.sampling.functions import COMPILING
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.names import SCORES, SHARES, STRATA
-from bayesfuse.sampling.nuts import COMPILING, compile_model, data_of
+from bayesfuse.sampling.nuts import compile_model, data_of
 from bayesfuse.sampling.options import Run
 from bayesfuse.sampling.records import Advance, CaseRow, Chains
 from bayesfuse.spec.regression import Regression
