@@ -40,7 +40,7 @@ def _per_row(name: str, training: np.ndarray, case: np.ndarray | None) -> Tensor
 def _observe_trials(regression: Regression, llr: Tensor) -> None:
     trials, offsets = regression.trials, regression.offsets
     # One number where it will do, so that new scores need no new offsets.
-    log_odds = llr + pm.Data("offset", offsets[0] if trials.context is None else offsets)
+    log_odds = llr + (pm.Data("log_class_ratio", offsets[0]) if trials.context is None else pm.Data("offset", offsets))
     is_h1 = pm.Data("is_h1", trials.is_h1.astype(np.int32))
     pm.Bernoulli(names.LABEL, logit_p=log_odds, observed=is_h1, shape=log_odds.shape, dims=names.TRIAL)
     if trials.sources is not None or (regression.weights != 1).any():
