@@ -146,7 +146,8 @@ def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
         else:
             ax.set_xscale("asinh", linear_width=inner)
     axis = ax.xaxis.get_transform()
-    even = axis.inverted().transform(np.linspace(*axis.transform(np.array([low, high])), _POINTS))
+    first, last = axis.transform(np.array([low, high]))
+    even = axis.inverted().transform(np.linspace(first, last, _POINTS))
     return np.union1d(even, knots).clip(low, high)
 
 
@@ -156,7 +157,7 @@ def _circumstances(model: Model, submodel: Submodel, by: str | None) -> dict[str
         return {"": None}
     spec, strata, known = model.spec, submodel.form.strata, model.training.categories
     cells = strata.combinations[np.argsort(-submodel.form.counts.min(axis=1), stable=True)]
-    usual = {name: np.median(anchors) for name, anchors in zip(spec.quality, strata.anchors, strict=True)}
+    usual = {name: float(np.median(anchors)) for name, anchors in zip(spec.quality, strata.anchors, strict=True)}
 
     def row(codes: Floats, measures: dict[str, float]) -> pd.DataFrame:
         coded = zip(spec.conditions, codes, strict=True)

@@ -31,7 +31,7 @@ def call_prior(prior: PyMCPrior, names: tuple[str, ...]) -> pt.TensorVariable:
     """Call the user's prior inside the current model."""
     wanted = f"The prior function must return one PyMC vector of {len(names)} values, for {', '.join(names)}"
     with _scope("prior", f"the coefficients {', '.join(names)}") as scope:
-        built = prior.build(names)
+        built: Any = prior.build(names)
         built = pt.stack(built) if isinstance(built, list | tuple) else built
     _require_random(built, scope, wanted)
     if (shape := tuple(built.shape.eval(mode=_UNCOMPILED).tolist())) != (len(names),):

@@ -23,8 +23,8 @@ def pymc_model(regression: Regression, case: CaseRow | None = None) -> pm.Model:
         if case is not None:
             scores = pt.concatenate([scores, pm.Data(names.CASE, case.scores, dims=names.SYSTEM)[None]])
         if regression.form.strata.factors:
-            strata = _per_row(names.STRATA, placement.strata, case and case.placement.strata)
-            shares = _per_row(names.SHARES, placement.shares, case and case.placement.shares)
+            strata = _per_row(names.STRATA, placement.strata, case.placement.strata if case else None)
+            shares = _per_row(names.SHARES, placement.shares, case.placement.shares if case else None)
         g = log_ratio(regression, scores, strata, shares)
         _observe_trials(regression, pm.Deterministic(names.LLR, g if case is None else g[:-1], dims=names.TRIAL))
         if case is not None:

@@ -100,7 +100,7 @@ def build_trace(
     labels = {dim: list(values) for dim, values in chains.coords.items() if values is not None and dim != TRIAL}
     labels |= coordinates(form)
     labelled = {
-        name: group.assign_coords({dim: labels.get(dim, np.arange(size)) for dim, size in group.sizes.items()})
+        name: group.assign_coords({dim: labels.get(str(dim), np.arange(size)) for dim, size in group.sizes.items()})
         for name, group in groups.items()
     }
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **labelled})

@@ -139,7 +139,7 @@ def test_a_prior_function_on_the_line_is_unbounded_but_never_overstates(table):
 
 def test_a_prior_function_serves_curves_by_condition(circumstances):
     frame, labels, *_ = circumstances
-    frame = frame[["voice", "channel"]]
+    frame, labels = frame[["voice", "channel"]][:90], labels[:90]
     given, usual = (
         bf.Fusion(prior, conditions="channel").fit(frame, labels).evidence(frame[:6])
         for prior in (lambda names: pm.Normal("weights", 0, 5, shape=len(names)), None)
