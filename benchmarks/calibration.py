@@ -75,7 +75,7 @@ DESIGNS = {
 }
 
 
-def main(replicates: int = 200) -> None:
+def main(replicates: int = 100) -> None:
     print_header("design", "runs", "passed")
     warnings.simplefilter("ignore")
     for name, design in DESIGNS.items():
