@@ -142,7 +142,7 @@ def suspect():
 
 def test_no_sample_of_a_specific_source_is_on_both_sides_of_a_fold(suspect):
     sources, samples = suspect[["enrol", "probe"]], suspect[["first", "second"]]
-    validation = validate(suspect.score, suspect.label, sources, samples=samples, folds=4)
+    validation = validate(suspect.score, suspect.label, sources, samples=samples, scheme="grouped", folds=4)
     folds, items = validation.folds, suspect[["probe", "first", "second"]].replace({"S": None, "": None})
     for fold in range(len(folds)):
         rows = np.flatnonzero(folds.of_trial == fold)
@@ -150,7 +150,8 @@ def test_no_sample_of_a_specific_source_is_on_both_sides_of_a_fold(suspect):
         assert not held & learnt
     assert "each was held out whole" in validation.cautions[0]
     assert "S" not in validation.worst.recurring
-    assert "taken to rest on a new, independent sample" in validate(suspect.score, suspect.label, sources).cautions[0]
+    unnamed = validate(suspect.score, suspect.label, sources, scheme="grouped")
+    assert "taken to rest on a new, independent sample" in unnamed.cautions[0]
 
 
 def test_a_test_set_may_share_the_specific_source_but_not_its_samples(suspect):
