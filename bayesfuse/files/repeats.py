@@ -15,12 +15,18 @@ from bayesfuse.trials.labels import canonical
 
 def repeats(sheet: Sheet, ids: Sequence[str], labels: Sequence[Bools | Ints]) -> tuple[Ints, Bools]:
     """The first row with each row's ids, and whether the two differ in a score or in `labels`."""
-    names = pd.DataFrame({column: sheet.text(column) for column in ids})
-    trials = names.groupby(list(names), sort=False).ngroup().to_numpy()
+    # pandas' groupby would do this, but slower.
+    trials, count = np.zeros(len(sheet.frame), dtype=np.int64), 1
+    for column in ids:
+        codes, distinct = distinct_codes(sheet.frame[column])
+        if count * len(distinct) >= 2**63:
+            trials, count = pd.factorize(trials)[0], len(trials)
+        trials, count = trials * len(distinct) + codes[:, 0], count * len(distinct)
     differs = np.zeros(len(trials), dtype=bool)
-    if trials[-1] == len(trials) - 1:  # They are numbered as they first appear.
-        return trials, differs
-    first = np.unique(trials, return_index=True)[1][trials]
+    if np.diff(np.sort(trials)).all():
+        return np.arange(len(trials)), differs
+    _, firsts, places = np.unique(trials, return_index=True, return_inverse=True)
+    first = firsts[places]
     for values in (*(sheet.frame[column].to_numpy() for column in sheet.systems.values()), *labels):
         differs |= (values != values[first]) & ~(np.isnan(values) & np.isnan(values[first]))
     return first, differs
