@@ -39,7 +39,7 @@ def unfold_matrix(sheet: Sheet, options: ReadOptions) -> Sheet:
         raise InputError(f"The score matrix {sheet.path} has a row or a column with no id. Name or remove it.")
     limits.check_size(len(down) * len(across), 1, str(sheet.path))
     columns = [
-        replace(sheet, frame=sheet.frame[[column]].set_axis([name], axis=1)).numbers(name, options)
+        replace(sheet, frame=sheet.frame[column].to_frame(name)).numbers(name, options)
         for column, name in headings.items()
     ]
     frame = _pairs(list(down), across, *np.divmod(np.arange(len(down) * len(across)), len(across)))

@@ -119,7 +119,7 @@ def listing(names: Iterable[str], most: int = 20) -> str:
     return ", ".join(repr(name[:60]) for name in listed[:most]) + ", …" * (len(listed) > most)
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'s' * int(count != 1)}"
 
 

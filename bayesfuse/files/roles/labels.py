@@ -46,7 +46,7 @@ def choose_labels(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tupl
     if (sides < 0).any():
         others = sorted(set(chosen.classes) - {chosen.h1, *chosen.h2})
         sheet = sheet.take(sides >= 0).noting(
-            f"Left out {counted(int((sides < 0).sum()), 'trial')} labelled {listing(others)}."
+            f"Left out {counted(np.sum(sides < 0), 'trial')} labelled {listing(others)}."
         )
     names = chosen.spelling(chosen.h1), ", ".join(map(chosen.spelling, chosen.h2))
     return sheet, Labels(chosen.name, sides[sides >= 0] == 1, names)

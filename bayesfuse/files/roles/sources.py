@@ -109,7 +109,7 @@ def find_sources(
         )
     if gaps.any():
         words = listing(names.take(np.unique(codes[gaps])).to_pylist())
-        notes.append(f"{words} is no source, so the other side stands for {counted(int(gaps.sum()), 'trial')}.")
+        notes.append(f"{words} is no source, so the other side stands for {counted(gaps.sum(), 'trial')}.")
         ids = pd.DataFrame(
             {column: ids[column].mask(gaps[:, at], ids.iloc[:, 1 - at]) for at, column in enumerate(ids)}
         )
