@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from scipy.optimize import linprog
-from sklearn.linear_model import LogisticRegression
+from statsmodels.discrete.discrete_model import Logit
 
 import bayesfuse as bf
 
@@ -18,8 +18,8 @@ def plugin(scores, is_h1, cases):
 
 def test_it_is_the_unpenalised_fit_without_the_offset(simulate):
     scores, is_h1, cases = simulate(0, 3, 50, 300, 1)
-    peer = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12).fit(scores, is_h1)
-    expected = (peer.decision_function(cases) - np.log(50 / 300)) / np.log(10)
+    peer = Logit(is_h1, np.column_stack([np.ones(len(scores)), scores])).fit(disp=False, tol=1e-12).params
+    expected = (peer[0] + cases @ peer[1:] - np.log(50 / 300)) / np.log(10)
     assert plugin(scores, is_h1, cases) == pytest.approx(expected, abs=1e-6)
 
 
