@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import carray
 from numba.core.ccallback import CFunc
+from numba.np.numpy_support import carray
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.nuts import LOG_DENSITY, Compiled, array_table, matrix_at, run_chains, vector_at
