@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
+from statsmodels.discrete.discrete_model import Logit
 
 import bayesfuse as bf
 from bayesfuse.metrics.recalibration import deviances
@@ -33,7 +33,7 @@ def test_the_deviances_are_those_of_a_logistic_regression():
     is_h1 = np.arange(2000) < 1000
     llr = 1.5 * true_llr(np.random.default_rng(0), is_h1) + 0.5
     hinges = np.column_stack([llr, *(np.maximum(llr - knot, 0) for knot in np.log([0.1, 1, 10]))])
-    peer = LogisticRegression(alpha=0, tol=1e-9, max_iter=1000).fit(hinges, is_h1).predict_proba(hinges)
+    peer = Logit(is_h1, np.column_stack([np.ones(2000), hinges])).fit(disp=False).predict()
     expected = [2 * log_loss(is_h1, chance, normalize=False) for chance in (1 / (1 + np.exp(-llr)), peer)]
     assert deviances(is_h1, llr, np.ones(2000), np.zeros(2000)) == pytest.approx(expected, abs=0.01)
 
