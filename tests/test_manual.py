@@ -28,8 +28,7 @@ SMALLER = {
     "sample_augmented(case)": "sample_augmented(case, draws=2000)",
     "bf.simulated_fusion_scores()": "(table[::8] for table in bf.simulated_fusion_scores())",
     "bayesfuse validate ": "bayesfuse validate --scheme grouped --folds 3 --resamples 100 ",
-    "bf.validate(table.scores, table.is_h1, table.sources": "bf.validate(table.scores, table.is_h1, table.sources, folds=3",
-    "bf.heldout_llr(table.scores, table.is_h1, table.sources": "bf.heldout_llr(table.scores, table.is_h1, table.sources, folds=2",
+    "table.is_h1, table.sources": "table.is_h1, table.sources, folds=3",
 }
 ELSEWHERE = re.compile("bssr1/|sasv/|bayesfuse demo|reproduce fusion -o")
 
@@ -97,7 +96,8 @@ def test_the_code_of_a_page_runs(page):
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (path := page.parent / target if target else page).exists()
+        path = page.parent / target if target else page
+        assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

@@ -123,7 +123,8 @@ def fit_draws(regression: Regression, *, quick: bool = False) -> Draws:
         for _ in range(0 if quick else _MOST_RUNS - 1):
             if _share_missed(draws, regression) <= _MOST_MISSES:
                 break
-            if not (run := sample(next(seeds))).faults:
+            # A run whose chains disagree is kept: it has seen something rare, and the stated errors then show that.
+            if _effective_share((run := sample(next(seeds))).log_weights) >= _LEAST_WEIGHT_SHARE:
                 runs.append(run)
                 draws = _pool(near.form, runs)
         return draws
