@@ -1,6 +1,8 @@
 """Checksums that tie a validation to a model. Saved validations hold them, so a given model's must never change."""
 
 import hashlib
+import inspect
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +46,9 @@ def _checksum(trials: Trials, spec: Spec) -> str:
     digest.update(f"({described}, {spec.random_state})".encode())
     if spec.bounded or spec.missingness == "evidence":
         digest.update(repr((spec.shape_name, spec.conditions, spec.quality, spec.missingness == "evidence")).encode())
+    for function in (spec.shape, getattr(spec.prior, "build", None)):
+        with suppress(TypeError, OSError):  # It is no function, or one that only its name can stand for.
+            digest.update(inspect.getsource(function).encode())  # type: ignore[arg-type]
     return digest.hexdigest()
 
 
