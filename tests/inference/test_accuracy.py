@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import bayesfuse as bf
-from bayesfuse.engines.quadrature import ladder, mode
+from bayesfuse.engines.quadrature import importance, mode
 from bayesfuse.engines.quadrature.posterior import Quadrature
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
@@ -143,7 +143,7 @@ def test_the_stated_error_is_three_standard_errors(simulate):
 
 
 def test_a_case_that_cannot_be_refined_says_so(simulate, monkeypatch):
-    monkeypatch.setattr(ladder, "_MOST_NODES", 1)
+    monkeypatch.setattr(importance, "_MOST_NODES", 1)
     scores, is_h1, cases = simulate(9, 20, 30, 30, 2)
     model = Linear().fit(scores, is_h1)
     assert "larger than promised" in model.evidence(cases[1:2]).note[0]

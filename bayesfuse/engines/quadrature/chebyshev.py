@@ -7,6 +7,8 @@ from bayesfuse.numerics.simd import kernel
 
 # Multiples of 16 fill whole vector registers once a case's row is added.
 _COUNTS = range(15, 512, 16)
+# The bound's series stops before this multiple of π, or at a term below this share of the sum.
+_LAST_MULTIPLE, _NEGLIGIBLE = 400, 1e-9
 
 
 @kernel
@@ -18,11 +20,11 @@ def error_bound(count: int, slope: float, total_weight: float) -> float:
     is at most 4 / (k ρ_m^k). Interpolation errs by at most twice the sum of those from k = count on.
     """
     total = 0.0
-    for multiple in range(1, 400, 2):
+    for multiple in range(1, _LAST_MULTIPLE, 2):
         log_radius = np.arcsinh(np.pi * multiple / max(slope, 1e-12))
         term = np.exp(-count * log_radius) / -np.expm1(-log_radius)
         total += term
-        if term <= 1e-9 * total:
+        if term <= _NEGLIGIBLE * total:
             break
     return float(8 * total_weight / count * total)
 

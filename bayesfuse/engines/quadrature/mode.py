@@ -11,6 +11,8 @@ from bayesfuse.numerics.normal import Gaussian
 _MAX_STEPS = 2_000
 # The last step's squared length in posterior sds. What it leaves is about the square of that length.
 _CLOSE_ENOUGH = 1e-6
+# The line search halves a step until the log density falls by no more than rounding, as a share of its size.
+_MAX_HALVINGS, _ROUNDING = 60, 1e-12
 
 
 def find_mode(target: Target, start: Floats | None = None) -> Gaussian:
@@ -31,9 +33,9 @@ def find_mode(target: Target, start: Floats | None = None) -> Gaussian:
         step = local.solve(gradient)
         if step @ gradient < _CLOSE_ENOUGH:
             return Gaussian(beta + step, local.root)
-        for _ in range(60):
+        for _ in range(_MAX_HALVINGS):
             trial = evaluate(beta + step)
-            if trial[0] >= value - 1e-12 * abs(value):
+            if trial[0] >= value - _ROUNDING * abs(value):
                 break
             step /= 2
         beta, (value, slope, curvature) = beta + step, trial

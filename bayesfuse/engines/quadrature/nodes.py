@@ -6,7 +6,10 @@ from bayesfuse.arrays import Floats
 from bayesfuse.numerics.simd import decay, kernel, positive_part, project
 from bayesfuse.numerics.threads import map_threads, slices
 
+# Independent scramblings of the Sobol points. Sixteen give a standard error that is itself good to about a fifth.
 REPLICATES = 16
+_CASES_PER_TASK = 128  # for one thread
+_NODES_PER_BLOCK = 256  # They stay in cache while every case passes over them.
 
 
 class Nodes:
@@ -35,7 +38,7 @@ class Nodes:
         def piece(part: slice) -> tuple[Floats, Floats, Floats]:
             return _sigmoid_sums(rows[part], offsets[part], self.columns, self.log_weights)
 
-        pieces = map_threads(piece, slices(len(rows), 128), 2 * len(rows) * len(self.log_weights))
+        pieces = map_threads(piece, slices(len(rows), _CASES_PER_TASK), 2 * len(rows) * len(self.log_weights))
         logs, ratios, effective = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
         return logs, ratios, effective
 
@@ -48,7 +51,7 @@ def standard_error(ratios: Floats) -> Floats:
 @kernel
 def _sigmoid_sums(rows: Floats, offsets: Floats, columns: Floats, log_weights: Floats) -> tuple[Floats, Floats, Floats]:
     count, each = len(rows), len(log_weights) // REPLICATES
-    step = min(each, 256)
+    step = min(each, _NODES_PER_BLOCK)
     # Each sum is kept relative to its largest term so far, since the terms may be far below 1e-308.
     tops, sums, squares = np.full(count, -1e300), np.zeros((count, REPLICATES)), np.zeros(count)
     margins, logs = np.empty(step), np.empty(step)

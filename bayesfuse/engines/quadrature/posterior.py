@@ -1,4 +1,4 @@
-"""The exact route: BF = (E[ζ*] / E[1 − ζ*]) / r from one posterior, by the cheapest method that proves enough.
+"""The exact route: BF = (E[ζ*] / E[1 − ζ*]) / r from one posterior, by the cheapest method that is accurate enough.
 
 1. A closed form, where its error bound is small.
 2. Nodes shared by all cases, more of them as needed.
@@ -24,7 +24,14 @@ from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
-_CASES_AT_ONCE = 32_768
+_CASES_AT_ONCE = 32_768  # This bounds the memory of a call.
+_WORK_PER_CASE = 100  # of the closed form, in rows × nodes. It only decides whether threads are worth starting.
+# The closed form is used where its error bound is within this share of the promised error.
+_CLOSED_FORM_SHARE = 1 / 4
+# Below these values of `Expansion.non_normality`, its Gaussian is good enough to give quantiles, and to place nodes.
+_NORMAL_FOR_QUANTILES, _NORMAL_FOR_PROPOSAL = 0.01, 0.5
+# The effective nodes behind any other quantile. They fix a 5% point to about 0.025 posterior sds.
+_QUANTILE_ESS = 8000
 # Beyond this many sds from the training scores, only a case's direction still matters.
 _FARTHEST = 1e50
 
@@ -48,9 +55,9 @@ class Quadrature:
         def expand(part: slice) -> None:
             value[part], error[part] = self._expansion.log_odds(self._rows(scores[part]).T, offset)
 
-        map_threads(expand, slices(len(scores), _CASES_AT_ONCE), 100 * len(scores))
+        map_threads(expand, slices(len(scores), _CASES_AT_ONCE), _WORK_PER_CASE * len(scores))
         value -= offset
-        pending = np.flatnonzero(~(error <= self.promised_error(value) / 4))
+        pending = np.flatnonzero(~(error <= self.promised_error(value) * _CLOSED_FORM_SHARE))
         for first in range(0, len(pending), _CASES_AT_ONCE):
             cases = pending[first : first + _CASES_AT_ONCE]
             value[cases], error[cases] = self._integrator.llr(self._rows(scores[cases]), offset)
@@ -60,13 +67,13 @@ class Quadrature:
         return self.coefficient_quantiles(self._rows(scores), probabilities)
 
     def coefficient_quantiles(self, matrix: Floats, probabilities: Sequence[float]) -> Floats:
-        if self._expansion.roughness() < 0.01:
+        if self._expansion.non_normality() < _NORMAL_FOR_QUANTILES:
             gaussian = self._expansion.gaussian
             sds = np.hypot.reduce(matrix @ gaussian.root.T, axis=1)
             normal = [NormalDist().inv_cdf(probability) for probability in probabilities]
             return (matrix @ gaussian.mean)[:, None] + np.outer(sds, normal)
         for size in self._integrator.shared.sizes:
-            if (nodes := self._integrator.shared.nodes(size)).effective >= 8000:
+            if (nodes := self._integrator.shared.nodes(size)).effective >= _QUANTILE_ESS:
                 break
         weights = np.exp(nodes.log_weights - nodes.log_weights.max())
         return np.array(
@@ -85,7 +92,7 @@ class Quadrature:
 
     @cached_property
     def _integrator(self) -> Integrator:
-        nearly_gaussian = self._expansion.roughness() < 0.5
+        nearly_gaussian = self._expansion.non_normality() < _NORMAL_FOR_PROPOSAL
         bulk = self._expansion.gaussian if nearly_gaussian else match_moments(self.target, self.mode)
         return Integrator(self.target, self.mode, bulk, self.regression.spec.random_state)
 

@@ -16,7 +16,14 @@ from bayesfuse.numerics.simd import decay, inlined, kernel, log_sigmoid, sigmoid
 _HERMITE_X, _HERMITE_W = np.polynomial.hermite_e.hermegauss(8)
 _LEGENDRE_X, _LEGENDRE_W = np.polynomial.legendre.leggauss(24)
 _MAX_SWEEPS = 40
+# The sweeps end when an undamped one would change the mean (in sds) and the log volume by less than this in all.
 _SETTLED = 0.05
+# The share of each update that is applied: at first, its factor whenever a sweep overshoots, and at least.
+_FIRST_DAMPING, _DAMPING_FACTOR, _LEAST_DAMPING = 0.8, 0.7, 0.2
+_OUTERMOST_HERMITE = 4.2  # sds: just past the last node, so no term exceeds the one there
+_TAIL_SDS = 6.0  # A Gaussian is taken to end here.
+_FLAT_MARGIN = 15  # Beyond it the sigmoid is 1 to within 3e-7, so a row has no effect.
+_LEAST_CAVITY_SHARE = 1e-10  # of the precision, which keeps a cavity's variance positive
 
 
 def match_moments(target: Target, mode: Gaussian) -> Gaussian:
@@ -25,7 +32,7 @@ def match_moments(target: Target, mode: Gaussian) -> Gaussian:
     margins = target.margins(mode.mean)
     _, slope, precisions = kernels.row_derivatives(margins, target.weights)
     pulls = slope + precisions * margins
-    current, damping, last_change = mode, 0.8, np.inf
+    current, damping, last_change = mode, _FIRST_DAMPING, np.inf
     for _ in range(_MAX_SWEEPS):
         variances = kernels.row_variances(target.columns, current.root)
         _update_sites(target.margins(current.mean), variances, target.weights, pulls, precisions, damping)
@@ -42,7 +49,7 @@ def match_moments(target: Target, mode: Gaussian) -> Gaussian:
         if change < _SETTLED * damping:
             break
         if change > last_change:
-            damping = max(0.7 * damping, 0.2)
+            damping = max(_DAMPING_FACTOR * damping, _LEAST_DAMPING)
         last_change = change
     return current
 
@@ -50,7 +57,7 @@ def match_moments(target: Target, mode: Gaussian) -> Gaussian:
 @inlined
 def _narrow_site(mean: float, variance: float, weight: float) -> tuple[float, float]:
     """Pull and precision where the sigmoid bends slowly across the margin's spread."""
-    sd, top = np.sqrt(variance), log_sigmoid(mean + 4.2 * np.sqrt(variance))
+    sd, top = np.sqrt(variance), log_sigmoid(mean + _OUTERMOST_HERMITE * np.sqrt(variance))
     total = first = second = 0.0
     for j in range(len(_HERMITE_X)):
         t = mean + sd * _HERMITE_X[j]
@@ -67,8 +74,8 @@ def _narrow_site(mean: float, variance: float, weight: float) -> tuple[float, fl
 
 @inlined
 def _wide_site(mean: float, variance: float, weight: float, points: Floats, logs: Floats) -> tuple[float, float]:
-    """Pull and precision where the sigmoid is a wall: one quadrature rule on each side of it."""
-    count, reach = len(_LEGENDRE_X), 6.0 * np.sqrt(variance)
+    """Pull and precision where the sigmoid is nearly a step: one quadrature rule on each side of it."""
+    count, reach = len(_LEGENDRE_X), _TAIL_SDS * np.sqrt(variance)
     for side in range(2):
         centre = mean if side == 0 else -(mean + weight * variance)
         near = max(centre - reach, 0.0)
@@ -100,10 +107,10 @@ def _update_sites(
 ) -> None:
     points, logs = np.empty(2 * len(_LEGENDRE_X)), np.empty(2 * len(_LEGENDRE_X))
     for i in range(len(means)):
-        # The margin's distribution without this row's own site.
-        kept = max(1 - precisions[i] * variances[i], 1e-10)
+        # The cavity: the margin's distribution without this row's own site.
+        kept = max(1 - precisions[i] * variances[i], _LEAST_CAVITY_SHARE)
         variance, mean = variances[i] / kept, (means[i] - pulls[i] * variances[i]) / kept
-        if mean > 15 + min(variance / 2, 6 * np.sqrt(variance)):
+        if mean > _FLAT_MARGIN + min(variance / 2, _TAIL_SDS * np.sqrt(variance)):
             pull, precision = 0.0, 0.0
         elif variance < 1:
             pull, precision = _narrow_site(mean, variance, weights[i])

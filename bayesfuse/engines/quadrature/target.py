@@ -14,6 +14,8 @@ from bayesfuse.spec.regression import Regression
 
 # The most that Chebyshev nodes may change a log likelihood.
 NODE_TOLERANCE = 1e-6
+# A thread's task is several blocks of nodes, or with more rows than this just one, so that the work spreads evenly.
+_BLOCKS_PER_TASK, _MANY_ROWS = 8, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,5 +107,5 @@ class Target:
             likelihood = kernels.log_likelihoods(self.columns, self.offsets, self.weights, nodes)
             return likelihood + self.penalty.log_density(betas[part])
 
-        step = kernels.BLOCK * (1 if self.rows > 20_000 else 8)
+        step = kernels.BLOCK * (1 if self.rows > _MANY_ROWS else _BLOCKS_PER_TASK)
         return np.concatenate(map_threads(piece, slices(len(betas), step), len(betas) * self.rows))

@@ -12,10 +12,15 @@ from bayesfuse.numerics.normal import Gaussian
 
 # With fewer effective nodes, the replicates may all have missed the mass together.
 MIN_EFFECTIVE = 300
-# Four times the nodes cut the error at most fourfold. A larger fall is a lucky estimate of it.
+# Each set has this many times the nodes of the last. Quasi-Monte Carlo error falls by at most that factor,
+# so an estimate of the error that falls further is chance, and is not believed.
 GROWTH = 4
 # One integral takes at most this many nodes, and about this many rows × nodes.
 _MOST_NODES, _MOST_WORK = 2**23, 2e10
+# The largest set that is kept in memory has 2 to this power of nodes.
+_LAST_POWER = 20
+# When the work runs out with fewer effective nodes than this, no error can be stated.
+_MIN_FOR_AN_ERROR = MIN_EFFECTIVE / 4
 
 
 @dataclass(frozen=True)
@@ -26,20 +31,22 @@ class Total:
     error: float
 
 
-class Ladder:
-    """Sets of 2^`smallest` nodes and up, from a Student t with `df` degrees of freedom around the `bulk`."""
+class ImportanceSampler:
+    """Sets of 2^`first_power` nodes and up, from a Student t with `df` degrees of freedom around the `bulk`."""
 
-    def __init__(self, target: Target, bulk: Gaussian, df: float, smallest: int, seed: int) -> None:
+    def __init__(self, target: Target, bulk: Gaussian, df: float, first_power: int, seed: int) -> None:
         self._target, self._proposal, self._seed = target, propose(target, bulk, df, seed), seed
         self._sets: dict[int, Nodes] = {}
         self._batches: dict[int, tuple[Floats, float]] = {}
         self.sizes: list[int] = [
-            2**power for power in range(smallest, 21, 2) if power < 16 or self._affordable(2**power)
+            2**power
+            for power in range(first_power, _LAST_POWER + 1, 2)
+            if 2**power < BATCH or self._affordable(2**power)
         ]
 
     @property
-    def share(self) -> float:
-        """The share of the nodes that is effective."""
+    def efficiency(self) -> float:
+        """The effective sample size, as a share of the nodes."""
         return self.nodes(self.sizes[0]).effective / self.sizes[0]
 
     def nodes(self, size: int) -> Nodes:
@@ -60,23 +67,23 @@ class Ladder:
         while (error > allowed or effective < MIN_EFFECTIVE) and self._affordable(count * BATCH):
             log, error, effective = self._pooled(count)
             count *= 2
-        return Total(log, error if effective >= MIN_EFFECTIVE / 4 else np.inf)
+        return Total(log, error if effective >= _MIN_FOR_AN_ERROR else np.inf)
 
     def _affordable(self, size: int) -> bool:
         return size <= _MOST_NODES and size * self._target.rows <= _MOST_WORK
 
-    def _draw(self, size: int, turn: int) -> Nodes:
-        columns, log_density = self._proposal.points(size, self._seed, turn)
+    def _draw(self, size: int, batch: int) -> Nodes:
+        columns, log_density = self._proposal.points(size, self._seed, batch)
         return Nodes(columns, self._target.log_density(columns.T) - log_density - np.log(size / REPLICATES))
 
     def _pooled(self, count: int) -> tuple[float, float, float]:
         """Log integral, error and effective nodes of several batches, of which only the sums are kept."""
         first = self.nodes(BATCH)
-        for turn in range(count):
-            if turn not in self._batches:
-                nodes = self._draw(BATCH, turn) if turn else first
+        for batch in range(count):
+            if batch not in self._batches:
+                nodes = self._draw(BATCH, batch) if batch else first
                 relative = np.exp(nodes.log_total - first.log_total)
-                self._batches[turn] = relative * nodes.ratios, relative**2 / nodes.effective
-        sums = np.mean([self._batches[turn][0] for turn in range(count)], axis=0)
-        effective = (count * sums.mean()) ** 2 / sum(self._batches[turn][1] for turn in range(count))
+                self._batches[batch] = relative * nodes.ratios, relative**2 / nodes.effective
+        sums = np.mean([self._batches[batch][0] for batch in range(count)], axis=0)
+        effective = (count * sums.mean()) ** 2 / sum(self._batches[batch][1] for batch in range(count))
         return first.log_total + np.log(sums.mean()), float(standard_error(sums / sums.mean())), effective
