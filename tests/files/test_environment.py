@@ -56,9 +56,10 @@ def test_a_progress_bar_keeps_its_own_control_codes(monkeypatch, capsys):
 
 
 def test_compiled_code_is_kept_but_never_stale_nor_in_the_way(write, tmp_path):
+    command = [sys.executable, "-B", write(KERNELS, "kernels.py")]  # Once: older numba goes by the file's date.
+
     def run(shift, **environment):
         write(PIECES.format(shift), "pieces.py")
-        command = [sys.executable, "-B", write(KERNELS, "kernels.py")]
         return subprocess.check_output(command, env=os.environ | environment, text=True).split()
 
     assert run(1) == ["4.0", "6.0", "0"]
