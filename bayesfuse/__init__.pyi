@@ -23,11 +23,11 @@ from .spec.priors import StudentT as StudentT
 from .studies.fusion import fusion_study as fusion_study
 from .studies.fusion_method import LinearFusion as LinearFusion
 from .studies.fusion_method import SeparatedError as SeparatedError
-from .studies.fusion_method import best_systems as best_systems
-from .studies.fusion_method import least_correlated_systems as least_correlated_systems
 from .studies.fusion_method import ml_fusion as ml_fusion
 from .studies.fusion_method import naive_bayes_fusion as naive_bayes_fusion
-from .studies.fusion_method import rank_systems as rank_systems
+from .studies.fusion_selection import best_systems as best_systems
+from .studies.fusion_selection import least_correlated_systems as least_correlated_systems
+from .studies.fusion_selection import rank_systems as rank_systems
 from .studies.fusion_simulation import simulated_fusion_scores as simulated_fusion_scores
 from .studies.routes import compare_routes as compare_routes
 from .studies.routes import prior_scale_sweep as prior_scale_sweep

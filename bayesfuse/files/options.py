@@ -22,6 +22,23 @@ class ReadOptions:
 
     Wherever a sequence is asked for, one value will do.
 
+    Parameters
+    ----------
+    key, h1, h2 : paths
+        A file of trials with their labels; or lists of H1 and of H2 scores, one of each for every system.
+    label, positive, negative
+        The labels' column, and the labels that mean H1 and H2.
+    scores, ids, sources, conditions, quality, kinds, samples, by : column names
+        The columns in each role.
+    independent : bool
+        No two trials share a source.
+    system : mapping
+        From a system's name to its column or file.
+    missing : sequence of float or str
+        The codes that stand for no score.
+    layout, encoding, decimal, sheet : str
+        The file's arrangement, text encoding and decimal mark, and a workbook's sheet.
+
     Examples
     --------
     >>> ReadOptions(scores="face", missing=[-9999, "FTE"]).missing_codes

@@ -3,21 +3,14 @@
 from bayesfuse.metrics.bounds import Bounds
 from bayesfuse.metrics.catalogue import METRICS
 from bayesfuse.metrics.costs import Costs
+from bayesfuse.metrics.decisions import act_a_dcf, act_dcf, decide, min_a_dcf, min_dcf
+from bayesfuse.metrics.forensic import devpav, elub, invariance_bounds, misleading_evidence
 from bayesfuse.metrics.functions import (
-    act_a_dcf,
-    act_dcf,
     calibration_loss,
     cllr,
-    decide,
-    devpav,
     eer,
-    elub,
     error_rates,
-    invariance_bounds,
-    min_a_dcf,
     min_cllr,
-    min_dcf,
-    misleading_evidence,
     pav_llr,
 )
 from bayesfuse.metrics.ranking import Ranking

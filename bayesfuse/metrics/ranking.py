@@ -10,8 +10,19 @@ from bayesfuse.metrics.tally import Tally
 
 
 class Ranking:
-    """Labelled values, (n,) each, in order. `is_spoof` marks the spoofs among the H2 trials, for the a-DCF.
+    """Labelled values, sorted once, so that each reweighted `tally` takes linear time.
 
+    Parameters
+    ----------
+    labels, values : (n,) array-like
+        Each trial's label, and its score or natural-log LR.
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+    is_spoof : (n,) array of bool, optional
+        The spoofs among the H2 trials, for the a-DCF.
+
+    Examples
+    --------
     >>> Ranking([1, 1, 0], [2.0, -1.0, 0.5]).tally([3, 1, 1]).misleading_evidence()
     Misleading(h1=0.25, h2=1.0)
     """

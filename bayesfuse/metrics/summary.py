@@ -15,9 +15,16 @@ from bayesfuse.metrics.tally import Tally
 
 @dataclass(frozen=True)
 class Summary:
-    """`values` maps each metric's name to its value, which is also an attribute: `summary.cllr`.
+    """Every metric of one set of values, from `summarise`.
 
-    Rates are fractions. A metric is None if it needs LLRs or spoofs and had none, or as `notes` explains.
+    Attributes
+    ----------
+    n_h1, n_h2 : int
+        The numbers of trials.
+    values : mapping
+        Each metric by name, which is also an attribute: `summary.cllr`. Rates are fractions. A metric is None if it
+        needs LLRs or spoofs and had none, or as `notes` explains.
+    notes : tuple of str
     """
 
     n_h1: int

@@ -41,10 +41,22 @@ class Misleading(NamedTuple):
 class Tally:
     """The distinct values in ascending order, with the number (or weight) of H1 and H2 trials at each.
 
-    Ties are pooled here, so no metric depends on the order of rows. The methods match the functions of
-    `bayesfuse.metrics`, and those that judge calibration take the values for natural-log LRs.
-    `spoofs` is the part of `h2` that is spoofed, and `effective` the numbers of independent trials that the
-    classes are worth; only the a-DCF needs the one, and only the bounds use the other.
+    Make one with `Tally.of`, whose arguments are as in `summarise`. Ties are pooled, so no metric depends on the order
+    of rows. The methods match the functions of `bayesfuse.metrics`; those that judge calibration need natural-log LRs.
+
+    Attributes
+    ----------
+    values, h1, h2 : (distinct values,) arrays
+    spoofs : (distinct values,) array or None
+        The part of `h2` that is spoofed, for the a-DCF.
+    effective : (float, float) or None
+        The numbers of independent trials that the classes are worth, for the bounds.
+
+    Examples
+    --------
+    >>> tally = Tally.of([1, 1, 0, 0], [1, 3, 0, 2])
+    >>> tally.counts, tally.eer()
+    ((2.0, 2.0), 0.25)
     """
 
     values: Floats

@@ -20,7 +20,24 @@ _BOXES = {
 
 
 def convergence(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> Drawing:
-    """Algorithm 1 at one case: the Bayes factor's quartiles, fences and outliers against n."""
+    """Algorithm 1 at one case: the Bayes factor's quartiles, fences and outliers against n.
+
+    Parameters
+    ----------
+    results : Dataset
+        From `run_study`.
+    case : float
+        One of the study's cases.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> from bayesfuse.studies.bayes_factors import Study, run_study
+    >>> study = Study(cases=(1.5,), sizes=(20,), replicates=2, counts=(20, 20), comparison_replicates=2)
+    >>> convergence(run_study(study, jobs=1), 1.5)
+    Drawing(lines=['true LR', 'median', 'lower fence', 'upper fence', 'outliers'])
+    """
     ax = axes_for(ax)
     lines = {"true LR": _true_lr(results, case, ax)}
     bands = quartile_bands(results, case)
@@ -43,7 +60,24 @@ def convergence(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> 
 
 
 def comparison(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> Drawing:
-    """Algorithm 2 at one case: a box for each value of evidence. Separated data have no plug-in LR."""
+    """Algorithm 2 at one case: a box for each value of evidence. Separated data have no plug-in LR.
+
+    Parameters
+    ----------
+    results : Dataset
+        From `run_study`.
+    case : float
+        One of the study's cases.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> from bayesfuse.studies.bayes_factors import Study, run_study
+    >>> study = Study(cases=(1.5,), sizes=(20,), replicates=2, counts=(20, 20), comparison_replicates=2)
+    >>> comparison(run_study(study, jobs=1), 1.5)
+    Drawing(lines=['true LR', 'bf_true', 'bf_exact', 'lr_plugin'])
+    """
     ax = axes_for(ax)
     lines = {"true LR": _true_lr(results, case, ax)}
     columns, labels = [], []
@@ -70,7 +104,22 @@ def comparison(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> D
 
 
 def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) -> Figure:
-    """A row for each case: convergence on the left, comparison on the right."""
+    """A row for each case: convergence on the left, comparison on the right.
+
+    Parameters
+    ----------
+    results : Dataset
+        From `run_study`.
+    figure : Figure, optional
+        An empty one to draw in, which is resized to fit.
+
+    Examples
+    --------
+    >>> from bayesfuse.studies.bayes_factors import Study, run_study
+    >>> study = Study(cases=(1.5,), sizes=(20,), replicates=2, counts=(20, 20), comparison_replicates=2)
+    >>> len(bayes_factor_figure(run_study(study, jobs=1)).axes)
+    2
+    """
     cases = results["case"].values.tolist()
     figure = new_figure() if figure is None else figure
     figure.set_size_inches(8.5, 1.3 + 2.05 * len(cases))

@@ -27,7 +27,22 @@ NEUTRAL = Tally(np.zeros(1), np.ones(1), np.ones(1))
 
 
 def tippett(labels: ArrayLike, llr: ArrayLike, *, positive: object = None, ax: Axes | None = None) -> Drawing:
-    """The share of H1 trials at or below each log10 LR, and of H2 trials above it."""
+    """The share of H1 trials at or below each log10 LR, and of H2 trials above it.
+
+    Parameters
+    ----------
+    labels, llr : (n,) array-like
+        Each trial's label and natural-log LR.
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> tippett([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0])
+    Drawing(lines=['H1', 'H2'])
+    """
     tally = Tally.of(labels, llr, positive=positive)
     ax = axes_for(ax)
     (h1, h2), (n1, n2) = tippett_curves(tally), tally.counts
@@ -50,7 +65,24 @@ def ece(
     positive: object = None,
     ax: Axes | None = None,
 ) -> Drawing:
-    """The empirical cross-entropy against the prior odds. At even odds it is Cllr."""
+    """The empirical cross-entropy (Ramos and Gonzalez-Rodriguez 2008) against the prior odds. At even odds it is Cllr.
+
+    Parameters
+    ----------
+    labels, llr : (n,) array-like
+        Each trial's label and natural-log LR.
+    log10_prior_odds : (float, float)
+        The ends of the x axis.
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> ece([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0])
+    Drawing(lines=['actual', 'pav', 'neutral'])
+    """
     tally, priors = Tally.of(labels, llr, positive=positive), _priors(log10_prior_odds, 121)
     actual, best, neutral = (cross_entropy_curve(each, priors) for each in (tally, tally.after_pav(), NEUTRAL))
     ax = axes_for(ax)
@@ -70,7 +102,24 @@ def bayes_error(
     positive: object = None,
     ax: Axes | None = None,
 ) -> Drawing:
-    """The normalised Bayes error rate against the prior odds. Above 1, the LRs do harm."""
+    """The normalised Bayes error rate against the prior odds. Above 1, the LRs do harm.
+
+    Parameters
+    ----------
+    labels, llr : (n,) array-like
+        Each trial's label and natural-log LR.
+    log10_prior_odds : (float, float)
+        The ends of the x axis.
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> bayes_error([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0])
+    Drawing(lines=['actual', 'pav', 'neutral'])
+    """
     tally, priors = Tally.of(labels, llr, positive=positive), _priors(log10_prior_odds, 601)
     actual, best, neutral = (bayes_error_curve(each, priors) for each in (tally, tally.after_pav(), NEUTRAL))
     ax = axes_for(ax)
@@ -86,6 +135,20 @@ def pav(labels: ArrayLike, llr: ArrayLike, *, positive: object = None, ax: Axes 
     """The log10 LRs after PAV against those given. Well-calibrated ones follow the diagonal.
 
     Infinite values lie on ticks marked ∞, beyond the finite ones.
+
+    Parameters
+    ----------
+    labels, llr : (n,) array-like
+        Each trial's label and natural-log LR.
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> pav([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0])
+    Drawing(lines=['pav', 'identity'])
     """
     tally = Tally.of(labels, llr, positive=positive)
     ax = axes_for(ax)

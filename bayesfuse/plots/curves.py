@@ -39,6 +39,13 @@ def system_curves(fitted: "Fusion | Model", *, prob: float = 0.9, figure: Figure
         The posterior probability in each band.
     figure : Figure
         An empty one to draw in, which is resized to fit.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> len(system_curves(fusion).axes)
+    1
     """
     model = fitted if isinstance(fitted, Model) else fitted.directed_model()
     context = model.spec.context
@@ -86,6 +93,13 @@ def system_curve(
         One kind of H2, by default each.
     prob : float
         The posterior probability in the band.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> system_curve(fusion)
+    Drawing(lines=['score1'])
     """
     model = fitted if isinstance(fitted, Model) else fitted.directed_model()
     choices = ("system", system, model.systems), ("by", by, model.spec.context), ("kind", kind, model.training.kinds)

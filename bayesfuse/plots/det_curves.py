@@ -32,9 +32,26 @@ def det(
     positive: object = None,
     ax: Axes | None = None,
 ) -> Drawing:
-    """The DET curve of one system, called `name`, or of each in a mapping or DataFrame.
+    """The detection error trade-off curve (Martin et al. 1997) of each system.
 
     A rate of 0, which a probit scale lacks, lies on the tick marked 0.
+
+    Parameters
+    ----------
+    labels : (n,) array-like
+    scores : (n,) array-like, or a mapping or DataFrame of them
+        Higher scores favour H1.
+    name : str
+        What the legend calls a lone system.
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> det([1, 1, 0, 0], {"face": [1, 3, 0, 2], "voice": [2, 4, 3, 1]})
+    Drawing(lines=['face', 'voice'])
     """
     systems = dict(scores.items()) if isinstance(scores, Mapping | pd.DataFrame) else {name: scores}
     tallies = {str(key): Tally.of(labels, values, positive=positive) for key, values in systems.items()}

@@ -24,7 +24,23 @@ from bayesfuse.sampling.estimates import odds_ratio, running_estimates
 
 
 def case_posteriors(h1: Source, h2: Source, *, case_odds: float | None = None, ax: Axes | None = None) -> Drawing:
-    """The posterior of the case's log10 LR under each label. The two densities cross at the Bayes factor."""
+    """The posterior of the case's log10 LR under each label. The two densities cross at the Bayes factor.
+
+    Parameters
+    ----------
+    h1, h2 : traces, or (chain, draw) arrays
+        From `Fusion.sample_augmented`, or any draws that `bf1` takes.
+    case_odds : float, optional
+        As in `bf1`.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> h1, h2 = np.random.default_rng(0).normal(2.3, 0.1, (2, 4, 200))
+    >>> case_posteriors(h1, h2)
+    Drawing(lines=['H1', 'H2', 'bf1'])
+    """
     first, second = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
     estimate = odds_ratio(first, second)
     ax, lines = axes_for(ax), {}
@@ -46,7 +62,25 @@ def case_posteriors(h1: Source, h2: Source, *, case_odds: float | None = None, a
 def running_bayes_factors(
     h1: Source, h2: Source, log10_exact: float | None = None, *, case_odds: float | None = None, ax: Axes | None = None
 ) -> Drawing:
-    """BF1 and BF2 as draws accumulate. Jumps show a mean that rests on a few draws in a tail."""
+    """BF1 and BF2 as draws accumulate. Jumps show a mean that rests on a few draws in a tail.
+
+    Parameters
+    ----------
+    h1, h2 : traces, or (chain, draw) arrays
+        From `Fusion.sample_augmented`, or any draws that `bf1` takes.
+    log10_exact : float, optional
+        A value to draw as a level line, such as `Fusion.log10_bf` gives.
+    case_odds : float, optional
+        As in `bf1`.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> h1, h2 = np.random.default_rng(0).normal(2.3, 0.1, (2, 4, 200))
+    >>> running_bayes_factors(h1, h2, log10_exact=1.0)
+    Drawing(lines=['bf1', 'bf2', 'exact'])
+    """
     draws = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
     counts, first, second = running_estimates(*draws)
     ax = axes_for(ax)
@@ -68,8 +102,27 @@ def predictive_check(
 ) -> Drawing:
     """The share of H1 trials in each tenth of `scores`, against the labels that the model predicts.
 
-    `trace` comes from `pm.sample_posterior_predictive` or `pm.sample_prior_predictive` on `pymc_model()`, and
-    `scores` has one number for each training trial.
+    Parameters
+    ----------
+    trace : DataTree
+        From `pm.sample_posterior_predictive` or `pm.sample_prior_predictive` on `pymc_model()`.
+    scores : (n,) array-like
+        One number for each training trial.
+    group : "posterior_predictive" or "prior_predictive"
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    A trace with just the parts that the plot reads:
+
+    >>> rng, scores = np.random.default_rng(0), np.linspace(-3, 3, 50)
+    >>> labels = (rng.logistic(size=(101, 50)) < scores).astype(int)
+    >>> observed = xr.Dataset({"label": ("trial", labels[0])})
+    >>> predicted = xr.Dataset({"label": (("draw", "trial"), labels[1:])})
+    >>> trace = xr.DataTree.from_dict({"observed_data": observed, "posterior_predictive": predicted})
+    >>> predictive_check(trace, scores)
+    Drawing(lines=['observed'])
     """
     if group not in trace:
         raise InputError(f"The trace has no group {group!r}; its groups are {list(trace)}.")

@@ -15,7 +15,25 @@ DASHES = ((0, (5, 2)), (0, (2, 1.5)), (0, (6, 1.5, 1, 1.5)))
 
 
 def fusion_det(study: FusionStudy, figure: int = 1, *, ax: Axes | None = None) -> Drawing:
-    """Test DET curves of all systems (figure 1), the least correlated (2) or the best (3), and fused."""
+    """Test DET curves of all systems (figure 1), the least correlated (2) or the best (3), and fused.
+
+    Parameters
+    ----------
+    study : FusionStudy
+        From `fusion_study`.
+    figure : 1, 2 or 3
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> import bayesfuse as bf
+    >>> train, test = (table[::200] for table in bf.simulated_fusion_scores())
+    >>> systems = ["sim11", "sim12"]
+    >>> fusion = bf.Fusion(shape="linear").fit(train[systems], train.label)
+    >>> fusion_det(bf.fusion_study(fusion, test[systems], test.label))
+    Drawing(lines=['sim11', 'sim12', 'Fusion, maximum likelihood', 'Fusion, Bayes factor'])
+    """
     if figure not in (1, 2, 3):
         raise InputError(f"The fusion paper has figures 1, 2 and 3, not {figure}.")
     selection = study.selections[figure - 1]

@@ -35,7 +35,23 @@ _VALUES = {
 
 
 def route_values(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
-    """Every value of evidence in a table of `compare_routes` for one system, against the case's score."""
+    """Every value of evidence in a table of `compare_routes` for one system, against the case's score.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `compare_routes`.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion, compare_routes
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> table = compare_routes(fusion, [2.0], draws=400, tune=100)
+    >>> route_values(table)
+    Drawing(lines=['log10_bf', 'log10_lr_plugin', 'bf1', 'bf2'])
+    """
     ax, lines, table = axes_for(ax), {}, table.sort_index()
     for column, (label, style, colour) in _VALUES.items():
         if column in table and table[column].notna().any():
@@ -50,7 +66,23 @@ def route_values(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
 
 
 def route_agreement(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
-    """BF1 and BF2 less `log10_bf`, with two standard errors. A cross marks a flagged estimate."""
+    """BF1 and BF2 less `log10_bf`, with two standard errors. A cross marks a flagged estimate.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `compare_routes`.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion, compare_routes
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> table = compare_routes(fusion, [2.0], draws=400, tune=100)
+    >>> list(route_agreement(table).lines)[:3]
+    ['exact', 'bf1', 'bf2']
+    """
     ax, places = axes_for(ax), np.arange(len(table))
     lines = {"exact": ax.axhline(0, color=BLACK, linewidth=1, label="BF, within its error")}
     ax.bar(places, 2 * table["log10_bf_error"], 0.5, -table["log10_bf_error"], color="0.85", zorder=1)
@@ -74,7 +106,22 @@ def route_agreement(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
 
 
 def prior_scale(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
-    """A curve for each case in a table of `prior_scale_sweep`."""
+    """A curve for each case in a table of `prior_scale_sweep`.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `prior_scale_sweep`.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion, prior_scale_sweep
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> prior_scale(prior_scale_sweep(fusion, [0.0, 3.0], factors=[0.5, 1]))
+    Drawing(lines=['0.0', '3.0'])
+    """
     ax, factors = axes_for(ax), table.columns.to_numpy(dtype=float)
     lines: dict[str, Line2D] = {}
     for (case, values), colour, marker in zip(table.iterrows(), cycle(PALETTE), cycle("osD^vP*"), strict=False):

@@ -40,6 +40,21 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
     A model of several systems is drawn at training trials, against the posterior median of their ratio. Name a
     `system` to see how a case with only that system's score is valued. With conditions or quality, each point is
     a training trial in its own circumstances; `system_curves` draws those apart.
+
+    Parameters
+    ----------
+    fitted : Fusion
+        It must hold its training trials.
+    system : str, optional
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> score_to_bf(fusion)
+    Drawing(lines=['bf', 'plugin', 'H1', 'H2'])
     """
     model = fitted if isinstance(fitted, Model) else fitted.directed_model()
     if system is None and len(model.systems) == 1:

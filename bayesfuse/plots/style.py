@@ -28,7 +28,16 @@ SMALL_TYPE = 9
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """What a plot drew: its axes, and its curves by name."""
+    """What a plot drew.
+
+    Attributes
+    ----------
+    ax : Axes
+    lines : dict
+        Its curves, by name.
+    figure : Figure
+        The one that holds `ax`, to save or show.
+    """
 
     ax: Axes
     lines: dict[str, Line2D]

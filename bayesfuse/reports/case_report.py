@@ -37,6 +37,11 @@ class Propositions:
         The reference population; by default, as the validation described it.
     information : str, optional
         The items compared, and the case information that the evaluation assumes.
+
+    Examples
+    --------
+    >>> Propositions("The suspect is the speaker.", "Another man is the speaker.", title="Call 4").title
+    'Call 4'
     """
 
     h1: str
@@ -121,7 +126,28 @@ def write_case(
     origin: str = "",
     inputs: Iterable[PathLike] = (),
 ) -> None:
-    """Write the report as one HTML file. `origin` says where the scores came from."""
+    """Write a case's report as one self-contained HTML file.
+
+    Parameters
+    ----------
+    case : Case
+        From `assess_case`.
+    propositions : Propositions
+    path : path
+    scale : VerbalScale, optional
+        The words for the value's strength.
+    origin : str, optional
+        Where the scores came from.
+    inputs : paths, optional
+        Files that must not be overwritten.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> from bayesfuse.validation import assess_case
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> write_case(assess_case(fusion.model_, [3.0]), Propositions("Same speaker", "Another speaker"), "case.html")
+    """
     facts = {
         "Population": propositions.population or (case.validation.population if case.validation else ""),
         "Information": propositions.information,

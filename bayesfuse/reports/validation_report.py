@@ -31,7 +31,27 @@ def write_validation(
     columns: pd.DataFrame | None = None,
     provenance: Provenance | None = None,
 ) -> None:
-    """Write the three files. `columns` start each row of heldout.csv; by default, its label and scores."""
+    """Write report.html, metrics.json and heldout.csv into a folder.
+
+    Parameters
+    ----------
+    validation : Validation
+        From `validate`.
+    directory : path
+    columns : DataFrame, optional
+        A row for each trial, to start its row of heldout.csv. By default, its label and scores.
+    provenance : Provenance, optional
+        The command and input files, for the report to record.
+
+    Examples
+    --------
+    >>> from bayesfuse import validate
+    >>> labels = np.arange(40) % 2
+    >>> scores = np.random.default_rng(0).normal(2 * labels)
+    >>> write_validation(validate(scores, labels, shape="linear", folds=2, resamples=100), "validation")
+    >>> sorted(path.name for path in Path("validation").iterdir())
+    ['heldout.csv', 'metrics.json', 'report.html']
+    """
     provenance = provenance or Provenance()
     with progress("Drawing the plots"):
         pictures = validation_pictures(validation)

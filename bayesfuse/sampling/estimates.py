@@ -24,10 +24,18 @@ from bayesfuse.sampling.names import CASE_LLR
 
 @dataclass(frozen=True)
 class Estimate:
-    """A Bayes factor from draws. `error` is one Monte Carlo standard error of `log10`.
+    """A Bayes factor from draws. The diagnostics are the worst over the traces, coefficients and averaged terms.
 
-    The diagnostics are the worst over the traces, the coefficients and the averaged terms. Draws without a
-    sampler's statistics have None for `divergence_rate` and `stride`.
+    Attributes
+    ----------
+    name, case_odds : str
+        Which estimator it is, and the case odds that it is for.
+    log10, error : float
+        The value, and one Monte Carlo standard error of it.
+    r_hat, ess, pareto_k : float
+        The chains' disagreement, the effective sample size, and the tail shape of the averaged terms.
+    divergence_rate, stride : float or None
+        The share of divergent draws, and a sampler step's length in the case's LLR. None without sampler statistics.
     """
 
     name: str
@@ -99,14 +107,32 @@ def bf1(h1: Source, h2: Source, case_odds: float | None = None, *, var_name: str
 
 
 def bf2(h2: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
-    """The mean of the likelihood ratio with the case added as H2 (Eq. 14): E0[exp g]. Arguments are as in `bf1`."""
+    """The mean of the likelihood ratio with the case added as H2 (Eq. 14): E0[exp g].
+
+    Parameters
+    ----------
+    h2 : trace, DataArray, or (chain, draw) array
+        Draws of g, the case's natural-log ratio, with the case added as H2.
+    case_odds, var_name
+        As in `bf1`.
+
+    Examples
+    --------
+    >>> round(bf2(np.random.default_rng(0).normal(2.3, 0.1, (4, 1000))).log10, 1)
+    1.0
+    """
     return _over_kinds(lambda h2: mean_likelihood_ratio(CaseDraws(h2, "H2", case_odds, var_name)), h2)
 
 
 def bf_from_training(llr: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
     """The same Bayes factor from the posterior of the training trials alone: E[ζ] / E[1 − ζ] / r.
 
-    One posterior then serves every case. `llr` holds draws of g, in any form that `bf1` takes.
+    Parameters
+    ----------
+    llr : trace, DataArray, or (chain, draw) array
+        Draws of g, the case's natural-log ratio. One posterior serves every case.
+    case_odds, var_name
+        As in `bf1`.
 
     Examples
     --------

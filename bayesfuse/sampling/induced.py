@@ -34,6 +34,25 @@ class InducedPrior:
 
 
 def induced_prior(sigma: float = 1.0, prior_means: tuple[float, float] = (1.5, 0.0), nu: float = 10.0) -> PyMCPrior:
-    """β0 = (μ2² − μ1²)/(2σ²) and β1 = (μ1 − μ2)/σ², with μ_i ~ N(prior_means[i], nu σ²)."""
+    """The prior on one system's line that the Gaussian reference model implies (Eq. 16 and 17).
+
+    β0 = (μ2² − μ1²)/(2σ²) and β1 = (μ1 − μ2)/σ², with μ_i ~ N(prior_means[i], nu σ²).
+
+    Parameters
+    ----------
+    sigma : float
+        The scores' known sd, σ.
+    prior_means : (float, float)
+        The prior means of μ1 and μ2, the mean scores under H1 and H2.
+    nu : float
+        Their prior variance, in units of σ².
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> fusion = Fusion(shape="linear", prior=induced_prior(nu=4), case_odds="design")
+    >>> fusion.prior.raw  # It is on the scores' own scale.
+    True
+    """
     check_gaussian_model(sigma, prior_means, nu)
     return PyMCPrior(InducedPrior(sigma, (prior_means[0], prior_means[1]), nu), raw=True)

@@ -15,12 +15,10 @@ from bayesfuse.metrics.curves import Curve, det_curve
 from bayesfuse.model import Model
 from bayesfuse.studies.fusion_method import (
     SeparatedError,
-    best_systems,
-    least_correlated_systems,
     ml_fusion,
     naive_bayes_fusion,
-    rank_systems,
 )
+from bayesfuse.studies.fusion_selection import best_systems, least_correlated_systems, rank_systems
 from bayesfuse.trials.labels import canonical, h1_mask
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import blank_codes, case_matrix
@@ -116,8 +114,30 @@ def fusion_study(
 ) -> FusionStudy:
     """Choose and fuse systems on the training trials of a fitted model, and judge them on these test trials.
 
-    `k` systems are chosen: 3 as in the paper, or 2 if there are only three. `positive` is needed only if
-    the test labels are neither the training ones nor a known pair. `simulated` marks each figure and table.
+    Parameters
+    ----------
+    fitted : Fusion
+        Without conditions, quality or kinds.
+    scores : (n, systems) array-like or DataFrame
+    labels : (n,) array-like
+    k : int, optional
+        How many systems to choose: 3 as in the paper, or 2 if there are only three.
+    costs : Costs, optional
+        The operating point of the actual DCF.
+    positive : optional
+        The label that means H1, if the test labels are neither the training ones nor a known pair.
+    simulated : bool
+        Mark each figure and table as simulated.
+
+    Examples
+    --------
+    >>> import bayesfuse as bf
+    >>> train, test = (table[::200] for table in bf.simulated_fusion_scores())
+    >>> systems = ["sim11", "sim12"]
+    >>> fusion = bf.Fusion(shape="linear").fit(train[systems], train.label)
+    >>> study = fusion_study(fusion, test[systems], test.label)
+    >>> study.table().method.unique().tolist()
+    ['alone', 'maximum likelihood', 'naive Bayes', 'Bayes factor']
     """
     model = fitted if isinstance(fitted, Model) else fitted.directed_model()
     if model.spec.context or model.training.kinds:

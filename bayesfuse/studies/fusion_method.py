@@ -1,11 +1,6 @@
-"""The fusion paper's method: two linear fusions, and three ways to pick systems from training data.
-
-Scores are (n, d) with none missing, and labels are as for `Fusion.fit`.
-"""
+"""The fusion paper's two linear fusions. Equation numbers are that paper's."""
 
 from dataclasses import dataclass
-from itertools import combinations
-from math import comb
 
 import numpy as np
 import pandas as pd
@@ -14,14 +9,12 @@ from scipy.special import expit
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
-from bayesfuse.metrics import Costs, eer
+from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
 from bayesfuse.spec import Spec
 from bayesfuse.trials.labels import h1_mask
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import case_matrix, column_names, default_names, refuse_infinite, training_matrix
-
-MAX_SUBSETS = 1_000_000
 
 
 class SeparatedError(InputError):
@@ -30,9 +23,17 @@ class SeparatedError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class LinearFusion:
-    """llr = intercept + weights · scores, in the scores' own units.
+    """llr = intercept + weights · scores, in the scores' own units, from `ml_fusion` or `naive_bayes_fusion`.
 
-    The paper's β0 is `intercept + log_training_odds`. `named` says whether columns are matched by name.
+    Attributes
+    ----------
+    intercept : float
+    weights : Series
+        One for each system.
+    log_training_odds : float
+        ln(n1 / n2). The paper's β0 is `intercept + log_training_odds`.
+    named : bool
+        Whether a case's columns are matched by name.
     """
 
     intercept: float
@@ -54,8 +55,25 @@ class LinearFusion:
 
 
 def ml_fusion(scores: ArrayLike, labels: ArrayLike, *, positive: object = None) -> LinearFusion:
-    """Logistic regression by maximum likelihood (Eq. 13, 20). Raises `SeparatedError` if there is none."""
-    trials = _trials(scores, labels, positive)
+    """Logistic regression by maximum likelihood (Eq. 13, 20). Raises `SeparatedError` if there is none.
+
+    Parameters
+    ----------
+    scores : (n, systems) array-like or DataFrame
+        None may be missing.
+    labels : (n,) array-like
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+
+    Examples
+    --------
+    A score of 1 is three times as common under H1 as under H2:
+
+    >>> fusion = ml_fusion([1, 1, 1, 0, 1, 0, 0, 0], [1, 1, 1, 1, 0, 0, 0, 0])
+    >>> np.exp(fusion.llr([1])).round(2).tolist()
+    [3.0]
+    """
+    trials = complete_trials(scores, labels, positive)
     [fit] = Model(trials, Spec("linear")).submodels()
     if (plugin := fit.plugins[0]) is None:
         raise SeparatedError(
@@ -71,66 +89,34 @@ def naive_bayes_fusion(scores: ArrayLike, labels: ArrayLike, *, positive: object
     """The weights of independent Gaussian systems (Eq. 18, 19), each with its pooled variance.
 
     Correlated systems are counted several times over, so its LRs are then too strong.
+
+    Parameters
+    ----------
+    scores : (n, systems) array-like or DataFrame
+        None may be missing.
+    labels : (n,) array-like
+    positive : optional
+        The label that means H1, if the pair is not a known one.
+
+    Examples
+    --------
+    >>> naive_bayes_fusion([1.0, 3.0, -1.0, 1.0], [1, 1, 0, 0]).llr([1.0, 3.0]).tolist()
+    [0.0, 2.0]
     """
-    trials = _trials(scores, labels, positive)
+    trials = complete_trials(scores, labels, positive)
     h1, h2 = trials.scores[trials.is_h1], trials.scores[~trials.is_h1]
     varies = np.ptp(trials.scores, axis=0) > 0
     if (flat := varies & (np.ptp(h1, axis=0) == 0) & (np.ptp(h2, axis=0) == 0)).any():
         raise SeparatedError(
             f"System {trials.systems[flat.argmax()]!r} has one score a class, so its weight is infinite."
         )
-    squares = np.square(_within_class(trials)).sum(axis=0)
+    squares = np.square(centred_within_class(trials)).sum(axis=0)
     difference = (h1.mean(axis=0) - h2.mean(axis=0)) * (len(trials.scores) - 2)
     weights = np.divide(difference, squares, out=np.zeros_like(squares), where=varies)
     return _fusion(trials, -weights @ (h1.mean(axis=0) + h2.mean(axis=0)) / 2, weights, scores)
 
 
-def rank_systems(scores: ArrayLike, labels: ArrayLike, *, positive: object = None) -> "pd.Series[float]":
-    """The fusion's weights on standardised scores, the largest in size first.
-
-    They are by maximum likelihood or, on separated classes, posterior medians: the series' name says which.
-    """
-    model = Model(_trials(scores, labels, positive), Spec("linear"))
-    [fit] = model.submodels()
-    if (plugin := fit.plugins[0]) is None:
-        weights = model.weights()["standardised"].iloc[1:].rename("posterior median")
-    else:
-        weights = pd.Series(plugin.coefficients[1:], fit.form.systems, name="maximum likelihood")
-    return weights.reindex(model.systems, fill_value=0.0).sort_values(key=abs, ascending=False, kind="stable")
-
-
-def best_systems(scores: ArrayLike, labels: ArrayLike, k: int = 3, *, positive: object = None) -> list[str]:
-    """The `k` systems with the lowest convex-hull EER, the best first. A distance is judged negated."""
-    trials = _trials(scores, labels, positive)
-    _check_count(k, 1, len(trials.systems))
-    rates = [min(eer(trials.is_h1, column), eer(trials.is_h1, -column)) for column in trials.scores.T]
-    return [trials.systems[position] for position in np.argsort(rates, kind="stable")[:k]]
-
-
-def least_correlated_systems(
-    scores: ArrayLike, labels: ArrayLike, k: int = 3, *, within_class: bool = False, positive: object = None
-) -> list[str]:
-    """The `k` systems with the least mean absolute correlation between pairs, by trying every set.
-
-    Correlation is over all trials, or with `within_class` after each class's mean is taken off.
-    """
-    trials = _trials(scores, labels, positive)
-    count = len(trials.systems)
-    _check_count(k, min(2, count), count)
-    if comb(count, k) > MAX_SUBSETS:
-        raise InputError(f"There are over {MAX_SUBSETS:,} ways to choose {k} of {count} systems. Choose fewer.")
-    values = _within_class(trials) if within_class else trials.scores
-    varies = np.ptp(trials.scores, axis=0) > 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = np.abs(np.atleast_2d(np.corrcoef(values.T)))
-    # A constant system correlates with nothing, yet is the last that we want.
-    correlation[~np.outer(varies, varies) | np.isnan(correlation)] = np.inf
-    subsets = np.array(list(combinations(range(count), k)))
-    totals = sum(correlation[subsets[:, i], subsets[:, j]] for i, j in combinations(range(k), 2))
-    return [trials.systems[position] for position in subsets[np.argmin(totals)]]
-
-
-def _trials(scores: ArrayLike, labels: ArrayLike, positive: object) -> Trials:
+def complete_trials(scores: ArrayLike, labels: ArrayLike, positive: object) -> Trials:
     matrix = training_matrix(scores)
     trials = Trials(matrix, h1_mask(labels, positive), column_names(scores) or default_names(matrix.shape[1]))
     _refuse_gaps(matrix, trials.systems)
@@ -146,7 +132,7 @@ def _refuse_gaps(scores: Floats, systems: tuple[str, ...]) -> None:
         )
 
 
-def _within_class(trials: Trials) -> Floats:
+def centred_within_class(trials: Trials) -> Floats:
     means = trials.scores[trials.is_h1].mean(axis=0), trials.scores[~trials.is_h1].mean(axis=0)
     return trials.scores - np.where(trials.is_h1[:, None], *means)
 
@@ -155,8 +141,3 @@ def _fusion(trials: Trials, intercept: float, weights: Floats, given: ArrayLike)
     n1, n2 = trials.counts
     series = pd.Series(weights, index=trials.systems, name="weight")
     return LinearFusion(float(intercept), series, float(np.log(n1 / n2)), column_names(given) is not None)
-
-
-def _check_count(k: int, least: int, systems: int) -> None:
-    if k not in range(least, systems + 1):
-        raise InputError(f"Cannot choose {k} of {systems} systems: choose from {least} to {systems}.")

@@ -19,7 +19,18 @@ UNITS = np.array([1, 0.2, 5, 1, 10, 0.5, 2, 1, 0.1, 20, 1, 3])
 
 
 def simulated_fusion_scores(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Training and test tables of the paper's sizes: `label` (1 for H1), then 12 correlated systems."""
+    """Training and test tables of the paper's sizes: `label` (1 for H1), then 12 correlated systems.
+
+    Parameters
+    ----------
+    seed : int
+
+    Examples
+    --------
+    >>> train, test = simulated_fusion_scores()
+    >>> train.shape, test.shape
+    ((15928, 13), (21692, 13))
+    """
     rng = np.random.default_rng(seed)
 
     def table(counts: tuple[int, int]) -> pd.DataFrame:

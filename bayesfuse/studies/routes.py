@@ -20,7 +20,20 @@ from bayesfuse.spec.priors import as_record
 def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Unpack[SamplingOptions]) -> pd.DataFrame:
     """A row for each case: its `log10_bf` and plug-in LR, then BF1 and BF2 with their diagnostics.
 
-    `options` are those of `sample_augmented`. The case in row i is sampled with the seed `seed + i`.
+    Parameters
+    ----------
+    fusion : Fusion
+        Fitted, and holding its training trials.
+    cases : (m, systems) array-like or DataFrame
+        With one system, (m,) will do.
+    **options
+        Those of `Fusion.sample_augmented`. The case in row i is sampled with the seed `seed + i`.
+
+    Examples
+    --------
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> compare_routes(fusion, [2.0], draws=400, tune=100).filter(regex="log10_bf.?$").columns.tolist()
+    ['log10_bf', 'log10_bf1', 'log10_bf2']
     """
     table = fusion.evidence(cases)[["log10_bf", "log10_bf_error", "log10_lr_plugin", "case_odds"]]
     model, rows = fusion.directed_model(), []
@@ -37,7 +50,23 @@ def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Unpack[SamplingO
 def prior_scale_sweep(
     fusion: Fusion, cases: ArrayLike, factors: Sequence[float] = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
 ) -> pd.DataFrame:
-    """The log10 Bayes factor: a row for each case, a column for each multiple of the prior's scale."""
+    """The log10 Bayes factor: a row for each case, a column for each multiple of the prior's scale.
+
+    Parameters
+    ----------
+    fusion : Fusion
+        Fitted, and holding its training trials.
+    cases : (m, systems) array-like or DataFrame
+        With one system, (m,) will do.
+    factors : sequence of float
+        The multiples. Each but 1 takes a new fit.
+
+    Examples
+    --------
+    >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
+    >>> prior_scale_sweep(fusion, [0.0, 3.0], factors=[0.5, 1, 2]).shape
+    (2, 3)
+    """
     own = fusion.evidence(cases)
     model, table = fusion.directed_model(), pd.DataFrame(index=own.index)
     if callable(model.spec.shape):

@@ -41,11 +41,26 @@ class Kind:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`interval` is the posterior's, of the log10 likelihood ratio; with `kinds`, each has its own instead.
+    """One case, as `assess_case` valued it. Every value and range is in log10.
 
-    `effective` counts the training trials behind the value. `outside` names the systems whose score is beyond
-    their training scores. `bounds` and `rates` need a validation. `positions` and the values under other priors
-    need the training trials, and without them are empty and NaN.
+    Attributes
+    ----------
+    scores, context : mappings
+        The scores that were used, and the case's conditions and quality.
+    log10_bf, log10_bf_error, log10_lr_plugin, note
+        As in `Fusion.evidence`. A report's headline is `log10_bf_reported`.
+    interval : (float, float) or None
+        The posterior's, of the likelihood ratio. With `kinds`, each has its own instead.
+    log10_bf_narrower, log10_bf_wider, positions
+        The value under other priors, and each score's place in training. NaN and empty without the training trials.
+    effective : (float, float)
+        The independent H1 and H2 training trials behind the value.
+    outside : tuple of str
+        The systems whose score is beyond their training scores.
+    bounds, rates
+        With a `validation`: the range that it supports, and how often held-out values were as strong.
+    checks : tuple of Estimate
+        BF1 and BF2, if they were asked for.
     """
 
     model: Model

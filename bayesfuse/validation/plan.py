@@ -16,7 +16,18 @@ MAX_DESCRIPTION = 500  # characters, so that a case report fits one page
 
 @dataclass(frozen=True)
 class Plan:
-    """The options of `validate`, which says what each one means. None picks a number to suit the data."""
+    """What `validate_model` is asked to do. The options are checked before any work starts.
+
+    Parameters
+    ----------
+    scheme, folds, resamples, criteria, costs, bounds, population
+        As in `validate`. None picks a number to suit the data.
+
+    Examples
+    --------
+    >>> Plan(folds=5, criteria={"cllr": 0.3}).bounds
+    'elub'
+    """
 
     scheme: Scheme = "auto"
     folds: int | None = None

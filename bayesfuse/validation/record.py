@@ -26,9 +26,24 @@ FORMAT = 2
 
 @dataclass(frozen=True, eq=False)
 class ValidationRecord:
-    """`cautions` are the sentences that must go with any value that this validation limits.
+    """A saved validation, from `read_validation`.
 
-    `limits` follow the model's shares of the kinds, and `tails` the `kind_shares` that were validated.
+    Attributes
+    ----------
+    model : Model
+    limits : Limits
+        The bounds in each condition, at the model's shares of the kinds.
+    tails : mapping
+        For each condition, how often held-out values were as strong, at the `kind_shares` that were validated.
+    passed : bool
+    cautions : tuple of str
+        The sentences that must go with any value that this validation limits.
+    design, population : str
+        How trials were held out, and whom they came from.
+    counts : (int, int)
+        The held-out H1 and H2 trials.
+    cllr : float
+        Of their values.
     """
 
     model: Model
@@ -62,7 +77,25 @@ class ValidationRecord:
 
 
 def read_validation(directory: str | Path, model: Model) -> ValidationRecord:
-    """The validation that `bayesfuse validate` wrote there, if it is of this very model."""
+    """The validation that `bayesfuse validate` wrote there, if it is of this very model.
+
+    Parameters
+    ----------
+    directory : path
+        It holds metrics.json, from the command or from `reports.write_validation`.
+    model : Model
+        `fusion.model_` or `validation.model`.
+
+    Examples
+    --------
+    >>> import bayesfuse as bf
+    >>> labels = np.arange(40) % 2
+    >>> scores = np.random.default_rng(0).normal(2 * labels)
+    >>> validation = bf.validate(scores, labels, shape="linear", folds=2, resamples=100)
+    >>> bf.reports.write_validation(validation, "validation")
+    >>> read_validation("validation", validation.model).counts
+    (20, 20)
+    """
     path = Path(directory) / FILE_NAME
     if not path.is_file():
         raise InputError(f"There is no {FILE_NAME} in {directory}. Name a folder that `bayesfuse validate` wrote.")

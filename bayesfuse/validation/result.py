@@ -48,12 +48,26 @@ class ConditionResult(Measured):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(Measured):
-    """`trials` are those that were valued: the model's own, by `folds`, or else a separate test set.
+    """What `validate` found. `verdict` and `passed` sum it up.
 
-    `llr` holds their held-out natural-log Bayes factors, `system_llr` those from each system alone, and
-    `log10_limited` the values as a case report would give them, whose metrics are `limited_metrics`.
-    `supports` has the bounds of all trials by each method; `limits` and `tails` are by the model's conditions.
-    With one system there is no `comparison`. A shape given as a function has no `weights` or `sensitivity`.
+    Attributes
+    ----------
+    trials : Trials
+        Those that were valued: the model's own, by `folds`, or else a separate test set.
+    metrics : DataFrame
+        Each metric's value, with the lower and upper ends of its interval.
+    llr, system_llr : (n,) array, and a mapping of them
+        The held-out natural-log Bayes factors: fused, and from each system alone.
+    log10_limited : (n,) array
+        The values as a case report would give them. Their metrics are `limited_metrics`.
+    supports, limits, tails
+        The bounds of all trials by each method; and bounds and tail rates by the model's conditions.
+    calibration, worst, conditions
+        The test of calibration, the most misleading trials, and the results in each group.
+    comparison
+        Of the fusion with its systems. None with one system.
+    weights, sensitivity : DataFrame
+        The systems' weights, and the effect of other priors. None for a shape given as a function.
     """
 
     model: Model

@@ -40,10 +40,28 @@ def validate_model(
     by: pd.DataFrame | None = None,
     names: TrialNames | None = None,
 ) -> Validation:
-    """Validate by cross-validation, or on `test`.
+    """Validate a fitted model by cross-validation, or on `test`.
 
-    A model holds no source ids, so it is for the caller to pass them to `refuse_shared_sources`.
-    `by` has a column for each grouping, and like `names` a row for each trial that is valued.
+    Parameters
+    ----------
+    model : Model
+        `fusion.model_`.
+    plan : Plan, optional
+    test : Trials, optional
+        A model holds no source ids, so it is for the caller to pass them to `refuse_shared_sources`.
+    by : DataFrame, optional
+        A column for each grouping, and a row for each trial that is valued.
+    names : TrialNames, optional
+        What to call those trials in messages and among the worst errors.
+
+    Examples
+    --------
+    >>> from bayesfuse import Fusion
+    >>> labels = np.arange(40) % 2
+    >>> scores = np.random.default_rng(0).normal(2 * labels)
+    >>> model = Fusion(shape="linear").fit(scores, labels).model_
+    >>> validate_model(model, Plan(folds=2, resamples=100)).llr.shape
+    (40,)
     """
     plan, names, seed = plan or Plan(), names or TrialNames(), model.spec.random_state
     cautions: list[str] = []

@@ -20,7 +20,18 @@ DEFAULT_BANDS = {
 
 @dataclass(frozen=True)
 class VerbalScale:
-    """`bands` maps words to the Bayes factor at which they start. For H2 the reciprocal is used."""
+    """Words for the strength of a Bayes factor.
+
+    Parameters
+    ----------
+    bands : mapping
+        From words to the Bayes factor (not its log) at which they start. For H2 the reciprocal is used.
+
+    Examples
+    --------
+    >>> VerbalScale({"some": 3, "much": 100}).words(log10_bf=-2.5)
+    'much'
+    """
 
     bands: Mapping[str, float] = field(default_factory=lambda: DEFAULT_BANDS)
 
