@@ -90,12 +90,16 @@ def test_a_mean_that_rests_on_a_tail_is_flagged(table):
     assert any("Pareto k" in problem for problem in estimate.problems)
 
 
-@pytest.mark.parametrize("case", [-30.0, -6.0, 4.0, 6.0, 10.0, 20.0, 50.0, 300.0])
-def test_a_far_case_is_right_or_flagged(model, case):
+@pytest.mark.parametrize("case", [-30.0, -6.0, 1.0, 4.0, 6.0, 10.0, 20.0, 50.0, 300.0])
+def test_a_case_is_right_and_only_a_far_one_may_be_flagged_instead(model, case):
+    """BF2 averages the unbounded exp(g), so with 20 trials a class it rests on a tail much sooner than BF1."""
     h1, h2 = model.sample_augmented(case, draws=10_000)
     exact = model.evidence([case]).iloc[0]
-    for estimate in bf.bf1(h1, h2), bf.bf2(h2):
-        assert not estimate.reliable or abs(estimate.log10 - exact.log10_bf) < 4 * estimate.error + exact.log10_bf_error
+    for estimate, trusted_up_to in (bf.bf1(h1, h2), 6), (bf.bf2(h2), 1):
+        if abs(case) <= trusted_up_to:
+            assert estimate.reliable, estimate
+        if estimate.reliable:
+            assert abs(estimate.log10 - exact.log10_bf) < 4 * estimate.error + exact.log10_bf_error
 
 
 def test_steps_that_leap_over_the_cases_likelihood_are_shortened_or_flagged(table):
