@@ -34,7 +34,8 @@ def test_a_join_is_a_look_up_in_any_order(trials, seed, write):
         paths.append(write("".join(random.permutation([*rows, rows[0], "not listed 0.5\n"])), f"{system}.txt"))
     order = random.permutation(len(trials))
     key = "".join(f"{' '.join(trials[at])} {'target' if at % 2 else 'nontarget'}\n" for at in order)
-    found = read_trials(*paths, key=write(key, "key"))
+    # Random ids may agree with the labels by chance, and then the reader would ask about them.
+    found = read_trials(*paths, key=write(key, "key"), positive="target", independent=True)
     assert list(zip(found.frame["enrol"], found.frame["test"], strict=True)) == [trials[at] for at in order]
     np.testing.assert_array_equal(found.matrix, [truth[trials[at]] for at in order])
     np.testing.assert_array_equal(found.is_h1, order % 2)
