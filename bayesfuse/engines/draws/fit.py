@@ -25,12 +25,14 @@ from bayesfuse.trials.limits import MAX_HEIGHTS, MAX_PARAMETERS
 # The sd of the error in the log likelihood: of the stand-in that NUTS samples, and of the one that weights its draws.
 ROUGH, FINE = 0.6, 0.05
 _PILOT_DRAWS = 32  # at which the rows' residuals are measured
-_WALL, _MOST_SHRINKS = 4.0, 10  # a pilot draw is pulled in while its log likelihood is that far below the quadratic
+# A pilot draw is pulled in by _SHRINK while its log likelihood is _WALL below the quadratic.
+_WALL, _SHRINK, _MOST_SHRINKS = 4.0, 0.7, 10
 _CHAINS, _CHAIN_LENGTH = 4, 8 * BATCH
-_MANY_ROWS = 50_000  # leave so narrow a posterior that chains of half that length come first
+# Rows × parameters, from which draws are dear and the posterior is mostly narrow. Chains of half the length come first.
+_LARGE = 1_500_000
 _MOST_R_HAT, _LEAST_WEIGHT_SHARE = 1.04, 0.6
 # More draws are taken while over this share of some training trials would miss the promised accuracy as cases.
-_PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4
+_PROBES, _MOST_MISSES, _MOST_RUNS = 200, 0.01, 4  # runs of full length
 
 
 class _Attempt(NamedTuple):
@@ -74,7 +76,7 @@ class Approximation:
             # On separated classes the Gaussian reaches past walls that the posterior does not.
             if not (beyond := residuals.sums < -_WALL).any():
                 break
-            normal[beyond] *= 0.7
+            normal[beyond] *= _SHRINK
         return cls(start.form, start.layout, likelihood, start.gaussian, residuals, seed)
 
     def around(self, heights: Floats) -> "Approximation":
@@ -106,10 +108,10 @@ def fit_draws(regression: Regression, *, quick: bool = False) -> Draws:
         _refuse_too_large(regression.form)
         near = Approximation.at_mode(regression)
         attempts = _attempts(*regression.trials.scores.shape)
-        length = _CHAIN_LENGTH // 2 if quick or len(near.likelihood) > _MANY_ROWS else _CHAIN_LENGTH
-        seeds = iter(np.random.SeedSequence(near.seed).generate_state(len(attempts) + _MOST_RUNS).tolist())
+        parts = 2 if quick or len(near.likelihood) * len(near.gaussian.mean) >= _LARGE else 1
+        seeds = iter(np.random.SeedSequence(near.seed).generate_state(len(attempts) + parts * _MOST_RUNS).tolist())
         for attempt in attempts:
-            sample = _sampler(near, attempt, length)
+            sample = _sampler(near, attempt, _CHAIN_LENGTH // parts)
             if not (first := sample(next(seeds))).faults:
                 break
             if _effective_share(first.log_weights) > _LEAST_WEIGHT_SHARE / 4:
@@ -120,7 +122,7 @@ def fit_draws(regression: Regression, *, quick: bool = False) -> Draws:
                 " Try a narrower or Normal prior, fewer systems or conditions, or the linear shape."
             )
         runs, draws = [first], _pool(near.form, [first])
-        for _ in range(0 if quick else _MOST_RUNS - 1):
+        for _ in range(0 if quick else parts * _MOST_RUNS - 1):
             if _share_missed(draws, regression) <= _MOST_MISSES:
                 break
             # A run whose chains disagree is kept: it has seen something rare, and the stated errors then show that.
