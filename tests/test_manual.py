@@ -20,17 +20,18 @@ MODULES = [
     for path in sorted(ROOT.glob("bayesfuse/**/*.py"))
     if ">>>" in path.read_text("utf-8")
 ]
-# Long runs are made short. Commands on real scores, and `demo`, have tests of their own.
+# Long runs are made short. The commands that match ELSEWHERE have tests of their own.
 SMALLER = {
     "reproduce bayes-factors": "reproduce bayes-factors --sizes 10,20 --replicates 3 --comparison-replicates 3 "
-    "--cases 3 --n1 30 --n2 60 --draws 400 --jobs 1",
+    "--cases 3 --n1 30 --n2 60 --jobs 1",
     "Study(": "Study(sizes=(10, 20), replicates=3, comparison_replicates=3, cases=(3.0,), ",
+    '"narrow")': '"narrow", jobs=1)',
     "sample_augmented(case)": "sample_augmented(case, draws=2000)",
     "bf.simulated_fusion_scores()": "(table[::8] for table in bf.simulated_fusion_scores())",
     "bayesfuse validate ": "bayesfuse validate --scheme grouped --folds 3 --resamples 100 ",
     "table.is_h1, table.sources": "table.is_h1, table.sources, folds=3",
 }
-ELSEWHERE = re.compile("bssr1/|sasv/|bayesfuse demo|reproduce fusion -o")
+ELSEWHERE = re.compile("bssr1/|sasv/|bayesfuse demo|reproduce fusion -o|--sampler pymc")
 
 
 @pytest.fixture(autouse=True)
