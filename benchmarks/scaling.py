@@ -36,7 +36,7 @@ def grow(what: str, job: Callable[[Shape, int], Measured[Any]], usual: int) -> N
 
 JOBS: dict[str, Callable[[], None]] = {
     "rows": partial(grow, "trials and cases, of 4 systems", _rows, 10**6),
-    "systems": partial(grow, "systems, in 100,000 trials and cases", _systems, 4),
+    "systems": partial(grow, "systems, in 100,000 trials and cases", _systems, 2),
     "conditions": partial(grow, "conditions, in 100,000 × 2; 1,000 cases", _conditions, 4),
     "patterns": partial(grow, "patterns of missing systems in 1,000 cases; fit 20,000 × 5", _patterns, 3),
 }

@@ -8,6 +8,7 @@ import xarray as xr
 from scipy.stats import binomtest
 
 from bayesfuse.arrays import Bools, Floats
+from bayesfuse.errors import option
 from bayesfuse.studies.bayes_factors.results import bayes_factor, pooled
 
 # A sign test at this level says that a median differs from the true LR by more than chance.
@@ -105,7 +106,8 @@ def _estimates_agree(results: xr.Dataset) -> Finding:
     """In 99% of replicates or more they differ by under four of their combined standard errors."""
     claim = "BF1 and BF2 agree"
     if results.sampler != "pymc":
-        return Finding(claim, "the exact route computes the one number that both estimate; use --sampler pymc", None)
+        advice = f"use {option('sampler', 'pymc')}"
+        return Finding(claim, f"the exact route computes the one number that both estimate; {advice}", None)
     gaps = np.abs(pooled(results, "log10_bf1") - pooled(results, "log10_bf2"))
     close = gaps < 4 * np.hypot(pooled(results, "log10_bf1_error"), pooled(results, "log10_bf2_error"))
     measured = (
