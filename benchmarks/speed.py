@@ -118,7 +118,7 @@ def against_llreval() -> None:
 
 def against_refits() -> None:
     ours = apart(partial(jobs.leave_two_out, None))
-    _row("leave two out, 1,275 pairs", "linear", ours, *_quicker_solver(jobs.leave_two_out), "1")
+    _row("leave two out, 5,050 pairs", "linear", ours, *_quicker_solver(jobs.leave_two_out), "1")
 
 
 def named_jobs(data: Path) -> dict[str, Callable[[], None]]:

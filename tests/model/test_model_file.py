@@ -45,6 +45,15 @@ def test_format_1_opens_as_the_linear_model_that_it_was_and_saves_again(tmp_path
     assert_is_the_kept_model(bf.load(tmp_path / "model.nc").model_)
 
 
+def test_format_2_opens_whole_with_the_values_that_it_was_saved_with():
+    """Its short chains give other values than a new fit would."""
+    fusion = bf.load(SAVED / "model_v2.nc")
+    cases = {"voice": [2, -0.5, np.nan], "site": ["a", "b", "a"], "length": [1, 1.5, 2]}
+    assert fusion.log10_bf(cases) == pytest.approx([0.7246765, -0.8420597, -0.05927], abs=1e-6)
+    assert fusion.model_.fingerprint() == "5bc026422cad1dba4167672493f1350fbf13d80ef14c223cfd27d0af59e190d0"
+    assert fusion.model_.kind_shares == pytest.approx({"other": 0.9, "spoof": 0.1})
+
+
 def test_xarray_opens_it(plain, read, tmp_path):
     plain.save(tmp_path / "model.nc")
     with xr.open_dataset(tmp_path / "model.nc") as saved:
