@@ -28,7 +28,12 @@ class _Work:
 
         console = Console(stderr=True)
         console.file = console.file  # Fixed now, since the bar puts a proxy in the place of standard error.
-        if not (console.is_terminal or console.is_jupyter):
+        if console.is_jupyter:  # where Rich would need ipywidgets, but a carriage return redraws a line
+            while not self.finished.wait(_REDRAW_SECONDS):
+                print(f"\r{self}", end="", file=sys.stderr, flush=True)
+            print(f"\r{' ' * len(str(self))}\r", end="", file=sys.stderr, flush=True)
+            return
+        if not console.is_terminal:
             print(self, file=sys.stderr)
             while not self.finished.wait(_LOG_SECONDS):
                 print(self, file=sys.stderr)

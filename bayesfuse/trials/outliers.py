@@ -13,7 +13,7 @@ from bayesfuse.trials.record import RowNamer, Trials
 from bayesfuse.trials.scores import column_range
 
 # A tail's *reach* is the distance of its last score from the far side of the bulk.
-_LEAST_REACHES = 2.0  # a score within this many reaches is never far
+_LEAST_REACHES = 1.9  # a score within this many reaches is never far; under 2, so that −1 is far from [0, 1]
 _FAR_SDS = 5.4  # a lognormal tail is followed out to this many sds of its logs
 _LEAST_GROWTH = 0.5  # and at least this share of its present length further
 # To stop a linear fit, a lone training score must lie this many reaches out, plus this many over the trials.

@@ -76,6 +76,13 @@ def test_a_code_among_a_few_whole_numbers():
     assert stops(np.r_[-999.0, -999, np.random.default_rng(0).poisson(0.3 + 3 * is_h1[2:])], is_h1)
 
 
+@pytest.mark.parametrize("digits", [0, 4])
+def test_minus_one_is_far_from_probabilities_and_from_yes_and_no(digits):
+    noise, is_h1 = simulate(200)
+    low, high = credible_range(Trials(expit(8 * noise + 30 * is_h1 - 15).round(digits)[:, None], is_h1, ("a",)))
+    assert -1 < low < 0 < 1 < high
+
+
 def test_repeating_every_trial_makes_no_code():
     noise, is_h1 = simulate(100)
     assert not stops(np.tile(np.r_[-9999, noise[1:]], 10), np.tile(is_h1, 10))
