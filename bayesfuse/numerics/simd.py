@@ -21,9 +21,18 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, 
 _APART = 64  # numbers: as many as an unrolled loop takes at once
 
 
-def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+def kernel[**P, R](function: Callable[P, R], *, strict: bool = False) -> Callable[P, R]:
     """Compile on first use, keep the result on disk, and run without the interpreter lock."""
-    return cast(Callable[P, R], cached(numba.njit(nogil=True, **_OPTIONS)(function)))
+    options: dict[str, Any] = {**_OPTIONS, "fastmath": False} if strict else _OPTIONS
+    return cast(Callable[P, R], cached(numba.njit(nogil=True, **options)(function)))
+
+
+def strict_kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """A kernel whose own arithmetic is done as written, for many short loops over slices that feed a sampler.
+
+    Which compiled form of such a loop runs can depend on where its arrays lie. Here all forms round alike.
+    """
+    return kernel(function, strict=True)
 
 
 def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:

@@ -106,7 +106,8 @@ def _failure_code(scores: Floats, is_h1: Bools, lone: bool) -> float | None:
         # Where a class has few other scores, the suspects are simply where that class lies.
         if any(len(rest) <= min(len(side) / 2, 9) for rest, side in zip(others, filter(len, sides), strict=True)):
             break
-        if values[-codes] > _limit(others, end):
+        # Among a few levels, the next one is no gap.
+        if values[-codes] > max(_limit(others, end), end + np.median(np.diff(values[:-codes]))):
             # Counts are relative, so that repeating every trial changes nothing.
             if counts[-codes:].max() >= 2 * np.gcd.reduce(counts):
                 return float(values[-codes:][counts[-codes:].argmax()])

@@ -119,3 +119,17 @@ def test_values_short_of_the_promise_say_so(simulate, monkeypatch):
 def test_too_many_systems_are_refused_at_once(shape, rows):
     with pytest.raises(bf.InputError, match="limit for one model is 50"):
         bf.Fusion(shape=shape).fit(np.random.default_rng(0).normal(size=(rows, 51)), np.arange(rows) % 2)
+
+
+def test_a_fit_repeats_wherever_its_arrays_lie_in_memory(simulate):
+    scores, is_h1, _ = simulate(6, 1, 100, 100, 2)
+    table = pd.DataFrame({"score": scores[:, 0], "site": np.arange(200) % 2, "length": np.arange(200) % 7})
+    [submodel] = bf.Fusion(conditions="site", quality="length").fit(table, is_h1).model_.submodels()
+    rng, clutter, found = np.random.default_rng(0), [None] * 300, set()
+    for _ in range(25):
+        for place in rng.integers(len(clutter), size=200):
+            clutter[place] = np.empty(rng.integers(1, 400))
+        density = fit.Approximation.at_mode(submodel.regression).density(fit.ROUGH)
+        points, _ = fit.run_chains(density.compiled(), chains=2, length=50, tune=50, target_accept=0.8, seed=0)
+        found.add(points.tobytes())
+    assert len(found) == 1

@@ -16,7 +16,7 @@ from bayesfuse.engines.draws.parameters import Layout, add_prior, curves_at
 from bayesfuse.engines.draws.stand_in import StandIn
 from bayesfuse.engines.nuts import LOG_DENSITY, Compiled, array_table, matrix_at, vector_at
 from bayesfuse.numerics.normal import Gaussian
-from bayesfuse.numerics.simd import callback, dot, kernel, project, zeros
+from bayesfuse.numerics.simd import callback, dot, project, strict_kernel, zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def case_terms(row: Floats, is_h1: bool, rates: Floats, log_case_odds: float) ->
     return np.concatenate([row, np.log(as_h1 if is_h1 else as_h2), np.log(as_h1 + as_h2)])
 
 
-@kernel
+@strict_kernel
 def log_posterior(
     theta: Floats, layout: Layout, blocks: Blocks, quadratic: Quadratic, case: Floats
 ) -> tuple[float, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.engines.draws.rows import Knots, snapped
-from bayesfuse.numerics.simd import dot, inlined, kernel, zero_matrix, zeros
+from bayesfuse.numerics.simd import dot, inlined, kernel, strict_kernel, zero_matrix, zeros
 from bayesfuse.spec.curves import MOST_SEGMENTS
 from bayesfuse.spec.form import VARYING_BENDS, Form
 from bayesfuse.spec.penalty import Penalty
@@ -96,7 +96,7 @@ def _add_bends(layout: Layout, k: int, bends: Floats, logs: Floats) -> None:
         logs[j] += dot(layout.roots[:, j], bends)
 
 
-@kernel
+@strict_kernel
 def curves_at(layout: Layout, theta: Floats) -> Curves:
     starts, effects, segments = layout.starts, layout.effects, layout.segments
     systems, knots, strata, parts = starts.shape[1] - 1, segments.shape[1], len(effects), starts[_PART, -1]
@@ -134,7 +134,7 @@ def curves_at(layout: Layout, theta: Floats) -> Curves:
     return Curves(heights, beta, steepness, shapes, departures)
 
 
-@kernel
+@strict_kernel
 def add_prior(layout: Layout, theta: Floats, curves: Curves, by_height: Floats) -> tuple[float, Floats]:
     """The log prior of θ; and the gradient of that plus a log likelihood whose gradient by the heights is given."""
     starts, effects, segments, penalty = layout.starts, layout.effects, layout.segments, layout.penalty
