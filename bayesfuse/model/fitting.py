@@ -41,7 +41,10 @@ def fit_model(
     with progress("Fitting"):
         if not curved:
             refuse_infinite(trials.scores, trials.systems, where)
-        transform_scores(trials.scores, trials.systems, spec.transforms, where=where)
+        # Made here, and not when first needed, so that a refusal names the rows as the user has them.
+        model.transformed = trials.with_scores(
+            transform_scores(trials.scores, trials.systems, spec.transforms, where=where)
+        )
         if not spec.keep_outliers:
             refuse_failure_codes(model.transformed, trials.scores, where, lone=not curved)
         _refuse_one_class_categories(trials, spec)

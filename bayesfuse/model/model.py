@@ -209,7 +209,8 @@ class Model:
             raise without_trials(f"A case with no usable score from {absent or 'some system'}")
         size = (len(self.trials.scores) + _POSTERIOR_NUMBERS) * len(self.systems)
         if len(self._submodels) > _CACHED_NUMBERS / size:
-            spare = [key for key, submodel in self._submodels.items() if not (all(key.present) or submodel.is_kept)]
-            self._submodels.pop(spare[-1] if spare else key, None)
+            spare = [old for old, submodel in self._submodels.items() if not (all(old.present) or submodel.is_kept)]
+            if spare:
+                del self._submodels[spare[-1]]
         self._submodels[key] = found = Submodel(key, self.spec, self.transformed, quick=self.quick)
         return found
