@@ -13,12 +13,20 @@ _REDRAW_SECONDS = 0.25
 
 
 class _Work:
-    def __init__(self, title: str, total: int | None) -> None:
-        self.title, self.total, self.done = title, total, 0
-        self.started, self.finished = monotonic(), threading.Event()
+    """`inner` is the work in hand within it, in the same thread, whose own share fills in that of the next step."""
 
-    def advance(self, steps: int = 1) -> None:
+    def __init__(self, title: str, total: float | None) -> None:
+        self.title, self.total, self.done, self.inner = title, total, 0.0, cast(_Work | None, None)
+        self.step, self.started, self.finished = 1.0, monotonic(), threading.Event()
+
+    def advance(self, steps: float = 1) -> None:
         self.done += steps
+
+    @property
+    def share(self) -> float | None:
+        """Of the work that is done, if that is known."""
+        within = None if (inner := self.inner) is None else inner.share
+        return min((self.done + self.step * (within or 0)) / self.total, 1) if self.total else within
 
     def show(self) -> None:
         if self.finished.is_set():
@@ -29,9 +37,11 @@ class _Work:
         console = Console(stderr=True)
         console.file = console.file  # Fixed now, since the bar puts a proxy in the place of standard error.
         if console.is_jupyter:  # where Rich would need ipywidgets, but a carriage return redraws a line
+            width = 0
             while not self.finished.wait(_REDRAW_SECONDS):
-                print(f"\r{self}", end="", file=sys.stderr, flush=True)
-            print(f"\r{' ' * len(str(self))}\r", end="", file=sys.stderr, flush=True)
+                width = max(width, len(line := str(self)))
+                print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
+            print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
             return
         if not console.is_terminal:
             print(self, file=sys.stderr)
@@ -40,13 +50,17 @@ class _Work:
             return
         columns = BarColumn(), TextColumn("{task.description}", markup=False)
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(str(self), total=self.total)
+            task = bar.add_task(str(self), total=None if self.share is None else 1)
             while not self.finished.wait(_REDRAW_SECONDS):
-                bar.update(task, completed=self.done, description=str(self))
+                share = self.share
+                bar.update(task, total=None if share is None else 1, completed=share, description=str(self))
 
     def __str__(self) -> str:
-        share = f"{min(self.done / self.total, 1):.0%} after " if self.total else ""
-        return f"{self.title}: {share}{monotonic() - self.started:.0f} s"
+        share, seconds = self.share, monotonic() - self.started
+        if share is None:
+            return f"{self.title}: {seconds:.0f} s"
+        left = f", about {max(seconds * (1 - share) / share, 1):.0f} s left" if share else ""
+        return f"{self.title}: {share:.0%} after {seconds:.0f} s{left}"
 
 
 class _Watcher:
@@ -75,25 +89,36 @@ class _Watcher:
                     work.show()
 
 
-_watcher = _Watcher()
+_watcher, _in_thread = _Watcher(), threading.local()
 
 
 @contextmanager
-def progress(title: str, total: int | None = None, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
+def progress(title: str, total: float | None = None, *, shown: bool = True) -> Iterator[Callable[[float], None]]:
     """Give a function that counts finished steps, out of `total` if that is known.
 
     Only the outermost piece of work is shown: a validation, and not each of its fits.
     """
-    work = _Work(title, total)
-    if not _watcher.busy.acquire(blocking=False):
-        yield work.advance
-        return
+    work, outer = _Work(title, total), getattr(_in_thread, "work", None)
+    outermost = _watcher.busy.acquire(blocking=False)
     try:
-        if shown:
+        _in_thread.work = work
+        if outer:
+            outer.inner = work
+        if outermost and shown:
             _watcher.watch(work)
         yield work.advance
     finally:
-        work.finished.set()
-        _watcher.work = None
-        with _watcher.drawing:  # The bar is gone before the caller prints.
-            _watcher.busy.release()
+        _in_thread.work = outer
+        if outer:
+            outer.inner = None
+        if outermost:
+            work.finished.set()
+            _watcher.work = None
+            with _watcher.drawing:  # The bar is gone before the caller prints.
+                _watcher.busy.release()
+
+
+def working_on(start: float, end: float) -> None:
+    """Tell this thread's work in hand which part of the whole comes next, where it could not know its steps."""
+    if work := getattr(_in_thread, "work", None):
+        work.total, work.done, work.step = 1, start, end - start

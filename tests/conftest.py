@@ -1,9 +1,11 @@
 """Fixtures that several test folders use."""
 
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -35,3 +37,9 @@ def run_command(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The default model as a plain program, which shares no code with the package."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("additive_model.py"))))

@@ -1,1 +1,5 @@
-"""Ways to compute a posterior. Nothing here imports PyMC."""
+"""The posterior of a logistic regression on a basis, and the Bayes factors that follow. Nothing here imports PyMC.
+
+regression ─► likelihood ─► mode ─► Gaussian ─► weighted draws ─► Bayes factors
+                            newton  propagation  importance       posterior
+"""

@@ -1,15 +1,24 @@
 """The maximum-likelihood line, which does not exist when the classes are separated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.numerics import kernels
+from bayesfuse.engines.design import Rows
+from bayesfuse.engines.likelihood import Likelihood
+from bayesfuse.engines.newton import newton_steps
+from bayesfuse.numerics.threads import one_blas_thread, slices
+from bayesfuse.spec.penalty import Penalty
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.scaling import design_rows
 
-_MAX_STEPS = 100
+_MOST_STEPS = 100
+_ROWS_AT_ONCE = 2**14
+_SINGULAR = 1e-13  # a ratio of the least eigenvalue to the greatest
+_SETTLED = 1e-4  # in any margin
+_FLAT = 1e100  # the sd of a prior that has no effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,51 +33,39 @@ class Plugin:
     def llr(self, scores: Floats) -> Floats:
         """The plug-in log LR; NaN for a case that breaks a collinearity of the training scores."""
         with np.errstate(over="ignore", invalid="ignore"):
-            columns = design_rows(scores, self.centre, self.scale).T
-            values = kernels.row_values(columns, self.coefficients)
-            for direction in self.free:
-                values[np.abs(kernels.row_values(columns, direction)) > 1e-4] = np.nan
-        return values
+            rows = design_rows(scores, self.centre, self.scale)
+            breaks = (np.abs(rows @ self.free.T) > _SETTLED).any(axis=1)
+            return np.where(breaks, np.nan, rows @ self.coefficients)
 
 
 def plugin_fits(regression: Regression) -> tuple[Plugin | None, ...]:
     """One for each cell, whatever the model's shape: the line is what other tools would fit."""
     signs, cells = 2.0 * regression.trials.is_h1 - 1.0, regression.form.strata.cells
-    columns = regression.design(regression.trials.scores).T
-    columns *= signs
-    offsets, plugins = signs * regression.offsets, []
-    for cell in range(cells):
-        rows = slice(None) if cells == 1 else regression.placement.cells == cell
-        found = _maximise(np.ascontiguousarray(columns[:, rows]), offsets[rows], regression.weights[rows])
-        plugins.append(found and Plugin(*regression.scaling, *found))
+    matrix = design_rows(regression.trials.scores, *regression.scaling).T
+    matrix *= signs
+    rows, plugins = Rows(np.arange(len(matrix)), matrix, signs * regression.offsets, regression.weights), []
+    with one_blas_thread():
+        for cell in range(cells):
+            found = _maximise(rows if cells == 1 else rows.take(np.flatnonzero(regression.placement.cells == cell)))
+            plugins.append(found and Plugin(*regression.scaling, *found))
     return tuple(plugins)
 
 
-def _maximise(columns: Floats, offsets: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
+def _maximise(rows: Rows) -> tuple[Floats, Floats] | None:
     """The coefficients and the free directions. None if a plane separates the classes, even with some trials on it.
 
     Newton's steps shrink to nothing at a maximum. Under separation they keep moving some margin by about 1.
     """
-    spreads, axes = np.linalg.eigh(kernels.row_moments(columns, weights, weights)[1])
-    known = spreads > 1e-13 * spreads[-1]
-    basis = axes[:, known] / np.sqrt(spreads[known])
-    beta = np.zeros(len(columns))
-    value, slope, curvature = kernels.row_derivatives(offsets, weights)
-    for _ in range(_MAX_STEPS):
-        gradient, precision = kernels.row_moments(columns, slope, curvature)
-        bends, directions = np.linalg.eigh(basis.T @ precision @ basis)
-        if bends[0] <= 1e-13 * bends[-1]:
+    spreads, axes = np.linalg.eigh(rows.moments(rows.weights, rows.weights)[1])
+    known = spreads > _SINGULAR * spreads[-1]
+    whiten, size = axes[:, known] / np.sqrt(spreads[known]), int(known.sum())
+    rows = replace(rows, columns=np.arange(size), matrix=whiten.T @ rows.matrix)
+    likelihood = Likelihood(size).with_rows(*map(rows.take, slices(len(rows), _ROWS_AT_ONCE)))
+    flat = Penalty(np.zeros(size), np.full(size, _FLAT), np.eye(size))
+    for step in islice(newton_steps(likelihood, flat, np.zeros(size)), _MOST_STEPS):
+        bends = np.linalg.eigvalsh(step.quadratic.precision)
+        if bends[0] <= _SINGULAR * bends[-1] or rows.margins(step.gaussian.mean).min() > max(rows.offsets.max(), 0):
             return None
-        step = basis @ directions @ (directions.T @ basis.T @ gradient / bends)
-        if np.abs(kernels.row_values(columns, step)).max() < 1e-4:
-            return beta + step, np.ascontiguousarray(axes[:, ~known].T)
-        for _ in range(60):
-            margins = kernels.row_values(columns, beta + step) + offsets
-            trial = kernels.row_derivatives(margins, weights)
-            if trial[0] >= value - 1e-12 * abs(value):
-                break
-            step /= 2
-        if margins.min() > 0:
-            return None
-        beta, (value, slope, curvature) = beta + step, trial
+        if np.abs(step.move @ rows.matrix).max() < _SETTLED:
+            return whiten @ step.gaussian.mean, np.ascontiguousarray(axes[:, ~known].T)
     return None

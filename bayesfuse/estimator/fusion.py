@@ -21,7 +21,7 @@ from bayesfuse.errors import FusionWarning, InputError
 from bayesfuse.estimator.direction import h1_class
 from bayesfuse.model import Model, fit_model
 from bayesfuse.model.display import summary_html
-from bayesfuse.model.notes import data_notes
+from bayesfuse.model.notes import SUPERSEDED, data_notes
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
 from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
@@ -44,7 +44,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     prior : Normal, StudentT, PyMCPrior or a function that builds a PyMC prior
-        On the intercept and the weights. The default is `Normal(sd=5)`. One with `raw=True` implies the linear shape.
+        On the intercept and the weights. The default is `Normal(sd=5)`. For the curved shape, a Normal with one sd and
+        mean sets only the weights' typical scale; any other holds as given. `raw=True` implies the linear shape.
     case_odds : "even" or "design"
         The case's prior odds: 1, or the training ratio, as in the paper.
     positive : label
@@ -55,9 +56,9 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     keep_outliers : bool
         Take as scores the values that look like failure codes, in training and in cases.
     random_state : int
-        Seed of the sampler and the integration nodes. It moves values only within their error.
+        Seed of the draws. It moves values only within their error.
     shape : "curved", "linear" or a function
-        "curved" learns an increasing curve for each system, and bounds the value. "linear" is the paper's model.
+        "curved" learns a curve for each system, and bounds the value. "linear" is the paper's model.
         A function takes a PyTensor matrix of standardised scores, and returns each row's natural-log ratio.
     conditions, quality : column names
         Categories, and numbers, that change what a score is worth. They are columns of the scores' table.
@@ -239,7 +240,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         from bayesfuse.model.traces import graph_of
 
-        return graph_of(self.directed_model(), case, label, kind)
+        return graph_of(self.model_to_refit(), case, label, kind)
 
     def sample(self, *, kind: str | None = None, **options: Any) -> "DataTree":
         """The posterior given the training trials, against one `kind` of H2 if there are kinds.
@@ -249,7 +250,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         from bayesfuse.model.traces import regression_of
         from bayesfuse.sampling import sample
 
-        return sample(regression_of(self.directed_model(), kind), **options)
+        return sample(regression_of(self.model_to_refit(), kind), **options)
 
     def sample_augmented(
         self, case: ArrayLike, draws: int = 100_000, *, kind: str | None = None, **options: Any
@@ -260,7 +261,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         from bayesfuse.model.traces import sample_case
 
-        return sample_case(self.directed_model(), case, kind, draws=draws, **options)
+        return sample_case(self.model_to_refit(), case, kind, draws=draws, **options)
 
     def save(self, path: str | Path, trials: bool = True) -> None:
         """Write one netCDF file, which `bayesfuse.load` reads.
@@ -276,6 +277,12 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model = self._model(kind_shares)
         if self._h1_position is None:
             raise unknown_direction(self.classes_)
+        return model
+
+    def model_to_refit(self) -> Model:
+        """`directed_model`, for work that fits or samples it again. It warns if that will be another model."""
+        if (model := self.directed_model()).superseded and model.has_trials:
+            warnings.warn(SUPERSEDED, FusionWarning, stacklevel=3)
         return model
 
     def _model(self, kind_shares: Shares = None) -> Model:

@@ -19,6 +19,7 @@ from bayesfuse.files.header import HEAD_ROWS
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
 from bayesfuse.files.text import text_blocks
+from bayesfuse.progress import progress, working_on
 from bayesfuse.trials import limits
 
 PARQUET_BLOCK_CELLS = 1_000_000
@@ -56,7 +57,8 @@ def read_blocks(path: Path, options: ReadOptions, *, limited: bool) -> Iterator[
 
 
 def read_whole(path: Path, options: ReadOptions) -> Sheet:
-    blocks = list(read_blocks(path, options, limited=True))
+    with progress("Reading"):
+        blocks = list(read_blocks(path, options, limited=True))
     if len(blocks) == 1:
         return blocks[0]
     frame = pd.concat([block.frame for block in blocks], ignore_index=True)
@@ -75,7 +77,9 @@ def _blocks(path: Path, options: ReadOptions, limited: bool) -> Iterator[Sheet]:
                 raise InputError(f"{path} is {kind}.")
         if signature[:4] not in (b"PK\x03\x04", b"\x89HDF", b"PAR1"):
             lines = _count_lines(path, file) if limited else 0
+            done, size = 0.0, max(path.stat().st_size, 1)
             for block in text_blocks(path, file, options):
+                working_on(done, done := raw.tell() / size)
                 limits.check_limit(lines * len(block.columns), limits.MAX_CELLS, "cells", str(path))
                 yield block
             return
@@ -118,6 +122,7 @@ def _parquet_blocks(path: Path, source: IO[bytes], limited: bool) -> Iterator[Sh
             first = 1
             for batch in file.iter_batches(PARQUET_BLOCK_CELLS // max(len(header), 1) + 1):
                 frame = pd.DataFrame({f"column{at}": _series(cells) for at, cells in enumerate(batch.columns, 1)})
+                working_on(*np.array([first - 1, first - 1 + len(frame)]) / max(file.metadata.num_rows, 1))
                 yield Sheet(path, frame, np.arange(first, first + len(frame)), header, unit="row")
                 first += len(frame)
     except (pa.ArrowException, OSError) as error:

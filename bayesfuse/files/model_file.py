@@ -1,12 +1,13 @@
-"""A saved model: one netCDF file of numbers and text, with no code and no ids, and a checksum of it all at its end.
+"""A saved model: one netCDF file of numbers and text, with no code and no ids, and a checksum of it all.
 
-It is read and written with h5netcdf, since importing xarray would double the time of a small `fit`.
+It is read and written without xarray, since importing that would double the time of a small `fit`.
 """
 
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Mapping
+import mmap
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,22 @@ import pandas as pd
 
 from bayesfuse import __version__
 from bayesfuse.errors import InputError
+from bayesfuse.files import model_schema as schema
 from bayesfuse.files.atomic import PathLike, check_output, whole_file
-from bayesfuse.files.model_state import from_json, to_json
+from bayesfuse.files.model_migrations import spec_of_format_1, state_of_format_2
 from bayesfuse.model import Model
 from bayesfuse.model.sharing import fit_for_sharing
-from bayesfuse.model.submodel import Key
 from bayesfuse.model.training import Training
 from bayesfuse.spec import Spec
-from bayesfuse.spec.priors import Normal, StudentT
 from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.record import Trials
 
 FORMAT = "bayesfuse model"
-FORMAT_VERSION = 2
-# HDF5 ignores what follows its own end. It can hang on damaged bytes, so they are checked before it sees them.
-_SEAL, _DIGEST_BYTES = b"bayesfuse sha256", 32
+FORMAT_VERSION = 3
+# HDF5 can hang on damaged bytes, so they are checked before it sees them. The checksum is therefore found by a mark
+# in front of it. It is a variable of the file, since HDF5 cuts off what follows its own end, where format 2 had it.
+_MARK, _FORMAT_2_MARK, _DIGEST_BYTES = b"\xffbayesfuse sha256\xff", b"bayesfuse sha256", 32
+_TRAINING_ARRAYS = ("missing_counts", "credible_range", "logit_limits")
 
 
 def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *, trials: bool = True) -> None:
@@ -46,61 +48,103 @@ def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *,
     if not trials and model.has_trials:
         fit_for_sharing(model)
     with_trials = trials and model.has_trials
-    state = {"spec": model.spec, "labels": model.labels, "named": model.named, "training": model.training}
-    text, arrays = to_json(state | {"fitted": model.fitted(), "checksums": None if with_trials else model.checksums})
+    settings = schema.settings_of(model) | {"checksums": None if with_trials else model.checksums}
     # In memory, since h5py does not survive a write that fails.
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
         version = {"format": FORMAT, "format_version": FORMAT_VERSION, "bayesfuse_version": __version__}
-        file.attrs.update(version | {"state": text})
+        file.attrs.update(version | {"settings": json.dumps(settings, default=float)})
+        _write(file, {"checksum": ("byte", np.frombuffer(_MARK + bytes(_DIGEST_BYTES), np.uint8))})
         file.dimensions["system"] = len(model.systems)
         file.create_variable("system", ("system",), h5py.string_dtype())[:] = list(model.systems)
-        variables = {name: ([f"{name}_{k}" for k in range(array.ndim)], array) for name, array in arrays.items()}
-        for name, (dims, array) in (variables | (_trial_variables(model.trials) if with_trials else {})).items():
-            for dim, size in zip(dims, array.shape, strict=True):
-                if dim not in file.dimensions:
-                    file.dimensions[dim] = size
-            file.create_variable(name, dims, data=array)
+        _write(
+            file, schema.training_variables(model.training) | (_trial_variables(model.trials) if with_trials else {})
+        )
+        for number, (key, fitted) in enumerate(model.fitted().items()):
+            _write(file.create_group(f"submodel_{number}"), schema.submodel_variables(key, fitted, model.training))
+    data = content.getvalue()
+    place = data.index(_MARK) + len(_MARK)
     with whole_file(path, inputs) as temporary, temporary.open("wb") as out:
-        out.writelines([content.getbuffer(), _SEAL, hashlib.sha256(content.getbuffer()).digest()])
+        out.writelines([data[:place], _digest(data, place), memoryview(data)[place + _DIGEST_BYTES :]])
 
 
 def load_model(path: PathLike) -> Model:
     """Read a model of any released format. A damaged, foreign or newer file is refused by name."""
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}.")
-    damaged = f"The model file {path} is truncated or damaged"
-    with Path(path).open("rb") as raw:
-        raw.seek(max(Path(path).stat().st_size - len(_SEAL) - _DIGEST_BYTES, 0))
-        sealed = raw.read(len(_SEAL)) == _SEAL
-    if sealed:
-        content = memoryview(Path(path).read_bytes())
-        if hashlib.sha256(content[: -len(_SEAL) - _DIGEST_BYTES]).digest() != content[-_DIGEST_BYTES:]:
-            raise InputError(f"{damaged}: its checksum does not match. Fit it again, or restore a copy.")
-        del content
-    elif not h5py.is_hdf5(path):
+    damaged, intact = f"The model file {path} is truncated or damaged", _is_intact(path)
+    if intact is None and not h5py.is_hdf5(path):
         raise InputError(f"{path} is not a bayesfuse model: it is no netCDF file. `bayesfuse fit` makes one.")
+    if intact is False:
+        raise InputError(f"{damaged}: its checksum does not match. Fit it again, or restore a copy.")
     try:
         with h5py.File(path, "r") as file:
-            if _version(file.attrs) == 1:
-                return _from_format_1(file)
-            if not sealed:
+            if (version := _version(file.attrs)) == 1:
+                saved = {name: _text(value) for name, value in file.attrs.items()}
+                return Model(
+                    _trials(file), spec_of_format_1(saved), tuple(json.loads(saved["labels"])), saved["named"] == "1"
+                )
+            if not intact:
                 raise ValueError("its checksum is missing")
-            return _from_format_2(file)
+            state = state_of_format_2(_text(file.attrs["state"]), file) if version == 2 else _state(file)
+            spec, training = state["spec"], state["training"]
+            trials = state["checksums"] or _trials(file, **_circumstances(file, spec, training))
+            return Model.restored(spec, tuple(state["labels"]), state["named"], training, trials, state["fitted"])
     except InputError as error:
         raise InputError(f"Cannot load {path}. {error}") from None
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{damaged} ({error}).") from None
 
 
-def _trial_variables(trials: Trials) -> dict[str, tuple[list[str], Any]]:
-    variables = {"score": (["trial", "system"], trials.scores), "is_h1": (["trial"], trials.is_h1.astype(np.int8))}
+def _digest(data: bytes | mmap.mmap, place: int) -> bytes:
+    """Of all the bytes but its own, which start at this place."""
+    with memoryview(data) as view:
+        digest = hashlib.sha256(view[:place])
+        digest.update(view[place + _DIGEST_BYTES :])
+    return digest.digest()
+
+
+def _is_intact(path: PathLike) -> bool | None:
+    """None if there is no checksum, as in format 1. The file is mapped, not read, since it may be any large one."""
+    if Path(path).stat().st_size == 0:
+        return None
+    with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[(end := -len(_FORMAT_2_MARK) - _DIGEST_BYTES) : -_DIGEST_BYTES] == _FORMAT_2_MARK:
+            return hashlib.sha256(data[:end]).digest() == data[-_DIGEST_BYTES:]
+        if (place := data.find(_MARK) + len(_MARK)) < len(_MARK):
+            return None
+        return _digest(data, place) == data[place : place + _DIGEST_BYTES]
+
+
+def _write(group: Any, variables: schema.Variables) -> None:
+    for name, (dims, values) in variables.items():
+        array = np.asarray(values)
+        for dim, size in zip(dims.split(), array.shape, strict=True):
+            if dim not in group.dimensions:
+                group.dimensions[dim] = size
+        group.create_variable(name, dims.split(), data=array.astype(np.int8) if array.dtype == bool else array)
+
+
+def _state(file: h5py.File) -> dict[str, Any]:
+    """As `state_of_format_2` gives it."""
+    settings, systems = json.loads(_text(file.attrs["settings"])), tuple(map(_text, file["system"]))
+    spec = schema.read_spec(settings)
+    training = schema.read_training(settings, systems, {name: file[name][...] for name in _TRAINING_ARRAYS})
+    groups = (
+        {name: array[...] for name, array in group.items()} for group in file.values() if isinstance(group, h5py.Group)
+    )
+    fitted = dict(schema.read_submodel(arrays, spec, training) for arrays in groups)
+    return dict(settings) | {"spec": spec, "training": training, "fitted": fitted}
+
+
+def _trial_variables(trials: Trials) -> schema.Variables:
+    variables: schema.Variables = {"score": ("trial system", trials.scores), "is_h1": ("trial", trials.is_h1)}
     if trials.sources is not None:
-        variables["source"] = ["trial", "side"], trials.sources
+        variables["source"] = "trial side", trials.sources
     if trials.kinds is not None:
-        variables["kind"] = ["trial"], trials.kinds.codes
+        variables["kind"] = "trial", trials.kinds.codes
     for k, (_, column) in enumerate(() if trials.context is None else trials.context.items()):
-        variables[f"context_{k}"] = ["trial"], np.asarray(column.cat.codes if column.dtype == "category" else column)
+        variables[f"context_{k}"] = "trial", column.cat.codes if column.dtype == "category" else column
     return variables
 
 
@@ -116,14 +160,6 @@ def _version(attributes: h5py.AttributeManager) -> int:
     return found
 
 
-def _from_format_2(file: h5py.File) -> Model:
-    state = from_json(_text(file.attrs["state"]), lambda name: np.asarray(file[name]))
-    spec, training = state["spec"], state["training"]
-    trials = state["checksums"] or _trials(file, **_circumstances(file, spec, training))
-    fitted = {Key(*key): submodel for key, submodel in state["fitted"].items()}
-    return Model.restored(spec, state["labels"], state["named"], training, trials, fitted)
-
-
 def _circumstances(file: h5py.File, spec: Spec, training: Training) -> dict[str, Any]:
     def column(variable: str, categories: Iterable[str] | None) -> Any:
         values = np.asarray(file[variable])
@@ -137,23 +173,6 @@ def _circumstances(file: h5py.File, spec: Spec, training: Training) -> dict[str,
         "kinds": column("kind", list(training.kinds)) if training.kinds else None,
         "specific_source": training.specific_source,
     }
-
-
-def _from_format_1(file: h5py.File) -> Model:
-    """It holds trials and settings, of the linear model with its design effect pooled over the coefficients."""
-    saved: Mapping[str, Any] = {name: _text(value) for name, value in file.attrs.items()}
-    prior = dict(json.loads(saved["prior"]))
-    spec = Spec(
-        shape="linear",
-        prior={"Normal": Normal, "StudentT": StudentT}[prior.pop("family")](**prior),
-        case_odds=saved["case_odds"],
-        transforms=dict(json.loads(saved["transforms"])),
-        missing_codes=json.loads(saved["missing_codes"]),
-        random_state=int(saved["random_state"]),
-        design_effect="pooled",
-    )
-    h1, h2 = json.loads(saved["labels"])
-    return Model(_trials(file), spec, (h1, h2), saved["named"] == "1")
 
 
 def _trials(file: h5py.File, **circumstances: Any) -> Trials:

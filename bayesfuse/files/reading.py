@@ -60,8 +60,11 @@ def read_trials(
     (('face',), [True, False])
     """
     options = replace(options or ReadOptions(), **settings)  # type: ignore[arg-type]
-    with progress("Reading scores"):
-        sheets = [_load(path, options, "scores").without_empty_rows() for path in paths]
+    with progress("Reading scores", len(paths) + 1) as advance:
+        sheets = []
+        for path in paths:
+            sheets.append(_load(path, options, "scores").without_empty_rows())
+            advance(1)
         for lists in zip(options.h1, options.h2, strict=True):
             h1, h2 = (_load(path, options, "list").without_empty_rows() for path in lists)
             sheets.append(stack_lists(h1, h2, options))

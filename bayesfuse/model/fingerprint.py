@@ -13,17 +13,20 @@ from bayesfuse.spec.priors import Normal, Prior, StudentT
 from bayesfuse.trials.record import Trials
 
 
-def checksums(trials: Trials, spec: Spec) -> dict[str, str]:
-    """SHA-256 of the whole model; of its trials without their sources; and of those with them."""
-    plain = Spec("linear")
+def checksums(trials: Trials, spec: Spec, superseded: bool = False) -> dict[str, str]:
+    """SHA-256 of the whole model; of its trials without their sources; and of those with them.
+
+    The additive model gives other values than the `superseded` one of 0.2 did, so neither takes the other's validation.
+    """
+    plain, additive = Spec("linear"), spec.bounded and not callable(spec.shape) and not superseded
     return {
-        "fingerprint": _checksum(trials, spec),
+        "fingerprint": _checksum(trials, spec, b"additive" if additive else b""),
         "scores_checksum": _checksum(replace(trials, sources=None), plain),
         "sources_checksum": _checksum(trials, plain),
     }
 
 
-def _checksum(trials: Trials, spec: Spec) -> str:
+def _checksum(trials: Trials, spec: Spec, model: bytes = b"") -> str:
     """The same whatever the order of the rows and the numbering of the sources.
 
     The shares of kinds and the choice on far scores are left out, since they may change from case to case.
@@ -49,6 +52,7 @@ def _checksum(trials: Trials, spec: Spec) -> str:
     for function in (spec.shape, getattr(spec.prior, "build", None)):
         with suppress(TypeError, OSError):  # It is no function, or one that only its name can stand for.
             digest.update(inspect.getsource(function).encode())  # type: ignore[arg-type]
+    digest.update(model)
     return digest.hexdigest()
 
 

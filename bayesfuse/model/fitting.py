@@ -9,7 +9,7 @@ from bayesfuse.model.model import Model
 from bayesfuse.model.submodel import of_kind
 from bayesfuse.progress import progress
 from bayesfuse.spec import Spec
-from bayesfuse.trials.limits import MAX_FUSED, TRIALS_A_SYSTEM, check_size
+from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.outliers import refuse_failure_codes
 from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
 from bayesfuse.trials.scores import refuse_infinite
@@ -25,20 +25,15 @@ def fit_model(
 ) -> Model:
     """The model of these trials, if nothing in them would make its values wrong. `where` names their rows.
 
-    Draws are taken at once, so that a posterior that cannot be sampled is an error here and not at some case.
+    The posterior is found at once, so that one that cannot be sampled is an error here and not at some case.
     """
     check_size(*trials.scores.shape)
-    if (count := len(trials.systems)) > MAX_FUSED and (spec.bounded or min(trials.counts) < TRIALS_A_SYSTEM * count):
-        raise InputError(
-            f"There are {count} systems, but the limit for one model is {MAX_FUSED}. Only {option('shape', 'linear')} "
-            f"takes more, given {TRIALS_A_SYSTEM} trials of each class for every system. Choose fewer systems."
-        )
     for system in spec.transforms:
         if system not in trials.systems:
             raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")
     model = Model(trials, spec, labels, named)
     trials, curved = model.trials, spec.shape == "curved"
-    with progress("Fitting"):
+    with progress("Fitting", 1 if trials.kinds is None else len(trials.kinds.categories)) as advance:
         if not curved:
             refuse_infinite(trials.scores, trials.systems, where)
         # Made here, and not when first needed, so that a refusal names the rows as the user has them.
@@ -54,6 +49,7 @@ def fit_model(
         for submodel in model.submodels():
             if submodel.form.systems and (spec.bounded or spec.needs_pymc):
                 submodel.posterior  # noqa: B018
+            advance(1)
     return model
 
 

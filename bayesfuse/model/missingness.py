@@ -47,7 +47,7 @@ class PatternFactor:
 
     def of_cases(self, context: pd.DataFrame | None, count: int) -> tuple[Floats, Floats]:
         """Each case's factor, and the (m, 2) counts behind it: none in a cell that lacks a class."""
-        cells = self.strata.place(context, count).cells
+        cells = self.strata.cells_of(context, count)
         return np.append(self.llr, 0.0)[cells], np.vstack([self.counts, np.zeros(2)])[cells]
 
 
@@ -83,7 +83,7 @@ def _design(trials: Trials, flags: Bools, spec: Spec) -> tuple[Regression, Bools
     """The weights and offsets of the trials when the flag is their one score; and the flags of the trials kept."""
     flagged = Trials(flags[:, None].astype(float), trials.is_h1, ("flag",), trials.sources, trials.context)
     design = Regression.build(flagged, Spec("linear", conditions=spec.conditions, quality=spec.quality))
-    return design, flags[design.form.strata.place(trials.context, len(flags)).cells >= 0]
+    return design, flags[design.form.strata.cells_of(trials.context, len(flags)) >= 0]
 
 
 def _posterior(signs: Floats, offsets: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Training trials and a specification in, evidence out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
 from bayesfuse.model.fingerprint import checksums
@@ -32,7 +32,7 @@ from bayesfuse.trials.transforms import transform_scores
 
 # Submodels are kept for reuse until they hold about this many numbers between them.
 _CACHED_NUMBERS = 60_000_000
-_POSTERIOR_NUMBERS = 60_000  # a system, in one posterior
+_POSTERIOR_NUMBERS = 200_000  # a system, in one posterior
 
 
 class Model:
@@ -97,10 +97,15 @@ class Model:
         """Each kind's share of H2; empty for a model without kinds."""
         return kind_shares(self.training.kinds, self.spec.kind_shares)
 
+    @property
+    def superseded(self) -> bool:
+        """Whether its saved posterior is that of bayesfuse 0.2. Whatever is fitted or sampled now is the additive model."""
+        return any(submodel.superseded for submodel in self._submodels.values())
+
     @cached_property
     def checksums(self) -> dict[str, str]:
         """The `fingerprint` that ties a validation to this model, and checksums of its scores and its sources."""
-        return checksums(self.trials, self.spec)
+        return checksums(self.trials, self.spec, self.superseded)
 
     def fingerprint(self) -> str:
         return self.checksums["fingerprint"]
@@ -139,7 +144,7 @@ class Model:
 
     @property
     def fit_work(self) -> float:
-        """A rough count of the work of one quick fit, in about milliseconds of one core."""
+        """A rough count of the work of one quick fit, by which a validation chooses its number of folds."""
         systems, scores = len(self.systems), self.trials.scores.size
         each = 150 + 130 * systems if self.spec.bounded else 2 if systems == 1 else 100 * systems
         return (each * (10 if self.spec.needs_pymc else 2 if self.spec.context else 1) + scores / 5000) * max(
@@ -153,8 +158,12 @@ class Model:
     def value(self, cases: Cases | ArrayLike, *, explain: bool = False) -> Valuation:
         """The cases' values. It gives no warning: see `Valuation.warnings`."""
         screened = screen(self.cases(cases), self.training, self.spec)
-        with progress("Valuing cases"):
-            return Valuation(screened, self._groups(screened), self.systems, explain)
+        valuation, patterns = Valuation(screened, self.systems, explain, self.superseded), self._patterns(screened)
+        with progress("Valuing cases", len(patterns)) as advance:
+            for pattern in patterns:
+                valuation.add(self._group(screened, *pattern))
+                advance(1)
+        return valuation
 
     def llr(self, cases: Cases | ArrayLike) -> Floats:
         """The natural log of each case's Bayes factor."""
@@ -174,7 +183,7 @@ class Model:
             raise InputError(f"Give one case, not {len(screened.scores)}.")
         if screened.far.any() and screened.set_aside:
             raise InputError(screened.far_message(self.systems, "The training trials cannot speak for it"))
-        return next(self._groups(screened))
+        return self._group(screened, *self._patterns(screened)[0])
 
     def weights(self, prob: float = 0.95) -> pd.DataFrame:
         """As `Fusion.weights` describes."""
@@ -184,7 +193,8 @@ class Model:
         """Sentences on the fit: constant systems, missing scores, kinds, shared sources, reliance on the prior."""
         return fit_notes(self.training, self.submodels(), self.kind_shares)
 
-    def _groups(self, screened: Screened) -> Iterator[Group]:
+    def _patterns(self, screened: Screened) -> list[tuple[Bools, Ints | slice]]:
+        """Which systems some cases lack, and their rows. A last flag may say that the pattern is no evidence."""
         gaps, is_evidence = np.isnan(screened.scores), self.spec.missingness == "evidence"
         # Nothing tells whether a score that was set aside should count as missing, so its pattern is no evidence.
         unsure = (screened.far & gaps).any(axis=1) if is_evidence else None
@@ -194,12 +204,14 @@ class Model:
                 f"The cases have {len(groups):,} patterns of missing systems, and each needs a model of its own. "
                 f"The limit is {MAX_PATTERNS:,}: leave out the systems that are seldom there."
             )
-        shares = self.kind_shares.values() or [1.0]
-        for flags, rows in groups:
-            present = tuple((~flags[: gaps.shape[1]]).tolist())
-            scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
-            kinds = zip(self.submodels(present, is_evidence=is_evidence and not flags[-1]), shares, strict=True)
-            yield Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
+        return groups
+
+    def _group(self, screened: Screened, flags: Bools, rows: Ints | slice) -> Group:
+        present, shares = tuple((~flags[: len(self.systems)]).tolist()), self.kind_shares.values() or [1.0]
+        scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
+        submodels = self.submodels(present, is_evidence=self.spec.missingness == "evidence" and not flags[-1])
+        kinds = zip(submodels, shares, strict=True)
+        return Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
 
     def _submodel(self, key: Key) -> Submodel:
         if found := self._submodels.get(key):

@@ -15,6 +15,10 @@ from bayesfuse.model.training import Training
 
 FEW_TRIALS = 10
 NEAR_BOUND = 0.5 * LN10  # nearer than this, the bound makes up a third or more of the smaller posterior mean
+SUPERSEDED = (
+    "This model was saved by bayesfuse 0.2. Its saved values stand, but whatever is fitted or sampled now uses the "
+    "additive model, whose values differ a little. Fit and validate it again to have one model throughout."
+)
 
 
 def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
@@ -22,7 +26,7 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     used = {name for submodel in submodels for name in submodel.form.systems}
     constant = [name for name in training.systems if name not in used]
     notes = [f"System {name!r} is constant in the training data, so its weight is zero." for name in constant]
-    n1, n2 = submodels[0].basis.counts[0], sum(submodel.basis.counts[1] for submodel in submodels)
+    n1, n2 = submodels[0].extent.counts[0], sum(submodel.extent.counts[1] for submodel in submodels)
     causes = []
     if training.missing.any():
         by_class = zip(training.systems, *training.missing, strict=True)
@@ -51,7 +55,7 @@ def fit_notes(training: Training, submodels: Sequence[Submodel], shares: Mapping
     for submodel in submodels:
         against = f"Against {submodel.key.kind}: " if submodel.key.kind else ""
         if training.has_sources:
-            (n1, n2), (e1, e2) = submodel.basis.counts, submodel.form.counts.sum(axis=0)
+            (n1, n2), (e1, e2) = submodel.extent.counts, submodel.form.counts.sum(axis=0)
             counted = f"{n1:,} H1 trials count as {e1:,.1f} and {n2:,} H2 trials as {e2:,.1f}"
             notes.append(f"{against}Allowing for shared sources, {counted}.")
         causes = dict.fromkeys(_prior_note(submodel, cell) for cell in range(submodel.form.strata.cells))
@@ -62,7 +66,13 @@ def fit_notes(training: Training, submodels: Sequence[Submodel], shares: Mapping
 
 
 def case_notes(
-    parts: Sequence[Part], systems: tuple[str, ...], llr: Floats, limits: Floats, far: Bools, rough: Bools
+    parts: Sequence[Part],
+    systems: tuple[str, ...],
+    llr: Floats,
+    limits: Floats,
+    far: Bools,
+    rough: Bools,
+    refitted: Bools,
 ) -> NDArray[np.object_]:
     """One note for each of some cases that have the same systems. `far` is (m, d), and `limits` (m, 2)."""
     present, flagged = np.array(parts[0].submodel.key.present), dict[str, Bools]()
@@ -84,13 +94,14 @@ def case_notes(
         for name, anchors in zip(submodel.spec.quality, submodel.form.strata.anchors, strict=True):
             assert part.context is not None
             flag(f"{name} is outside its training range", ~part.context[name].between(*anchors[[0, -1]]).to_numpy())
-        low, high = submodel.basis.span
+        low, high = submodel.extent.span
         outside[:, [systems.index(name) for name in submodel.form.systems]] |= (part.scores < low) | (
             part.scores > high
         )
     near = (llr != 0) & ((llr < limits[:, 0] + NEAR_BOUND) | (llr > limits[:, 1] - NEAR_BOUND))
     flag("near the bound that the size of the training set puts on a value", near)
     flag("the numerical error is larger than promised", rough)
+    flag("valued by the additive model, since the file of bayesfuse 0.2 holds no fit of these systems", refitted)
     notes = np.empty(len(llr), dtype=object)
     for flags, rows in group_rows(np.column_stack([outside & ~far, *flagged.values()])):
         beyond = ", ".join(name for name, is_out in zip(systems, flags, strict=False) if is_out)
@@ -100,7 +111,7 @@ def case_notes(
 
 
 def _systems_note(submodel: Submodel, systems: tuple[str, ...]) -> str:
-    present, names, pattern = submodel.key.present, ", ".join(submodel.form.systems), submodel.basis.pattern
+    present, names, pattern = submodel.key.present, ", ".join(submodel.form.systems), submodel.extent.pattern
     absent = ", ".join(name for name, has in zip(systems, present, strict=True) if not has)
     if not names and pattern:
         return f"missing {absent or 'no system'}, and valued by that pattern alone"
@@ -119,7 +130,7 @@ def _prior_note(submodel: Submodel, cell: int) -> str:
     if submodel.plugins[cell] is None:
         causes.append("the training classes are separated (there is no plug-in LR)")
     if form.counts[cell].min() < FEW_TRIALS:
-        effective = "effective " * (min(submodel.basis.counts) >= FEW_TRIALS and form.strata.cells == 1)
+        effective = "effective " * (min(submodel.extent.counts) >= FEW_TRIALS and form.strata.cells == 1)
         causes.append(f"one class has fewer than ten {effective}training trials")
     support = "the prior" if form.strata.cells == 1 else "the prior and the other conditions"
     return f"{' and '.join(causes)}, so the strength of the evidence rests on {support}" if causes else ""

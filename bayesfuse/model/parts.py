@@ -34,7 +34,7 @@ class Part:
             rows, scores, placement = self._in_cells
             log_odds = submodel.form.log_case_odds(submodel.spec.case_odds)
             value[rows], error[rows] = submodel.posterior.llr(scores, placement, log_odds)
-        if submodel.basis.pattern:
+        if submodel.extent.pattern:
             value = np.clip(value + self.pattern_llr, *self.limits().T)
         return value, error
 
@@ -56,11 +56,11 @@ class Part:
         return quantiles + self.pattern_llr[:, None]
 
     def promised_error(self, llr: Floats) -> Floats:
-        return self.submodel.posterior.promised_error(llr) if self.submodel.form.systems else np.zeros(len(llr))
+        return self.submodel.posterior.promise.of(llr) if self.submodel.form.systems else np.zeros(len(llr))
 
     def counts(self) -> Floats:
         """(m, 2): the effective numbers of H1 and H2 training trials in each case's cell."""
-        if pattern := self.submodel.basis.pattern:
+        if pattern := self.submodel.extent.pattern:
             return pattern.of_cases(self.context, len(self.scores))[1]
         return np.vstack([self.submodel.form.counts, np.zeros(2)])[self.placement.cells]
 
@@ -71,7 +71,7 @@ class Part:
     @cached_property
     def pattern_llr(self) -> Floats:
         """What the pattern of missing systems adds to each case's natural-log Bayes factor."""
-        pattern = self.submodel.basis.pattern
+        pattern = self.submodel.extent.pattern
         return pattern.of_cases(self.context, len(self.scores))[0] if pattern else np.zeros(len(self.scores))
 
     @property

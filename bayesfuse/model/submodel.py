@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.engines.draws.posterior import Draws
+from bayesfuse.engines.fit import fit_posterior
 from bayesfuse.engines.plugin import Plugin, plugin_fits
-from bayesfuse.engines.protocol import Posterior
+from bayesfuse.engines.posterior import Posterior
 from bayesfuse.errors import InputError
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.spec import Spec
@@ -19,6 +19,9 @@ from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Strata
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import column_range
+
+if TYPE_CHECKING:
+    from bayesfuse.sampling.posteriors import FunctionPosterior
 
 
 class Key(NamedTuple):
@@ -33,7 +36,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class Extent:
     """What a submodel rests on: its `counts` of trials, the (2, d) `span` of their scores, and the pattern's factor."""
 
     counts: tuple[int, int]
@@ -43,12 +46,16 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A submodel's state, as a file holds it. There are no draws if the form has no system."""
+    """A submodel's state, as a file holds it. There is no posterior if the form has no system.
 
-    basis: Basis
+    It is `superseded` if bayesfuse 0.2 fitted it, by a model that can no longer be fitted or sampled.
+    """
+
+    extent: Extent
     form: Form
     plugins: tuple[Plugin | None, ...]
-    draws: Draws | None
+    posterior: Posterior | None
+    superseded: bool = False
 
 
 class Submodel:
@@ -67,20 +74,27 @@ class Submodel:
 
     @property
     def holds_draws(self) -> bool:
-        return self._fitted is not None or isinstance(vars(self).get("posterior"), Draws)
+        has_posterior = "posterior" in vars(self) and self.spec.bounded and not self.spec.needs_pymc
+        return self._fitted is not None or has_posterior
 
     @property
     def is_kept(self) -> bool:
         return self._fitted is not None
+
+    @property
+    def superseded(self) -> bool:
+        return self._fitted is not None and self._fitted.superseded
 
     def keep(self) -> None:
         """Fit all that valuing needs now, to be saved."""
         self._fitted = self.fitted()
 
     def fitted(self) -> Fitted:
-        draws = self.posterior if self.form.systems else None
-        assert draws is None or isinstance(draws, Draws)
-        return Fitted(self.basis, draws.form if draws else self.form, self.plugins, draws)
+        if self._fitted:
+            return self._fitted
+        posterior = self.posterior if self.form.systems else None
+        assert posterior is None or isinstance(posterior, Posterior)
+        return Fitted(self.extent, self.form, self.plugins, posterior and posterior.drawn())
 
     @cached_property
     def form(self) -> Form:
@@ -88,17 +102,17 @@ class Submodel:
         return self._fitted.form if self._fitted else self._built[0].form
 
     @cached_property
-    def basis(self) -> Basis:
+    def extent(self) -> Extent:
         if self._fitted:
-            return self._fitted.basis
+            return self._fitted.extent
         regression, pattern = self._built
-        return Basis(regression.trials.counts, np.array(column_range(regression.trials.scores)), pattern)
+        return Extent(regression.trials.counts, np.array(column_range(regression.trials.scores)), pattern)
 
     @cached_property
-    def posterior(self) -> Posterior:
+    def posterior(self) -> "Posterior | FunctionPosterior":
         """Only for a form that has some system."""
-        if self._fitted and self._fitted.draws:
-            return self._fitted.draws
+        if self._fitted and self._fitted.posterior:
+            return self._fitted.posterior
         return _fit(self._built[0], self._quick)
 
     @cached_property
@@ -108,10 +122,7 @@ class Submodel:
 
     @property
     def regression(self) -> Regression:
-        """With the spreads that the fit has learnt, if it has any."""
-        regression = self._built[0]
-        learnt = self.form.systems and self.form.strata.factors
-        return replace(regression, form=self.posterior.form) if learnt else regression
+        return self._built[0]
 
     @cached_property
     def _built(self) -> tuple[Regression, PatternFactor | None]:
@@ -154,16 +165,10 @@ def _has_both(trials: Trials, rows: Bools) -> bool:
     return Strata.fitted_to(context, trials.is_h1[rows]).cells > 0
 
 
-def _fit(regression: Regression, quick: bool) -> Posterior:
-    """By the engine that suits the specification. Each is imported only if needed."""
-    if regression.spec.needs_pymc:
-        from bayesfuse.sampling.engine import fit_graph
+def _fit(regression: Regression, quick: bool) -> "Posterior | FunctionPosterior":
+    """By the engine, or by PyMC where that cannot serve."""
+    if not regression.spec.needs_pymc and (posterior := fit_posterior(regression, quick=quick)):
+        return posterior
+    from bayesfuse.sampling.posteriors import sample_posterior  # It loads PyMC.
 
-        return fit_graph(regression, quick=quick)
-    if regression.spec.bounded:
-        from bayesfuse.engines.draws.fit import fit_draws
-
-        return fit_draws(regression, quick=quick)
-    from bayesfuse.engines.quadrature.posterior import Quadrature
-
-    return Quadrature(regression)
+    return sample_posterior(regression, quick=quick)

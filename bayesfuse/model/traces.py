@@ -83,6 +83,6 @@ def _row(part: Part) -> tuple[Regression, CaseRow]:
         raise InputError("No score of this case is evidence, so there is nothing to sample. evidence(case) says why.")
     regression = part.submodel.regression
     row = CaseRow.of(regression, part.scores[0], part.placement)
-    if part.submodel.basis.pattern:
+    if part.submodel.extent.pattern:
         row = replace(row, pattern_llr=float(part.pattern_llr[0]), limits=part.limits()[0])
     return regression, row

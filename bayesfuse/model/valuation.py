@@ -1,7 +1,7 @@
 """The values of some cases, and all that there is to say about them."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import FusionWarning
 from bayesfuse.logs import LN10
 from bayesfuse.model.kinds import mix, mix_errors
-from bayesfuse.model.notes import case_notes
+from bayesfuse.model.notes import SUPERSEDED, case_notes
 from bayesfuse.model.parts import Part
 from bayesfuse.model.screening import Screened
 from bayesfuse.spec.settings import CaseOdds
@@ -33,36 +33,37 @@ class Valuation:
     """Natural-log Bayes factors `llr` with their `error`, and those `against` each kind of H2.
 
     `rough` marks the cases that miss the promised accuracy, and `unsupported` those whose combination of
-    conditions lacks a class in training. With `explain`, there are `plugin` ratios and `notes` too.
+    conditions lacks a class in training. If the saved model is `superseded`, `refitted` marks those that its posteriors
+    could not value. With `explain`, there are `plugin` ratios and `notes` too. Each group of cases must be added.
     """
 
-    def __init__(self, screened: Screened, groups: Iterator[Group], systems: tuple[str, ...], explain: bool) -> None:
+    def __init__(self, screened: Screened, systems: tuple[str, ...], explain: bool, superseded: bool) -> None:
         count = len(screened.scores)
-        self.screened, self.systems = screened, systems
+        self.screened, self.systems, self._explain, self._superseded = screened, systems, explain, superseded
         self.llr, self.error = np.empty(count), np.empty(count)
-        self.rough, self.unsupported = np.zeros((2, count), dtype=bool)
+        self.rough, self.unsupported, self.refitted = np.zeros((3, count), dtype=bool)
         self.plugin, self.notes = np.empty(count * explain), np.empty(count * explain, dtype=object)
         self.against: dict[str, Floats] = {}
-        for group in groups:
-            self._add(group, explain)
 
-    def _add(self, group: Group, explain: bool) -> None:
+    def add(self, group: Group) -> None:
         rows, parts, shares = group.rows, group.parts, [part.share for part in group.parts]
         llrs, errors = zip(*(part.llr() for part in parts), strict=True)
         self.llr[rows] = llr = mix(shares, llrs)
         self.error[rows] = error = mix_errors(shares, llrs, errors, llr)
         self.rough[rows] = rough = ~np.logical_or.reduce([error <= part.promised_error(llr) for part in parts])
         for part, own in zip(parts, llrs, strict=True):
+            if self._superseded and part.submodel.form.systems and not part.submodel.superseded:
+                self.refitted[rows] = True
             if part.context is not None:
                 self.unsupported[rows] |= part.placement.cells < 0
             if part.kind is not None:
                 self.against.setdefault(part.kind, np.empty(len(self.llr)))[rows] = own
-        if explain:
+        if self._explain:
             with np.errstate(invalid="ignore"):
                 self.plugin[rows] = group.mixed(Part.plugin_llr)
             limits = group.mixed(Part.limits)
             far = self.screened.far[rows]
-            self.notes[rows] = case_notes(parts, self.systems, llr, limits, far, rough)
+            self.notes[rows] = case_notes(parts, self.systems, llr, limits, far, rough, self.refitted[rows])
 
     def warnings(self) -> list[str]:
         """What the user must hear of, even if they ask for the values alone."""
@@ -72,6 +73,8 @@ class Valuation:
                 f"The training trials lack a class under the combination of conditions of {count:,} of the cases "
                 f"({self.screened.cases.where(np.flatnonzero(self.unsupported))}), whose scores are then no evidence."
             )
+        if count := np.count_nonzero(self.refitted):
+            found.append(f"{count:,} of the cases lack systems, and needed a new fit. {SUPERSEDED}")
         if count := np.count_nonzero(self.rough):
             found.append(f"{count:,} of the cases fall short of the promised numerical accuracy; see log10_bf_error.")
         return found

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayesfuse.engines.posterior import Posterior
 from bayesfuse.errors import InputError
 from bayesfuse.model.submodel import Submodel
 from bayesfuse.spec.form import coefficient_names
@@ -25,6 +26,7 @@ def _of_submodel(systems: tuple[str, ...], submodel: Submodel, prob: float) -> p
     if form.systems:
         size = len(form.systems) + 1
         matrix = np.vstack([form.to_raw, np.eye(size)])
+        assert isinstance(submodel.posterior, Posterior)
         quantiles = submodel.posterior.coefficient_quantiles(matrix, [0.5, (1 - prob) / 2, (1 + prob) / 2])
         rows = [0, *(systems.index(name) + 1 for name in form.systems)]
         table[rows] = np.column_stack([quantiles[:size], quantiles[size:, 0]])

@@ -1,1 +1,1 @@
-"""Compiled sums and threads, which know nothing of trials or models."""
+"""Threads, which know nothing of trials or models."""

@@ -128,7 +128,7 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
     for (submodel, label, circumstance), (colour, dashes) in zip(curves, cycle(_STYLES), strict=False):
         form, column = submodel.form, submodel.form.systems.index(system)
         grid = _grid(submodel, column, ax)
-        scores = np.tile([curve.middle for curve in form.curves], (len(grid), 1))
+        scores = np.tile([spline.middle_score for spline in form.splines], (len(grid), 1))
         scores[:, column] = grid
         context = None if circumstance is None else circumstance.iloc[np.zeros(len(grid), int)]
         part = Part(submodel, 1.0, form.systems, scores, context)
@@ -152,7 +152,8 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
 
 def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
     """Scores over the training range. Long tails get a logarithmic axis."""
-    knots, (low, high) = submodel.form.curves[column].knots, submodel.basis.span[:, column]
+    spline, (low, high) = submodel.form.splines[column], submodel.extent.span[:, column]
+    knots = np.array([low, high]) if spline.is_straight else spline.score_at(np.arange(len(spline.knots), dtype=float))
     inner = np.ptp(np.quantile(knots, [0.3, 0.7]))
     if len(knots) > 2 and high - low > _LONG_TAILS * inner and ax.get_xscale() == "linear":
         if low > 0:

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from bayesfuse import __version__
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike, whole_file
+from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.reports.pages import ratio, render, strength
 from bayesfuse.validation.bounds import METHOD_NAMES
 from bayesfuse.validation.case import CHECK_DRAWS, Case
@@ -91,6 +92,10 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         elif validation and case.scores:
             text += " It is held to the bounds of its one system alone, and to those of the whole model."
         found.append(("Missing scores", text))
+    if case.model.superseded and case.model.has_trials:
+        found.append(
+            ("An older model", f"{SUPERSEDED} Here that concerns the other priors, and any check by sampling.")
+        )
     if case.outside:
         scope = "all training scores" + " of its condition" * bool(case.model.spec.conditions)
         found.append(("Outside the training range", f"A score lies beyond {scope}. Check that it is genuine."))

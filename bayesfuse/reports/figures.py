@@ -10,9 +10,11 @@ from matplotlib.figure import Figure
 
 from bayesfuse import plots
 from bayesfuse.plots.style import new_figure
+from bayesfuse.progress import progress
 from bayesfuse.validation.result import Validation
 
 _SIZE, _DPI = (5.0, 4.2), 160
+_FITTED = "From the model of all training trials; these values are not held out."
 _MOST_CURVES = 6  # single systems on the DET plot; the table has them all
 
 
@@ -44,12 +46,15 @@ def validation_pictures(validation: Validation) -> list[Picture]:
             partial(plots.bayes_error, labels, llr),
             "Above 1, deciding by the values costs more than ignoring them.",
         ),
+        "Score against Bayes factor": (partial(plots.score_to_bf, model), _FITTED),
     }
-    pictures = [Picture(title, caption, _on_axes(draw)) for title, (draw, caption) in drawings.items()]
-    fitted = "From the model of all training trials; these values are not held out."
-    pictures.append(Picture("Score against Bayes factor", fitted, _on_axes(partial(plots.score_to_bf, model))))
-    curves = plots.system_curves(model, figure=new_figure())
-    return [*pictures, Picture("Each system’s curve", fitted, _address(curves), wide=len(curves.axes) > 1)]
+    pictures = []
+    with progress("Drawing the plots", len(drawings) + 1) as advance:
+        for title, (draw, caption) in drawings.items():
+            pictures.append(Picture(title, caption, _on_axes(draw)))
+            advance(1)
+        curves = plots.system_curves(model, figure=new_figure())
+        return [*pictures, Picture("Each system’s curve", _FITTED, _address(curves), wide=len(curves.axes) > 1)]
 
 
 def _on_axes(draw: Callable[..., object]) -> str:

@@ -11,7 +11,6 @@ from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.sheet import unused_name
 from bayesfuse.files.writing import write_table
 from bayesfuse.model.display import weights_title
-from bayesfuse.progress import progress
 from bayesfuse.reports.figures import validation_pictures
 from bayesfuse.reports.pages import render
 from bayesfuse.validation.bounds import METHOD_NAMES
@@ -53,8 +52,7 @@ def write_validation(
     ['heldout.csv', 'metrics.json', 'report.html']
     """
     provenance = provenance or Provenance()
-    with progress("Drawing the plots"):
-        pictures = validation_pictures(validation)
+    pictures = validation_pictures(validation)
     page = render(
         "validation.html",
         validation=validation,

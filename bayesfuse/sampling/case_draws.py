@@ -56,7 +56,7 @@ class CaseDraws:
     def r_hat_and_ess(self) -> tuple[float, float]:
         """The worst over the coefficients of the paper's model, and in any other of the case's ratio.
 
-        A curve's weight trades off against its bends, and a network's units can swap, with no change in the ratio.
+        A network's units, for one, can swap with no change in the ratio.
         """
         is_paper = self._betas is not None and np.isinf(self.limits).all()
         watched = self._betas.transpose(..., *names.DRAWS).values if is_paper else self.llr

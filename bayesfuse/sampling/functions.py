@@ -15,10 +15,11 @@ from pytensor.graph.traversal import ancestors
 
 from bayesfuse.errors import InputError
 from bayesfuse.sampling.names import LOG_PRIOR, SCOPE
-from bayesfuse.sampling.records import coordinates
+from bayesfuse.sampling.variables import coordinates
 from bayesfuse.spec.form import coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
 from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.scaling import design_rows
 
 # PyTensor builds and compiles one graph at a time, and folds and Dask's tasks run in threads.
 COMPILING = threading.RLock()
@@ -55,7 +56,7 @@ def checked_digest(regression: Regression) -> str:
     with COMPILING, pm.Model(coords=coordinates(form), model=None) as model:
         if callable(shape):
             scores = regression.trials.scores
-            rows = regression.design(scores[np.linspace(0, len(scores) - 1, _PROBES).astype(int)])[:, 1:]
+            rows = design_rows(scores[np.linspace(0, len(scores) - 1, _PROBES).astype(int)], *regression.scaling)[:, 1:]
             built = call_shape(shape, x := pt.specify_shape(pm.Data("x", rows), (None, rows.shape[1])))
             with _blamed("shape", _columns(x)):
                 _try_shape(model, built, rows)

@@ -1,40 +1,137 @@
-"""The model, as PyMC states it. Every faster form of its log density is tested against this graph."""
+"""The model, as PyMC states it. The engine and the whitened graph are both tested against this one."""
+
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 
+from bayesfuse.arrays import Floats
+from bayesfuse.engines.learning import Solution, solve
 from bayesfuse.sampling import names
-from bayesfuse.sampling.ratio import Tensor, log_ratio
-from bayesfuse.sampling.records import CaseRow, coordinates
+from bayesfuse.sampling.functions import call_prior, call_shape
+from bayesfuse.sampling.records import CaseRow
+from bayesfuse.sampling.variables import DIMS, coefficients_of, coordinates, first_free, free_name, other_terms
+from bayesfuse.spec.basis import EFFECTS, Basis
+from bayesfuse.spec.form import Form, coefficient_names
+from bayesfuse.spec.priors import PyMCPrior
 from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.strata import Placement
+
+type Tensor = pt.TensorVariable
+
+_NEARLY_NORMAL = 1e9  # degrees of freedom, for the Normal priors that share a variable with Student t ones
 
 
-def pymc_model(regression: Regression, case: CaseRow | None = None) -> pm.Model:
+class Whitening(Transform):
+    """The variable is mean + z @ root, and samplers move z. Its prior is untouched, so predictive sampling works."""
+
+    name = "whitened"
+
+    def __init__(self, mean: Floats, root: Floats) -> None:
+        self.mean, self.root = mean, root
+
+    def forward(self, value: Tensor, *inputs: Any) -> Tensor:
+        return (value - self.mean) @ np.linalg.inv(self.root)
+
+    def backward(self, value: Tensor, *inputs: Any) -> Tensor:
+        return value @ self.root + self.mean
+
+    def log_jac_det(self, value: Tensor, *inputs: Any) -> Tensor:
+        return pt.zeros_like(value)  # a constant, which no sampler needs
+
+
+def pymc_model(regression: Regression, case: CaseRow | None = None, solution: Solution | None = None) -> pm.Model:
     """label ~ Bernoulli(sigmoid(llr + offset)), where `llr` is g of each row of the data `scores`.
 
     A case adds the data `case` and its bounded ratio `case_llr`. If it has a label, `case_label` is observed.
     """
-    trials, placement = regression.trials, regression.placement
-    with pm.Model(
-        coords=coordinates(regression.form) | {names.TRIAL: np.arange(len(trials.is_h1))}, model=None
-    ) as model:
-        scores, strata, shares = pm.Data(names.SCORES, trials.scores, dims=(names.TRIAL, names.SYSTEM)), None, None
+    trials, form, shape = regression.trials, regression.form, regression.spec.shape
+    solution = None if callable(shape) else solution or solve(regression)
+    coords = coordinates(form, solution and solution.basis) | {names.TRIAL: np.arange(len(trials.is_h1))}
+    with pm.Model(coords=coords, model=None) as model:
+        scores, placement = pm.Data(names.SCORES, trials.scores, dims=(names.TRIAL, names.SYSTEM)), regression.placement
+        known = trials.scores
         if case is not None:
             scores = pt.concatenate([scores, pm.Data(names.CASE, case.scores, dims=names.SYSTEM)[None]])
-        if regression.form.strata.factors:
-            strata = _per_row(names.STRATA, placement.strata, case.placement.strata if case else None)
-            shares = _per_row(names.SHARES, placement.shares, case.placement.shares if case else None)
-        g = log_ratio(regression, scores, strata, shares)
+            known = np.vstack([known, case.scores])
+            placement = Placement(*map(np.concatenate, zip(placement, case.placement, strict=True)))
+        if solution is None:
+            assert callable(shape)
+            g = call_shape(shape, _standardised(form, scores))
+        else:
+            g = _log_ratio(solution, scores, known, placement)
         _observe_trials(regression, pm.Deterministic(names.LLR, g if case is None else g[:-1], dims=names.TRIAL))
         if case is not None:
             _observe_case(case, g[-1])
     return model
 
 
-def _per_row(name: str, training: np.ndarray, case: np.ndarray | None) -> Tensor:
-    data = pm.Data(name, training)
-    return data if case is None else pt.concatenate([data, pm.Data(f"case_{name}", case)])
+def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Placement) -> Tensor:
+    """g of each row of the scores, which are `known` until the user sets others."""
+    basis, variables = solution.basis, _variables(solution)
+    theta = coefficients_of(basis, variables, pt)
+    for rows in solution.made_up:
+        pm.Bernoulli(
+            names.SLOPE_AGREES, logit_p=theta @ pm.Data("slope_rows", rows.matrix), observed=np.ones(len(rows))
+        )
+    if basis.is_straight:
+        standardised = _standardised(solution.regression.form, scores).T
+        columns = pt.concatenate([pt.ones_like(standardised[:1]), standardised])
+    else:
+        columns = _curved_columns(basis, scores, known)
+    g = theta[: basis.size - basis.terms[EFFECTS].size] @ columns
+    if EFFECTS not in variables:
+        return g
+    effects = variables[EFFECTS][pm.Data("strata", basis.strata.effects[placement.cells])]
+    departures = (pm.Data("shares", placement.shares)[:, :, None] * effects).sum(axis=1)
+    return g + (departures * columns[basis.varying].T).sum(axis=1)
+
+
+def _variables(solution: Solution) -> dict[str, Tensor]:
+    """β and the other terms, from one whitened variable and any that the user's prior function makes."""
+    form, basis, penalty, gaussian = (
+        solution.regression.form,
+        solution.basis,
+        solution.near.penalty,
+        solution.near.gaussian,
+    )
+    count, own, parts = len(form.systems) + 1, slice(first_free(form), None), []
+    if isinstance(form.prior, PyMCPrior):
+        parts.append(call_prior(form.prior, tuple(coefficient_names(form.systems))))
+    if (size := len(penalty.means[own])) > 0:
+        root, name = np.linalg.qr(penalty.in_units(gaussian.root)[:, own], mode="r"), free_name(solution)
+        whitening = Whitening(penalty.in_units(gaussian.mean)[own], root)
+        df = np.where(np.arange(size) < count, penalty.df, _NEARLY_NORMAL)
+        family, tails = (pm.Normal, {}) if penalty.df == np.inf else (pm.StudentT, {"nu": df})
+        prior = {"mu": penalty.means[own], "sigma": penalty.scales[own], **tails}
+        parts.append(family(name, **prior, shape=size, dims=DIMS[name], transform=whitening))
+    theta, model = pt.concatenate(parts), pm.modelcontext(None)
+
+    def record(name: str, values: Tensor) -> Tensor:
+        return model[name] if name in model.named_vars else pm.Deterministic(name, values, dims=DIMS[name])
+
+    if form.prior.raw:
+        beta = record(names.STANDARDISED, pm.Data("from_raw", form.from_raw) @ record(names.RAW, theta[:count]))
+    else:
+        beta = record(names.STANDARDISED, basis.to_beta @ theta)
+        record(names.RAW, pm.Data("to_raw", form.to_raw) @ beta)
+    return {names.STANDARDISED: beta} | {name: record(name, theta[own]) for name, own in other_terms(basis).items()}
+
+
+def _standardised(form: Form, scores: Tensor) -> Tensor:
+    """The centres and scales are data, so that one compiled model serves every fold."""
+    centre, scale = np.reshape([(spline.centres, spline.widths) for spline in form.splines], (-1, 2)).T
+    return pt.specify_shape((scores - pm.Data("centre", centre)) / pm.Data("scale", scale), (None, len(centre)))
+
+
+def _curved_columns(basis: Basis, scores: Tensor, known: Floats) -> Tensor:
+    """PyTensor would work them out again at every step of a sampler. So those of the known scores are kept."""
+    kept, rows = pm.Data("known_scores", known), scores.shape[0]
+    same = pt.eq(rows, kept.shape[0]) & pt.eq(scores[: kept.shape[0]], kept[:rows]).all()
+    fresh = pt.specify_shape(scores[: rows * (1 - same)], (None, known.shape[1]))
+    return pt.concatenate([pm.Data("known_columns", basis.curved(known))[:, : rows * same], basis.curved(fresh, pt)], 1)
 
 
 def _observe_trials(regression: Regression, llr: Tensor) -> None:

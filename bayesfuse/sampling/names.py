@@ -1,10 +1,10 @@
-"""Names that the PyMC model and the traces share."""
+"""Names that the PyMC model and the traces share. Those of the terms are in `spec.basis`."""
 
-RAW, STANDARDISED, BENDS, EFFECTS = "beta", "beta_standardised", "bends", "effects"
-SCORES, STRATA, SHARES, LLR, LABEL = "scores", "strata", "shares", "llr", "label"
+RAW, STANDARDISED, COEFFICIENTS, SLOPE_AGREES = "beta", "beta_standardised", "coefficients", "slope_agrees"
+SCORES, LLR, LABEL = "scores", "llr", "label"
 CASE, CASE_LLR, CASE_LABEL, CASE_OFFSET = "case", "case_llr", "case_label", "case_offset"
 PATTERN_LLR, LLR_LIMITS = "pattern_llr", "llr_limits"
-COEFFICIENT, BEND, EFFECT, PART, TRIAL, SYSTEM = "coefficient", "bend", "effect", "part", "trial", "system"
+COEFFICIENT, COLUMN, TRIAL, SYSTEM = "coefficient", "column", "trial", "system"
 DRAWS = ("chain", "draw")
 
 # A user's variables are named "prior::NAME" or "shape::NAME", so that none can clash with ours.

@@ -1,6 +1,6 @@
-"""Compile a PyMC model with nutpie, once for all its data, and run NUTS on it."""
+"""Compile a PyMC model with nutpie, once for all its data, and run NUTS on it (Hoffman and Gelman 2014)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,34 +14,46 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.nuts import STATISTICS, read_column, reporter
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
 from bayesfuse.sampling.functions import COMPILING, digest, keep_log_prior, own_data
 from bayesfuse.sampling.names import LLR, SCOPE, SCORES
 from bayesfuse.sampling.options import Run
-from bayesfuse.sampling.records import Advance
+from bayesfuse.sampling.records import Advance, Chains
 
 _KEPT = 16  # compiled models
+# ArviZ's name for each of the sampler's statistics, and nutpie's.
+_STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "step_size": "step_size",
+    "n_steps": "n_steps",
+    "acceptance_rate": "mean_tree_accept",
+    "reached_max_treedepth": "maxdepth_reached",
+}
 
 type Data = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    """A model whose `own_data` can be swapped."""
+    """A model whose `own_data` can be swapped. `used` names those that sampling reads."""
 
     model: pm.Model
     sampler: Any
+    used: frozenset[str]
 
-    def run(
-        self, data: Data, run: Run, advance: Advance, adaptation: str = "diag"
-    ) -> tuple[dict[str, Floats], dict[str, NDArray[Any]]]:
-        """The variables and the sampler's statistics. nutpie's own DataTree would copy some thirty of those."""
-        used = {variable.name for variable in self.sampler.shared_var_keys}
+    def run(self, data: Data, run: Run, advance: Advance, adaptation: str = "diag") -> Chains:
+        done = 0
+
+        def report(chains: Sequence[nutpie.ChainProgress]) -> None:
+            nonlocal done
+            before, done = done, sum(chain.finished_draws for chain in chains)
+            advance(done - before)
+
         # When it blocks, nutpie answers Ctrl-C with the draws so far, as though the run were complete.
         running = nutpie.sample(
-            self.sampler.with_data(**{name: values for name, values in data.items() if name in used}),
+            self.sampler.with_data(**{name: data[name] for name in self.used}),
             draws=run.chain_length,
             tune=run.tune,
             chains=run.chains,
@@ -50,29 +62,26 @@ class Compiled:
             target_accept=run.target_accept,
             maxdepth=run.max_depth,
             adaptation=adaptation,
+            save_warmup=False,
             progress_bar=False,
-            progress_callback=reporter(advance) if run.progress else None,
+            progress_callback=report if run.progress else None,
             progress_rate=500,
-            return_raw_trace=True,
             blocking=False,
         )
         try:
-            draws, statistics = running.wait().get_arrow_trace()
+            trace = running.wait()
         except RuntimeError as error:
             raise InputError(f"NUTS could not sample the model: {str(error).partition(chr(10))[0]}") from error
         except BaseException:
             running.cancel()
             raise
-        shapes = {name: shape for name, shape in self.sampler.shapes.items() if name in self.model.named_vars}
-        return (
-            {name: read_column(draws, name, run.chain_length, tuple(shape)) for name, shape in shapes.items()},
-            {ours: read_column(statistics, theirs, run.chain_length) for ours, theirs in STATISTICS.items()},
-        )
+        variables = {name: draws.to_numpy() for name, draws in trace["posterior"].items() if name in self.model}
+        statistics = {ours: trace["sample_stats"][theirs].to_numpy() for ours, theirs in _STATISTICS.items()}
+        return Chains(variables, statistics, dims=self.model.named_vars_to_dims, coords=self.model.coords)
 
-    def ratios(self, data: Data, variables: Mapping[str, Floats], draws: slice) -> Floats:
-        """(draws, rows): the model's `llr` for these data, at some draws of its (chain, draw, ...) variables."""
+    def ratios(self, data: Data, variables: Mapping[str, Floats]) -> Floats:
+        """(draws, rows): the model's `llr` for these data, at each draw of its (draws, ...) variables."""
         free = [variables[variable.name] for variable in self.model.free_RVs]
-        free = [values.reshape(-1, *values.shape[2:])[draws] for values in free]
         fixed = [np.array(data[variable.name], variable.dtype, order="C") for variable in own_data(self.model)]
         with COMPILING:  # A PyTensor function keeps its inputs in itself.
             return np.array([self._llr(*fixed, *(each[i, ...] for each in free)) for i in range(len(free[0]))])
@@ -92,12 +101,14 @@ def compile_model(model: pm.Model) -> Compiled:
     with COMPILING:
         keep_log_prior(model)
         recorded = [*model.free_RVs, *(each for each in model.deterministics if not _has_rows(each, model))]
-        outputs = [model.logp(), *recorded, *model.deterministics]
+        sampled = [model.logp(), *model.replace_rvs_by_values(recorded)]
+        outputs = [*sampled, *model.deterministics]
         kinds_of_step = frozenset(type(each.owner.op) for each in ancestors(outputs) if each.owner)
         key = digest(outputs, model), kinds_of_step, tuple(variable.name for variable in model.data_vars)
-        found = _compiled.pop(key, None) or Compiled(
-            model, nutpie.compile_pymc_model(model, var_names=[variable.name for variable in recorded])
-        )
+        if (found := _compiled.pop(key, None)) is None:
+            sampler = nutpie.compile_pymc_model(model, var_names=[each.name for each in recorded])
+            used = set(ancestors(sampled)).intersection(own_data(model))
+            found = Compiled(model, sampler, frozenset(variable.name for variable in used))
         _compiled[key] = found
         if len(_compiled) > _KEPT:
             del _compiled[next(iter(_compiled))]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from bayesfuse.errors import InputError
 
@@ -37,7 +37,7 @@ class Run:
     target_accept: NUTS's acceptance rate; nearer 1 takes smaller steps, and so has fewer divergences.
         By default it is 0.8, and a run whose steps prove too long is made again at 0.95 and then at 0.99.
     max_depth: a draw takes at most 2 to this power of steps. For a shape function the default is `NETWORK_DEPTH`.
-    accelerate: False samples the graph of `pymc_model` as it stands.
+    accelerate: False samples the graph of `pymc_model` as it stands, and not its quicker whitened form.
     log_likelihood: keep draws × rows values, which `loo` and `compare` need.
     progress: show progress on standard error once sampling has lasted two seconds.
     """
@@ -69,10 +69,9 @@ class Run:
         return -(-self.draws // self.chains)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """As `engines.nuts.run_chains` takes them."""
-        same = ("chains", "tune", "target_accept", "seed", "cores")
-        return {"length": self.chain_length, "depth": self.max_depth, **{name: getattr(self, name) for name in same}}
+    def steps(self) -> int:
+        """Draws in all, with those of the warm-up."""
+        return self.chains * (self.tune + self.chain_length)
 
 
 def require_whole(name: str, value: object, least: int) -> None:

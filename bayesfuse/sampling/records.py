@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesfuse.arrays import Floats
-from bayesfuse.sampling.names import BEND, COEFFICIENT, EFFECT, LLR_LIMITS, PART, PATTERN_LLR, SYSTEM
-from bayesfuse.sampling.options import Run
+from bayesfuse.sampling.names import LLR_LIMITS, PATTERN_LLR
 from bayesfuse.spec.bound import llr_limits
-from bayesfuse.spec.form import VARYING_BENDS, Form, coefficient_names
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
-type Advance = Callable[[int], None]
+type Advance = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,42 +54,11 @@ class CaseRow:
 class Chains:
     """The variables of `pymc_model` and the sampler's statistics, each as (chain, draw, ...).
 
-    `ratios(scores, placement, draws)` is the (draws, rows) unbounded g at a slice of the draws, chain after chain.
     `notes` say how the likelihood was computed. `dims` and `coords` label the variables of a user's function.
     """
 
     variables: dict[str, Floats]
     statistics: dict[str, NDArray[Any]]
-    ratios: Callable[[Floats, Placement, slice], Floats]
-    notes: Mapping[str, object]
+    notes: Mapping[str, object] = field(default_factory=dict)
     dims: Mapping[str, Any] = field(default_factory=dict)
     coords: Mapping[str, Any] = field(default_factory=dict)
-
-
-class Sampler(Protocol):
-    """Draws from one regression's posterior, with a case added if there is one."""
-
-    def __call__(self, case: CaseRow | None, run: Run, advance: Advance, /) -> Chains: ...
-
-
-def coordinates(form: Form) -> dict[str, list[Any]]:
-    """The labels along the dimensions of a form's variables."""
-    bends = [
-        [f"{name} {j}" for j in range(curve.root.shape[1])]
-        for name, curve in zip(form.systems, form.curves, strict=True)
-    ]
-    varying = [f"bend {bend}" for own in bends for bend in own[:VARYING_BENDS]]
-    labels: dict[str, list[Any]] = {
-        COEFFICIENT: coefficient_names(form.systems),
-        SYSTEM: list(form.systems),
-        BEND: [bend for own in bends for bend in own],
-    }
-    if form.strata.factors:
-        labels[EFFECT] = list(range(form.effects.shape[1]))
-        labels[PART] = ["shift", *(f"slope {name}" for name in form.systems), *varying]
-    return {dim: values for dim, values in labels.items() if values}
-
-
-def effect_sds(form: Form) -> Floats:
-    """(effects, parts): the sd of each one's Normal prior."""
-    return form.spreads.ravel()[form.effect_spreads]

@@ -1,7 +1,6 @@
 """Posterior draws, for the training trials alone or with a case added under each label."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -12,10 +11,10 @@ from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, stride
-from bayesfuse.sampling.linear import sample_linear
 from bayesfuse.sampling.names import CASE_LLR
 from bayesfuse.sampling.options import NETWORK_DEPTH, Run, SamplingOptions
-from bayesfuse.sampling.records import Advance, CaseRow, Sampler
+from bayesfuse.sampling.records import Advance, CaseRow
+from bayesfuse.sampling.sampler import Sampler
 from bayesfuse.sampling.traces import build_trace, check_log_likelihood_size, fingerprints
 from bayesfuse.spec.bound import bounded_llr
 from bayesfuse.spec.regression import Regression
@@ -51,20 +50,6 @@ def sample_augmented(
     return h1, h2
 
 
-def sampler_for(regression: Regression, *, accelerate: bool = True) -> Sampler:
-    """The quickest that can sample this regression. PyMC is imported only if it is needed."""
-    spec = regression.spec
-    if accelerate and not spec.bounded:
-        return partial(sample_linear, regression)
-    if accelerate and not spec.needs_pymc:
-        from bayesfuse.sampling.bounded import BoundedSampler
-
-        return BoundedSampler(regression)
-    from bayesfuse.sampling.plain import sample_plain
-
-    return partial(sample_plain, regression)
-
-
 def _case_row(regression: Regression, case: ArrayLike) -> CaseRow:
     scores, systems = np.array(case, dtype=float).ravel(), regression.form.systems
     if len(scores) != len(systems) or not np.isfinite(scores).all():
@@ -85,31 +70,30 @@ def _sample_each(regression: Regression, cases: list[CaseRow | None], options: S
         check_log_likelihood_size(regression, run.draws)
     # Separate streams make the traces independent, which BF1's standard error relies on.
     seeds = np.random.SeedSequence(run.seed).generate_state(len(cases), np.uint64).tolist()
-    total = len(cases) * run.chains * (run.tune + run.chain_length)
-    with one_blas_thread(), progress("Sampling the posterior", total, shown=run.progress) as advance:
-        attrs, sampler = fingerprints(regression), sampler_for(regression, accelerate=run.accelerate)
+    with one_blas_thread(), progress("Sampling the posterior", len(cases) * run.steps, shown=run.progress) as advance:
+        attrs, sampler = fingerprints(regression), Sampler(regression)
         return [
-            _sample_one(sampler, regression, case, replace(run, seed=seed), advance, attrs)
+            _sample_one(sampler, case, replace(run, seed=seed), advance, attrs)
             for case, seed in zip(cases, seeds, strict=True)
         ]
 
 
 def _sample_one(
-    sampler: Sampler, regression: Regression, case: CaseRow | None, run: Run, advance: Advance, attrs: dict[str, str]
+    sampler: Sampler, case: CaseRow | None, run: Run, advance: Advance, attrs: dict[str, str]
 ) -> xr.DataTree:
     """Separated classes or a far-out case put a steep wall in the posterior, which needs small steps."""
-    spec = regression.spec
+    spec = sampler.regression.spec
     few = MAX_DIVERGENCE_RATE if spec.bounded else _FEW_DIVERGENCES
-    # The plain graph of a curve or a network has a bent ridge, on which the first rate nearly always diverges.
-    rates = _ACCEPTANCE_RATES[1:] if spec.bounded and (spec.needs_pymc or not run.accelerate) else _ACCEPTANCE_RATES
+    # A network's posterior has bent ridges, on which the first rate nearly always diverges.
+    rates = _ACCEPTANCE_RATES[1:] if callable(spec.shape) else _ACCEPTANCE_RATES
     for again, rate in enumerate(rates if run.target_accept is None else (run.target_accept,)):
-        advance(-bool(again) * run.chains * (run.tune + run.chain_length))
-        chains = sampler(case, run := replace(run, target_accept=rate), advance)
+        advance(-run.steps if again else 0)
+        chains = sampler.chains(case, run := replace(run, target_accept=rate), advance)
         statistics, variables = chains.statistics, chains.variables
         if case is not None and CASE_LLR not in variables:
-            g = chains.ratios(case.scores[None], case.placement, slice(None)).reshape(run.chains, -1)
+            g = sampler.ratios(chains, case.scores[None], case.placement).reshape(run.chains, -1)
             variables[CASE_LLR] = bounded_llr(g, case.rates) if case.rates.any() else g
         short = case is None or stride(statistics["step_size"], variables[CASE_LLR]) <= MAX_STRIDE
         if short and statistics["diverging"].mean() <= few:
             break
-    return build_trace(regression, case, chains, run, attrs)
+    return build_trace(sampler, case, chains, run, attrs)

@@ -7,26 +7,21 @@ from importlib.metadata import version
 
 import numpy as np
 import xarray as xr
-from scipy import special, stats
+from scipy import special
 
 from bayesfuse import __version__
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.sampling import names
+from bayesfuse.sampling.functions import checked_digest
 from bayesfuse.sampling.names import DRAWS, TRIAL
 from bayesfuse.sampling.options import Run
-from bayesfuse.sampling.records import CaseRow, Chains, coordinates, effect_sds
-from bayesfuse.spec.form import Form
-from bayesfuse.spec.priors import PyMCPrior
+from bayesfuse.sampling.records import CaseRow, Chains
+from bayesfuse.sampling.sampler import Sampler
+from bayesfuse.sampling.variables import DIMS, coordinates, log_priors
 from bayesfuse.spec.regression import Regression
 
 _MAX_LOG_LIKELIHOOD_BYTES = 4e9
-_DIMS = {
-    names.RAW: (names.COEFFICIENT,),
-    names.STANDARDISED: (names.COEFFICIENT,),
-    names.BENDS: (names.BEND,),
-    names.EFFECTS: (names.EFFECT, names.PART),
-}
 
 type Group = dict[str, tuple[tuple[str, ...], Floats]]
 
@@ -46,23 +41,18 @@ def fingerprints(regression: Regression) -> dict[str, str]:
     data = hashlib.sha256(repr(form.systems).encode())
     for part in (trials.scores, trials.is_h1, regression.weights, regression.offsets, *regression.placement):
         data.update(part.tobytes())
-    prior = (spec.shape_name, repr(form.prior), form.spreads.tolist())
-    if spec.needs_pymc:
-        from bayesfuse.sampling.functions import checked_digest
-
-        prior = (spec.shape_name, f"{checked_digest(regression)} {form.prior.raw}", form.spreads.tolist())
+    prior = spec.shape_name, f"{checked_digest(regression)} {form.prior.raw}" if spec.needs_pymc else repr(form.prior)
     return {"data_fingerprint": data.hexdigest(), "prior_fingerprint": hashlib.sha256(repr(prior).encode()).hexdigest()}
 
 
 def build_trace(
-    regression: Regression, case: CaseRow | None, chains: Chains, run: Run, attrs: Mapping[str, object]
+    sampler: Sampler, case: CaseRow | None, chains: Chains, run: Run, attrs: Mapping[str, object]
 ) -> xr.DataTree:
     """The trace of these chains, with `attrs` among its attributes. A case is its last trial."""
+    regression, solution, variables = sampler.regression, sampler.solution, dict(chains.variables)
     trials, form, spec = regression.trials, regression.form, regression.spec
-    variables = dict(chains.variables)
-    if names.STANDARDISED in variables:
-        variables = {names.RAW: variables[names.STANDARDISED] @ form.to_raw.T} | variables
     log_prior = {name.removeprefix(names.LOG_PRIOR): variables.pop(name) for name in [*variables] if _is_term(name)}
+    log_prior |= log_priors(solution, variables) if solution else {}
     attrs = {
         "shape": spec.shape_name,
         "prior": "the shape function's own" if callable(spec.shape) else str(form.prior),
@@ -83,22 +73,20 @@ def build_trace(
             "case_label": "H1" if case.is_h1 else "H2",
             "case_odds": spec.case_odds,
             "log_case_odds": case.offset,
-            "case_strata": str([case.placement.strata.tolist(), case.placement.shares.tolist()]),
+            "case_strata": str([case.placement.cells.tolist(), case.placement.shares.tolist()]),
         }
     per_trial: Group = {"offset": ((TRIAL,), offsets.copy()), "weight": ((TRIAL,), weights.copy())}
     groups = {
         "posterior": xr.Dataset(_with_dims(variables, chains)),
         "sample_stats": xr.Dataset({name: (DRAWS, values) for name, values in chains.statistics.items()}),
-        "log_prior": xr.Dataset(_with_dims(_log_priors(form, variables) | log_prior, chains)),
+        "log_prior": xr.Dataset(_with_dims(log_prior, chains)),
         "observed_data": xr.Dataset({names.LABEL: (TRIAL, is_h1.astype(int))}),
         "constant_data": xr.Dataset({names.SCORES: ((TRIAL, names.SYSTEM), scores), **per_trial, **constants}),
     }
     if run.log_likelihood:
-        groups["log_likelihood"] = xr.Dataset(
-            {names.LABEL: ((*DRAWS, TRIAL), _log_likelihood(regression, case, chains))}
-        )
+        groups["log_likelihood"] = xr.Dataset({names.LABEL: ((*DRAWS, TRIAL), _log_likelihood(sampler, case, chains))})
     labels = {dim: list(values) for dim, values in chains.coords.items() if values is not None and dim != TRIAL}
-    labels |= coordinates(form)
+    labels |= coordinates(form, solution and solution.basis)
     labelled = {
         name: group.assign_coords({dim: labels.get(str(dim), np.arange(size)) for dim, size in group.sizes.items()})
         for name, group in groups.items()
@@ -120,35 +108,19 @@ def _versions() -> dict[str, str]:
 def _with_dims(variables: Mapping[str, Floats], chains: Chains) -> Group:
     group: Group = {}
     for name, values in variables.items():
-        named = [*(_DIMS.get(name) or chains.dims.get(name) or ()), *[None] * values.ndim][: values.ndim - 2]
+        named = [*(DIMS.get(name) or chains.dims.get(name) or ()), *[None] * values.ndim][: values.ndim - 2]
         group[name] = (*DRAWS, *(dim or f"{name}_dim_{k}" for k, dim in enumerate(named))), values
     return group
 
 
-def _log_priors(form: Form, variables: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Of the variables that no function of the user's made."""
-    prior, logs = form.prior, {}
-    if not isinstance(prior, PyMCPrior) and (name := names.RAW if prior.raw else names.STANDARDISED) in variables:
-        logs[name] = _log_t((variables[name] - prior.mean) / prior.scale, prior.df) - np.log(prior.scale)
-    if names.BENDS in variables:
-        logs[names.BENDS] = _log_t(variables[names.BENDS], np.inf)
-    if names.EFFECTS in variables:
-        logs[names.EFFECTS] = _log_t(variables[names.EFFECTS] / effect_sds(form), np.inf) - np.log(effect_sds(form))
-    return logs
-
-
-def _log_t(residuals: Floats, df: float) -> Floats:
-    return np.asarray(-(residuals**2 + np.log(2 * np.pi)) / 2 if df == np.inf else stats.t.logpdf(residuals, df))
-
-
-def _log_likelihood(regression: Regression, case: CaseRow | None, chains: Chains) -> Floats:
+def _log_likelihood(sampler: Sampler, case: CaseRow | None, chains: Chains) -> Floats:
     """Each label's log probability under g, at the plain ratio of the classes' counts and with no weight.
 
     Weights and offsets differ between models of the same trials. With them, a model would win a comparison by
     counting its trials for less, or by learning the class ratio of each condition.
     """
-    trials, (n1, n2) = regression.trials, regression.trials.counts
-    values = chains.ratios(trials.scores, regression.placement, slice(None))
+    trials, (n1, n2) = sampler.regression.trials, sampler.regression.trials.counts
+    values = sampler.ratios(chains, trials.scores, sampler.regression.placement)
     values += np.log(n1 / n2)
     values *= np.where(trials.is_h1, 1.0, -1.0)
     if case is not None:

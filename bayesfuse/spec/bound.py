@@ -29,3 +29,13 @@ def bounded_llr(llr: Floats, rates: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         under_h1 = np.logaddexp(np.log1p(-first) + llr, np.log(first))
         return np.asarray(under_h1 - np.logaddexp(np.log1p(-second), np.log(second) + llr))
+
+
+def unbounded_log_odds(log_case_odds: Floats, rates: Floats) -> Floats:
+    """The log case odds at which the Bayes factor of g, passed through `bounded_llr`, is the Bayes factor of g′.
+
+    The case's chance of H1 under g′ is a straight-line function of sigmoid(g + this). So the engines need only
+    the posterior mean of a sigmoid, with or without a bound.
+    """
+    odds, first, second = np.exp(log_case_odds), rates[..., 0], rates[..., 1]
+    return np.asarray(np.log((odds * (1 - first) + second) / (odds * first + 1 - second)))

@@ -8,13 +8,12 @@ one for independent trials is the class's design effect, and one over it is the 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.numerics import kernels
-from bayesfuse.numerics.simd import kernel
 from bayesfuse.spec.scaling import class_shares, design_rows, standardise, varying
 
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0
 _CHANCE = 4.0  # of χ²: with it, a few training sets in a hundred take in a useless system
+_SURE = 300.0  # a margin beyond which a trial has no influence, and whose exponential is still finite
 _COLLINEAR = 1e-9  # A system with less of its variance unexplained repeats the others.
 
 
@@ -50,8 +49,14 @@ def effective_counts(
         return best_alone
     columns = columns[[0, *order[: useful[-1] + 1]]]
     whiten, direction = _discriminant(columns, is_h1)
-    values = kernels.row_values(columns, whiten @ direction)
+    values = whiten @ direction @ columns
     return counts(np.stack([columns[0], values / np.abs(values).max()]))
+
+
+def _class_moments(columns: Floats, is_h1: Bools) -> tuple[Floats, Floats]:
+    """Half the gap between the classes' mean columns, and the columns' second moments."""
+    share = class_shares(is_h1)
+    return columns @ np.where(is_h1, share, -share), columns * share @ columns.T
 
 
 def _forward_steps(columns: Floats, is_h1: Bools) -> tuple[list[int], Floats]:
@@ -59,8 +64,7 @@ def _forward_steps(columns: Floats, is_h1: Bools) -> tuple[list[int], Floats]:
 
     With them, what each gains: the squared gap between the classes, in sds, of its part that those do not explain.
     """
-    share = class_shares(is_h1)
-    half_gap, moments = kernels.row_moments(columns, np.where(is_h1, share, -share), share)
+    half_gap, moments = _class_moments(columns, is_h1)
     order, gains, within = [], [], 1.0
     while (unexplained := np.diag(moments)[1:]).max() > _COLLINEAR:
         between = np.where(unexplained > _COLLINEAR, half_gap[1:] ** 2 / unexplained.clip(_COLLINEAR), -1)
@@ -84,8 +88,7 @@ def _number_pairs(keys: Ints, scores: Floats) -> tuple[Ints, Ints]:
 
 def _discriminant(columns: Floats, is_h1: Bools) -> tuple[Floats, Floats]:
     """The matrix that whitens the columns, and half the gap between the classes' means after it."""
-    share = class_shares(is_h1)
-    half_gap, moments = kernels.row_moments(columns, np.where(is_h1, share, -share), share)
+    half_gap, moments = _class_moments(columns, is_h1)
     spreads, axes = np.linalg.eigh(moments)
     known = spreads > 1e-12 * spreads[-1]
     whiten = axes[:, known] / np.sqrt(spreads[known])
@@ -98,11 +101,10 @@ def _influences(columns: Floats, is_h1: Bools) -> Floats:
     whiten, direction = _discriminant(columns, is_h1)
     between = direction @ direction  # the share of the discriminant's variance that lies between the classes
     slope = 2 / max(1 - between, 4 * between / _WIDEST_GAP)
-    margins = signs * kernels.row_values(columns, slope * whiten @ direction)
-    _, pull, curvature = kernels.row_derivatives(margins, share)
-    precision = whiten.T @ kernels.row_moments(columns, pull, curvature)[1] @ whiten
+    miss = 1 / (1 + np.exp(np.minimum(signs * (slope * whiten @ direction @ columns), _SURE)))
+    precision = whiten.T @ (columns * (share * miss * (1 - miss)) @ columns.T) @ whiten
     steps = np.linalg.solve(precision + 1e-12 * np.trace(precision) * np.eye(len(precision)), whiten.T)
-    return np.array([kernels.row_values(columns, step) * pull for step in np.ascontiguousarray(steps)])
+    return np.asarray(steps @ columns * (share * miss))
 
 
 def _effective_count(influences: Floats, rows: Ints, low: Ints, high: Ints, pairs: Ints, copies: Ints) -> float:
@@ -122,20 +124,14 @@ def _effective_count(influences: Floats, rows: Ints, low: Ints, high: Ints, pair
     return float(np.clip(count * independent / (1 - copied) / variance, 1 / sharing, count))
 
 
-@kernel
 def _products(values: Floats, rows: Ints, low: Ints, high: Ints, pairs: Ints, copies: Ints) -> Floats:
     """Σ values_i · values_j over trials that share a source, over copies of one trial, and over i = j."""
-    sums = np.zeros(3)
+    low, high, pairs, copies = low[rows], high[rows], pairs[rows], copies[rows]
+    sums, sources, two_sources = np.zeros(3), high.max() + 1, high != low
     for series in values:
-        by_source, by_pair, by_copy = np.zeros(high.max() + 1), np.zeros(len(pairs)), np.zeros(len(copies))
-        for i, row in enumerate(rows):
-            by_source[low[row]] += series[i]
-            by_copy[copies[row]] += series[i]
-            if high[row] != low[row]:
-                by_source[high[row]] += series[i]
-                by_pair[pairs[row]] += series[i]
+        second = series * two_sources
+        by_source = np.bincount(low, series, sources) + np.bincount(high, second, sources)
+        by_pair, by_copy = np.bincount(pairs, second), np.bincount(copies, series)
         # Trials of one pair share two sources, and would count twice.
-        sums[0] += (by_source**2).sum() - (by_pair**2).sum()
-        sums[1] += (by_copy**2).sum()
-        sums[2] += (series**2).sum()
+        sums += by_source @ by_source - by_pair @ by_pair, by_copy @ by_copy, series @ series
     return sums

@@ -1,4 +1,4 @@
-"""A Normal or Student t prior as a density of the standardised coefficients."""
+"""The prior as a density of all the coefficients."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,33 +7,61 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.spec.form import Form
-from bayesfuse.spec.priors import as_record
 
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """A prior under which each entry of `matrix @ β − shift` is a standard t; `df` is infinite for a Normal."""
+    """Independent priors with these `means` and `scales`.
 
-    matrix: Floats
-    shift: Floats
-    df: float
+    The first d + 1 are those of `units` @ β, and have `df` degrees of freedom. The others are Normal.
+    """
+
+    means: Floats
+    scales: Floats
+    units: Floats
+    df: float = np.inf
 
     @classmethod
-    def build(cls, form: Form) -> Self:
-        prior, size = as_record(form.prior), len(form.systems) + 1
-        mean, scale = np.full(size, prior.mean), np.full(size, prior.scale)
-        matrix = form.to_raw if prior.raw else np.eye(size)
-        return cls(matrix / scale[:, None], mean / scale, prior.df)
+    def build(cls, form: Form, scales: Floats) -> Self:
+        prior, count, means = form.record_prior, len(form.systems) + 1, np.zeros(len(scales))
+        means[:count] = prior.mean
+        return cls(means, scales, form.to_raw if prior.raw else np.eye(count), prior.df)
 
-    def residuals(self, betas: Floats) -> Floats:
-        return betas @ self.matrix.T - self.shift
+    @property
+    def heavy(self) -> slice:
+        """The coefficients that have a Student t prior."""
+        return slice(len(self.units) if self.df < np.inf else 0)
 
-    def log_density(self, betas: Floats) -> Floats:
-        squares = self.residuals(betas) ** 2
-        terms = squares if self.df == np.inf else (self.df + 1) * np.log1p(squares / self.df)
-        return np.asarray(-0.5 * terms.sum(axis=-1))
+    def in_units(self, thetas: Floats) -> Floats:
+        """Rows of coefficients, as the prior takes them."""
+        count = len(self.units)
+        return np.concatenate([thetas[..., :count] @ self.units.T, thetas[..., count:]], axis=-1)
 
-    def as_gaussian(self, squares: Floats) -> tuple[Floats, Floats]:
-        """Precision × mean, and precision, of the Normal that stands in for the prior at these squared residuals."""
-        scaled = self.matrix.T if self.df == np.inf else self.matrix.T * (self.df + 1) / (self.df + squares)
-        return scaled @ self.shift, scaled @ self.matrix
+    def residuals(self, thetas: Floats) -> Floats:
+        """Of each row of coefficients. Under the prior they are standard Normal or standard t."""
+        return (self.in_units(thetas) - self.means) / self.scales
+
+    def log_density(self, thetas: Floats) -> Floats:
+        """Up to a constant. Draws in single precision stay so, but for the first d + 1 coefficients."""
+        count = len(self.units)
+        terms = ((thetas[..., :count] @ self.units.T - self.means[:count]) / self.scales[:count]) ** 2
+        terms = terms if self.df == np.inf else (self.df + 1) * np.log1p(terms / self.df)
+        others = np.square(thetas[..., count:]) @ (self.scales[count:] ** -2.0).astype(thetas.dtype)
+        return np.asarray(-0.5 * (terms.sum(axis=-1) + others))
+
+    def as_gaussian(self, theta: Floats, covariance: Floats | None = None) -> tuple[Floats, Floats]:
+        """The log prior's gradient at `theta`, and its precision.
+
+        A Student t is a Normal whose precision is unknown. That is taken at its expectation, given coefficients
+        with this mean and covariance, as in the EM algorithm (Lange, Little and Taylor 1989).
+        """
+        count, residuals, precisions = len(self.units), self.residuals(theta), self.scales**-2.0
+        if self.df < np.inf:
+            squares = residuals[:count] ** 2
+            if covariance is not None:
+                squares += np.diag(self.units @ covariance[:count, :count] @ self.units.T) * precisions[:count]
+            precisions[:count] *= (self.df + 1) / (self.df + squares)
+        gradient, precision = -precisions * self.scales * residuals, np.diag(precisions)
+        gradient[:count] = gradient[:count] @ self.units
+        precision[:count, :count] = self.units.T * precisions[:count] @ self.units
+        return gradient, precision

@@ -9,13 +9,13 @@ import numpy as np
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
-from bayesfuse.spec.curves import Curve
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.offsets import design_offsets
 from bayesfuse.spec.priors import for_systems
-from bayesfuse.spec.scaling import design_rows, standardise, varying
+from bayesfuse.spec.scaling import standardise, varying
 from bayesfuse.spec.settings import Spec
+from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Placement, Strata
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import finite_ends
@@ -51,39 +51,33 @@ class Regression:
             trials = trials.of_systems(varies)
             scores, is_h1 = trials.scores, trials.is_h1
             if spec.shape == "curved":
-                curves = map_threads(lambda column: Curve.fitted_to(column, is_h1), list(scores.T), 30 * scores.size)
+                splines = map_threads(lambda column: Spline.fitted_to(column, is_h1), list(scores.T), 30 * scores.size)
             else:
-                curves = list(map(Curve.line, *standardise(scores, is_h1)))
+                splines = list(map(Spline.line, *standardise(scores, is_h1)))
             groups = 2 * placement.cells + ~is_h1
             rows = np.bincount(groups).reshape(-1, 2)
-            class_weights = _class_weights(trials, curves, placement, rows, spec)
+            class_weights = _class_weights(trials, splines, placement, rows, spec)
             weights, counts = class_weights.ravel()[groups], rows * class_weights
-            form = Form(trials.systems, tuple(curves), prior, strata, counts, spec.bounded)
+            form = Form(trials.systems, tuple(splines), prior, strata, counts, spec.bounded)
             offsets = design_offsets(is_h1, weights, placement.cells, counts, trials.context)
         return cls(trials, spec, form, placement, weights, offsets)
 
     @cached_property
     def scaling(self) -> tuple[Floats, Floats]:
         """Each system's centre and scale."""
-        if all(curve.is_straight for curve in self.form.curves):
-            return np.array([c.middle for c in self.form.curves]), np.array([c.scale for c in self.form.curves])
         return standardise(self.trials.scores, self.trials.is_h1)
 
-    def design(self, scores: Floats) -> Floats:
-        """(m, d + 1): a column of ones, then the standardised scores."""
-        return design_rows(scores, *self.scaling)
 
-
-def _class_weights(trials: Trials, curves: list[Curve], placement: Placement, rows: Ints, spec: Spec) -> Floats:
+def _class_weights(trials: Trials, splines: list[Spline], placement: Placement, rows: Ints, spec: Spec) -> Floats:
     """(cells, 2): one over each class's design effect.
 
     A cell takes the larger of its own and that of all trials, since cells share sources and coefficients too.
     """
-    if trials.sources is None or not curves:
+    if trials.sources is None or not splines:
         return np.ones(rows.shape)
     values, sources, pooled = trials.scores, trials.sources, spec.design_effect == "pooled"
     if spec.shape == "curved":
-        values = np.column_stack([curve.typical(column) for curve, column in zip(curves, values.T, strict=True)])
+        values = np.column_stack(list(map(Spline.typical, splines, values.T)))
     overall = effective_counts(values, trials.is_h1, sources, pooled=pooled) / rows.sum(axis=0)
     if len(rows) == 1:
         return np.asarray(overall[None])

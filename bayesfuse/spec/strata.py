@@ -1,12 +1,11 @@
 """How the log ratio may vary with conditions and quality.
 
-A *cell* is a combination of categories that has training trials of both classes. Each quality measure has
-*anchors* at its quartiles and ends. A *stratum* is a cell at an anchor, and has a log ratio of its own. A row's
-log ratio is a mean over the strata of its cell, weighted linearly between the two anchors around each measure.
+A *cell* is a combination of categories that has training trials of both classes. An *effect* is a departure from
+the common log ratio. Each category has one, and with several conditions so has each cell. A quality measure has one
+at each of its *anchors*, which are its quartiles and ends, and a row shares in the two anchors around it.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,88 +16,71 @@ from bayesfuse.trials.limits import MAX_CELLS_OF_CONDITIONS, check_limit
 
 
 class Placement(NamedTuple):
-    """Where n rows lie: in which `cells`, or −1 for none; and the (n, r) `strata` that have `shares` in each."""
+    """Where n rows lie: in which `cells`, or −1 for none; and their (n, r) `shares` in the effects of that cell."""
 
     cells: Ints
-    strata: Ints
     shares: Floats
 
     def take(self, rows: Ints | slice) -> "Placement":
-        return Placement(self.cells[rows], self.strata[rows], self.shares[rows])
+        return Placement(self.cells[rows], self.shares[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Strata:
     """`combinations` is (cells, conditions): the code of each category. `anchors` has an array a quality measure.
 
-    Without conditions or quality there is one cell and one stratum.
+    `effects` is (cells, r): the effects that a cell's rows share in, with those of the anchors last. `factors` says
+    for each effect which condition, interaction or measure it belongs to. The default is one cell and no effect.
     """
 
-    combinations: Ints
+    combinations: Ints = field(default_factory=lambda: np.empty((1, 0), dtype=np.int64))
     anchors: tuple[Floats, ...] = ()
-
-    @classmethod
-    def single(cls) -> Self:
-        return cls(np.empty((1, 0), dtype=np.int64))
+    effects: Ints = field(default_factory=lambda: np.empty((1, 0), dtype=np.int64))
+    factors: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     @classmethod
     def fitted_to(cls, context: pd.DataFrame | None, is_h1: Bools) -> Self:
         if context is None:
-            return cls.single()
+            return cls()
         codes, measures = _split(context)
         first, seen = np.unique(_keys(codes, codes.max(axis=0) + 1), return_index=True, return_inverse=True)[1:]
         has_both = np.logical_and(*(np.bincount(seen[rows], minlength=len(first)) for rows in (is_h1, ~is_h1)))
-        check_limit(int(has_both.sum()), MAX_CELLS_OF_CONDITIONS, "combinations", "The conditions")
-        anchors = (np.unique(np.quantile(measure, np.linspace(0, 1, 5))) for measure in measures)
-        return cls(codes[first[has_both]], tuple(anchors))
+        check_limit(cells := int(has_both.sum()), MAX_CELLS_OF_CONDITIONS, "combinations", "The conditions")
+        combinations = codes[first[has_both]]
+        anchors = tuple(np.unique(np.quantile(measure, np.linspace(0, 1, 5))) for measure in measures)
+
+        # For each factor, (cells, k): which of its levels each cell takes part in.
+        categories = (np.unique(column, return_inverse=True)[1] for column in combinations.T)
+        levels = [level[:, None] for level in categories if level.any()]
+        if len(levels) > 1:
+            levels.append(np.arange(cells)[:, None])
+        levels += [np.tile(np.arange(len(knots)), (cells, 1)) for knots in anchors]
+        sizes = np.array([level.max(initial=0) + 1 for level in levels], dtype=np.int64)
+        effects = [level + start for level, start in zip(levels, sizes.cumsum() - sizes, strict=True)]
+        factors = np.arange(len(sizes)).repeat(sizes)
+        return cls(combinations, anchors, np.hstack([combinations[:, :0], *effects]), factors)
 
     @property
     def cells(self) -> int:
         return len(self.combinations)
 
-    @property
-    def per_cell(self) -> int:
-        return sum(map(len, self.anchors)) or 1
-
-    def __len__(self) -> int:
-        return self.cells * self.per_cell
-
     def place(self, context: pd.DataFrame | None, count: int) -> Placement:
         """Of `count` rows. Their categories must be coded as the training trials' were."""
+        whole = np.ones((count, self.effects.shape[1] - sum(map(len, self.anchors))))
+        measures = [] if context is None else _split(context)[1]
+        hats = [
+            np.interp(measure, knots, peak)
+            for measure, knots in zip(measures, self.anchors, strict=True)
+            for peak in np.eye(len(knots))
+        ]
+        return Placement(self.cells_of(context, count), np.column_stack([whole, *hats]))
+
+    def cells_of(self, context: pd.DataFrame | None, count: int) -> Ints:
         if context is None:
-            return Placement(np.zeros(count, np.int64), np.zeros((count, 1), np.int64), np.ones((count, 1)))
-        codes, measures = _split(context)
+            return np.zeros(count, np.int64)
+        codes = _split(context)[0]
         sizes = np.vstack([codes, self.combinations]).max(axis=0, initial=0) + 1
-        cells = pd.Index(_keys(self.combinations, sizes)).get_indexer(pd.Index(_keys(codes, sizes)))
-        anchors, shares, first = [], [], 0
-        for measure, knots in zip(measures, self.anchors, strict=True):
-            place = np.interp(measure, knots, np.arange(len(knots)))
-            anchors += [first + np.floor(place), first + np.ceil(place)]
-            shares += [1 - place % 1, place % 1]
-            first += len(knots)
-        if not anchors:
-            return Placement(cells, cells.clip(0)[:, None], np.ones((count, 1)))
-        strata = cells.clip(0)[:, None] * self.per_cell + np.column_stack(anchors).astype(np.int64)
-        return Placement(cells, strata, np.column_stack(shares) / len(measures))
-
-    @cached_property
-    def factors(self) -> tuple[Floats, ...]:
-        """For each source of variation, (strata, effects): its standard Normal effects, which sum to zero.
-
-        They are each condition, then their interaction, then each quality measure, as a random walk over anchors.
-        """
-        levels = [np.unique(column, return_inverse=True)[1] for column in self.combinations.T]
-        levels = [level for level in levels if level.any()]
-        levels += [np.arange(self.cells)] * (len(levels) > 1)
-        factors = [_centred_root(np.eye(level.max() + 1))[level].repeat(self.per_cell, axis=0) for level in levels]
-        first = 0
-        for knots in self.anchors:
-            steps, effects = np.arange(len(knots)), np.zeros((self.per_cell, len(knots) - 1))
-            # A row takes the mean over the measures, so each is scaled up by their number.
-            effects[first + steps] = len(self.anchors) * _centred_root(np.minimum.outer(steps, steps) * 1.0)
-            factors += [np.tile(effects, (self.cells, 1))] * (len(knots) > 1)
-            first += len(knots)
-        return tuple(factors)
+        return pd.Index(_keys(self.combinations, sizes)).get_indexer(pd.Index(_keys(codes, sizes)))
 
 
 def _split(context: pd.DataFrame) -> tuple[Ints, list[Floats]]:
@@ -112,10 +94,3 @@ def _split(context: pd.DataFrame) -> tuple[Ints, list[Floats]]:
 def _keys(codes: Ints, sizes: Ints) -> Ints:
     """One number for each row's combination of codes."""
     return np.asarray(codes @ (sizes.cumprod() // sizes))
-
-
-def _centred_root(covariance: Floats) -> Floats:
-    """(m, m − 1): a root of the covariance of these m effects less their mean."""
-    centring = np.eye(len(covariance)) - 1 / len(covariance)
-    variances, axes = np.linalg.eigh(centring @ covariance @ centring)
-    return np.asarray(axes[:, 1:] * np.sqrt(variances[1:]))

@@ -36,7 +36,7 @@ def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Unpack[SamplingO
     ['log10_bf', 'log10_bf1', 'log10_bf2']
     """
     table = fusion.evidence(cases)[["log10_bf", "log10_bf_error", "log10_lr_plugin", "case_odds"]]
-    model, rows = fusion.directed_model(), []
+    model, rows = fusion.model_to_refit(), []
     seed, each = options.get("seed", model.spec.random_state), model.cases(cases)
     with progress("Sampling each case", len(each), shown=options.get("progress", True)) as advance:
         for place in range(len(each)):
@@ -68,7 +68,7 @@ def prior_scale_sweep(
     (2, 3)
     """
     own = fusion.evidence(cases)
-    model, table = fusion.directed_model(), pd.DataFrame(index=own.index)
+    model, table = fusion.model_to_refit(), pd.DataFrame(index=own.index)
     if callable(model.spec.shape):
         raise InputError("A shape given as a function states its own priors, so there is no scale to vary.")
     prior = as_record(model.spec.prior)

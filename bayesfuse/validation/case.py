@@ -200,7 +200,7 @@ def _interval(part: Part) -> Range | None:
 
 
 def _outside(part: Part) -> list[str]:
-    systems, (low, high) = part.submodel.form.systems, part.submodel.basis.span
+    systems, (low, high) = part.submodel.form.systems, part.submodel.extent.span
     return [
         system for system, out in zip(systems, (part.scores[0] < low) | (part.scores[0] > high), strict=True) if out
     ]

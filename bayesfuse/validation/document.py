@@ -22,7 +22,7 @@ from bayesfuse.validation.result import Measured, Validation
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "nutpie", "pandas")}
+    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas")}
     return {"bayesfuse": __version__, "Python": platform.python_version()} | libraries
 
 

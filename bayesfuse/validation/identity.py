@@ -47,6 +47,6 @@ def refuse_other_model(saved: dict[str, str], own: dict[str, str], directory: st
         elif "sources_checksum" in differing and "sources" not in differing:
             causes.append("the trials' sources differ")
     raise InputError(
-        f"The validation in {directory} is not of this model; {'; '.join(causes) or 'the settings differ'}. "
+        f"The validation in {directory} is not of this model; {'; '.join(causes) or 'its settings, or the release that fitted it, differ'}. "
         "Run `bayesfuse validate` and `bayesfuse fit` with the same files and options."
     )

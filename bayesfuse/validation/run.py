@@ -13,6 +13,7 @@ from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import metrics_for
 from bayesfuse.metrics.inputs import independent_trials, spoof_mask
 from bayesfuse.model import Model
+from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.progress import progress
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Support, bounds_of, mix, supports_in
@@ -73,6 +74,8 @@ def validate_model(
         (trials, cautions), folds = as_test_set(model, test, names.where), None
     if spoof_mask(trials.kinds) is None and {"min_a_dcf", "act_a_dcf"} & set(plan.criteria):
         raise InputError(f"A criterion on the a-DCF needs {option('kinds')}: 'spoof', and one other.")
+    if model.superseded:
+        cautions.append(SUPERSEDED)
     groups = _groups(trials, by)
     singles = {name: alone(model, k) for k, name in enumerate(model.systems) if len(model.systems) > 1}
 
@@ -86,9 +89,8 @@ def validate_model(
     with progress("Valuing held-out trials", (1 + len(singles)) * len(folds or [test])) as advance:
         values = values_by(model, advance)
         each_alone = {name: values_by(single, advance) for name, single in singles.items()}
-    with progress("Trying a narrower and a wider prior"):
-        sensitivity = prior_sensitivity(model, trials, values.llr, folds)
-        weights = None if callable(model.spec.shape) else model.weights()
+    sensitivity = prior_sensitivity(model, trials, values.llr, folds)
+    weights = None if callable(model.spec.shape) else model.weights()
     resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)
     bootstrap, is_evidence = Bootstrap(trials, resamples, plan.costs, seed), model.spec.missingness == "evidence"
     with progress("Resampling", 1 + len(singles) + len(groups)) as advance:

@@ -9,6 +9,7 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
 from bayesfuse.metrics import cllr
 from bayesfuse.model import Model
+from bayesfuse.progress import progress
 from bayesfuse.spec.priors import as_record
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.folds import Folds
@@ -48,10 +49,12 @@ def prior_sensitivity(model: Model, trials: Trials, llr: Floats, folds: Folds | 
         rows = rows[np.isin(folds.of_trial[rows], pd.unique(folds.of_trial[rows])[:afforded])]
     rows = rows[np.argsort(llr[rows], kind="stable")]
     moved = dict.fromkeys(("narrower", "chosen", "wider"), llr)
-    for name, variant in variants.items():
-        again = variant.value(trials.cases.take(rows)) if folds is None else held_out(variant, folds, rows=rows)
-        moved[name] = llr + np.interp(llr, llr[rows], again.llr - llr[rows])
-        moved[name][rows] = again.llr
+    with progress("Trying a narrower and a wider prior", len(variants)) as advance:
+        for name, variant in variants.items():
+            again = variant.value(trials.cases.take(rows)) if folds is None else held_out(variant, folds, rows=rows)
+            moved[name] = llr + np.interp(llr, llr[rows], again.llr - llr[rows])
+            moved[name][rows] = again.llr
+            advance(1)
     table = {
         name: {
             "prior": str(variants.get(name, model).spec.prior),

@@ -16,6 +16,18 @@ UNBALANCED = ((10, 100), (50, 1000))
 REPEATS, SLOW_REPEATS = 4, 2
 MOST_TEST_TRIALS = 1000  # of each class
 LEAST_TEST_TRIALS = 30
+# Files that hold only scores and a label, and the names of their sets.
+TIDY = {
+    "evalita": "EVALITA",
+    "fingerprint-search": "fingerprint search",
+    "firing-pin": "firing pins, 2 systems",
+    "handwriting-forest": "handwriting, by a forest",
+    "in-the-wild": "In-the-Wild, 3 systems",
+    "rawgat": "RawGAT, 3 systems",
+    "replay-face": "replayed faces",
+    "shoeprints": "shoeprints, 7 systems",
+    "voxsrc": "VoxSRC",
+}
 
 
 class Labelled(NamedTuple):
@@ -82,6 +94,7 @@ def real_sets(folder: Path) -> list[ScoreSet]:
         read("SRE08", ["sre08/train.csv.gz", "sre08/test.csv.gz"], ["score"], "target"),
         read("BSSR1, right finger", bssr1, ["finger_right"], "target"),
         read("SASV, one speaker system", sasv, ["asv"], "target"),
+        *(read(name, [f"tidy/{file}.csv.gz"], slice(-1), 1) for file, name in TIDY.items()),
     ]
 
 

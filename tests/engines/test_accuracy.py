@@ -10,8 +10,9 @@ import pytest
 from scipy import stats
 
 import bayesfuse as bf
-from bayesfuse.engines.quadrature import importance, mode
-from bayesfuse.engines.quadrature.posterior import Quadrature
+from bayesfuse.engines import tails
+from bayesfuse.engines.design import Rows
+from bayesfuse.engines.fit import fit_line
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 Linear = partial(bf.Fusion, shape="linear")
@@ -99,11 +100,12 @@ def test_twenty_systems_with_three_trials_a_class(simulate, from_prior_draws, pr
 def test_the_closed_form_stays_within_its_bound(simulate, systems, gap):
     scores, is_h1, cases = simulate(4, systems, 3000, 9000, gap)
     posterior = Linear().fit(scores, is_h1).model_.submodels()[0].posterior
-    rows = posterior.regression.design(cases[:5])
-    value, bound = posterior._expansion.log_odds(rows.T, 0.0)
-    integrated, error = posterior._integrator.llr(rows, 0.0)
-    assert np.isfinite(bound).sum() >= 3
-    assert (np.abs(value - integrated) <= bound + 1.5 * error).all()
+    rows = Rows.of(posterior.basis, cases[:5], posterior.form.strata.place(None, 5))
+    rows = rows.signed(-np.sign(rows.margins(posterior.closed_form.gaussian.mean)))
+    value, bound = posterior.closed_form.log_odds(rows)
+    integrated, error = posterior.tails.log_odds(rows, lambda cases, _: np.full(len(cases), 0.002))
+    assert (bound < 0.05).sum() >= 3
+    assert (np.abs(value - integrated) <= bound + 4.5 * error).all()
 
 
 def test_a_wall_beside_the_mode_is_not_taken_for_a_gaussian(on_a_grid):
@@ -121,7 +123,7 @@ def test_class_weights_enter_the_likelihood_and_the_offset(simulate, on_a_grid):
     scores, is_h1, cases = simulate(6, 1, 20, 60, 3)
     regression = Linear().fit(scores, is_h1).model_.submodels()[0].regression
     weighted = replace(regression, weights=np.where(is_h1, 0.5, 0.05), offsets=np.full(80, np.log(10 / 3)))
-    llr, _ = Quadrature(weighted).llr(cases, regression.form.strata.place(None, len(cases)), np.zeros(1))
+    llr, _ = fit_line(weighted).llr(cases, regression.form.strata.place(None, len(cases)), np.zeros(1))
     expected = on_a_grid(scores[:, 0], is_h1, cases[:, 0], weights=(0.5, 0.05))
     assert llr / np.log(10) == pytest.approx(expected, abs=0.005)
 
@@ -143,7 +145,7 @@ def test_the_stated_error_is_three_standard_errors(simulate):
 
 
 def test_a_case_that_cannot_be_refined_says_so(simulate, monkeypatch):
-    monkeypatch.setattr(importance, "_MOST_NODES", 1)
+    monkeypatch.setattr(tails, "_MOST_DRAWS", 1)
     scores, is_h1, cases = simulate(9, 20, 30, 30, 2)
     model = Linear().fit(scores, is_h1)
     assert "larger than promised" in model.evidence(cases[1:2]).note[0]
@@ -160,10 +162,3 @@ def test_weight_intervals_match_a_grid(simulate):
     expected = np.interp([0.5, 0.05, 0.95], density.sum(axis=0).cumsum() / density.sum(), slope)
     weights = Linear(bf.Normal(4, raw=True)).fit(scores, is_h1).weights(prob=0.9)
     assert weights.loc["score1", ["weight", "lower", "upper"]].to_numpy() == pytest.approx(expected, rel=0.01)
-
-
-def test_a_search_for_the_mode_that_has_not_converged_is_an_error(simulate, monkeypatch):
-    monkeypatch.setattr(mode, "_MAX_STEPS", 2)
-    scores, is_h1, cases = simulate(11, 2, 30, 30, 4)
-    with pytest.raises(bf.InputError, match="did not converge"):
-        Linear().fit(scores, is_h1).log10_bf(cases)

@@ -28,7 +28,7 @@ def assert_same(found, problem):
     fusion, scores, *_, evidence = problem
     expected = evidence.log10_bf
     allowed = 0.005 if scores.shape[1] == 1 else np.maximum(0.02, 0.01 * abs(expected))
-    if fusion().shape == "curved":  # Each of the two is a separate run of the sampler.
+    if fusion().shape == "curved":  # Each of the two is a separate set of draws.
         allowed = np.sqrt(2) * np.maximum(0.05, 0.03 * abs(expected))
     assert (np.abs(found - expected) <= allowed).all()
 
@@ -65,9 +65,10 @@ def test_other_cases_and_earlier_calls_change_nothing(problem):
 
 @pytest.mark.parametrize("shape", ["linear", "curved"])
 def test_the_number_of_threads_changes_nothing(simulate, monkeypatch, shape):
-    scores, is_h1, cases = simulate(0, 3, 100, 6000, 3)
+    scores, is_h1, cases = simulate(0, 3, 100, 30_000, 3)
+    cases = np.vstack([cases, scores[::20]])
     values = []
     for threads in ("1", "3"):
-        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
         values.append(bf.Fusion(shape=shape).fit(scores, is_h1).log10_bf(cases))
     assert np.array_equal(*values)

@@ -2,7 +2,6 @@
 
 import io
 import os
-import subprocess
 import sys
 import time
 
@@ -12,22 +11,6 @@ import typer
 from bayesfuse.cli.terminal import safe_printing
 from bayesfuse.numerics.threads import thread_count
 from bayesfuse.progress import progress
-
-KERNELS = """
-import pieces
-from bayesfuse.numerics.simd import callback, kernel
-
-@kernel
-def twice(x):
-    return 2 * pieces.shifted(x)
-
-@callback("float64(float64)")
-def thrice(x):
-    return 3 * pieces.shifted(x)
-
-print(twice(1.0), thrice.ctypes(1.0), len(twice.stats.cache_hits) + thrice.cache_hits)
-"""
-PIECES = "from bayesfuse.numerics.simd import inlined\n@inlined\ndef shifted(x):\n    return x + {}\n"
 
 
 def test_any_text_is_printed_safely(monkeypatch):
@@ -53,21 +36,6 @@ def test_a_progress_bar_keeps_its_own_control_codes(monkeypatch, capsys):
                 break
     assert "\x1b[2K" in shown
     assert "\\x1b" not in shown
-
-
-def test_compiled_code_is_kept_but_never_stale_nor_in_the_way(write, tmp_path):
-    command = [sys.executable, "-B", write(KERNELS, "kernels.py")]  # Once: older numba goes by the file's date.
-
-    def run(shift, **environment):
-        write(PIECES.format(shift), "pieces.py")
-        return subprocess.check_output(command, env=os.environ | environment, text=True).split()
-
-    assert run(1) == ["4.0", "6.0", "0"]
-    assert run(1) == ["4.0", "6.0", "2"]
-    assert run(2) == ["6.0", "9.0", "0"]
-    # A folder under a file cannot be made, even by root.
-    nowhere = {"NUMBA_CACHE_DIR": f"{tmp_path}/pieces.py/x", "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-    assert run(2, **nowhere) == ["6.0", "9.0", "0"]
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import bayesfuse as bf
-from bayesfuse.engines.draws import fit
+from bayesfuse.model import submodel
 from bayesfuse.spec import Spec
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -58,14 +58,14 @@ def test_xarray_opens_it(plain, read, tmp_path):
     plain.save(tmp_path / "model.nc")
     with xr.open_dataset(tmp_path / "model.nc") as saved:
         assert saved["score"].sel(system="face").values.tolist() == read("plain").face.tolist()
-        assert (saved.format_version, saved.bayesfuse_version) == (2, bf.__version__)
+        assert (saved.format_version, saved.bayesfuse_version) == (3, bf.__version__)
 
 
 @pytest.mark.parametrize("trials", [True, False])
 def test_loading_fits_nothing(plain, tmp_path, monkeypatch, trials):
     expected = plain.evidence(CASES)
     plain.save(tmp_path / "model.nc", trials=trials)
-    monkeypatch.delattr(fit, "fit_draws")
+    monkeypatch.delattr(submodel, "fit_posterior")
     loaded = bf.load(tmp_path / "model.nc")
     pd.testing.assert_frame_equal(loaded.evidence(CASES), expected, check_exact=True)
     pd.testing.assert_frame_equal(loaded.weights(), plain.weights(), check_exact=True)
@@ -113,7 +113,7 @@ def test_a_damaged_file_of_format_1_is_refused_by_name(damage, message, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("attributes", "message"), [({"format_version": 3}, "newer format"), ({"format": "x"}, "not a bayesfuse")]
+    ("attributes", "message"), [({"format_version": 4}, "newer format"), ({"format": "x"}, "not a bayesfuse")]
 )
 def test_another_format_is_refused_by_name(attributes, message, tmp_path):
     (path := tmp_path / "other.nc").write_bytes(VERSION_1.read_bytes())

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.special import expit, log_expit, softmax
 
 import bayesfuse as bf
-from bayesfuse.sampling import engine
+from bayesfuse.sampling import posteriors
 from bayesfuse.sampling.functions import checked_digest
 from bayesfuse.sampling.options import Run
 
@@ -84,12 +84,11 @@ def test_what_a_function_cannot_do_is_refused(model, tmp_path):
 
 def test_bad_draws_are_taken_again_and_then_refused(model, monkeypatch):
     hasty = Run(draws=512, tune=1, target_accept=0.05, max_depth=1)
-    monkeypatch.setattr(engine, "_ATTEMPTS", (hasty, engine._ATTEMPTS[0]))
+    monkeypatch.setattr(posteriors, "_ATTEMPTS", (hasty, posteriors._ATTEMPTS[0]))
     assert bf.Fusion(shape=bowl).fit(SCORES, LABELS).log10_bf([0.0]) == pytest.approx(summed_log10_bf([0.0]), abs=0.02)
-    monkeypatch.setattr(engine, "_ATTEMPTS", (hasty,))
-    failed = bf.Fusion(shape=bowl).fit(SCORES, LABELS)
+    monkeypatch.setattr(posteriors, "_ATTEMPTS", (hasty,))
     with pytest.raises(bf.InputError, match="could not be sampled"):
-        failed.log10_bf([0.0])
+        bf.Fusion(shape=bowl).fit(SCORES, LABELS)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +141,6 @@ def test_a_prior_function_serves_curves_by_condition(circumstances):
     frame, labels = frame[["voice", "channel"]][:90], labels[:90]
     given, usual = (
         bf.Fusion(prior, conditions="channel").fit(frame, labels).evidence(frame[:6])
-        for prior in (lambda names: pm.Normal("weights", 0, 5, shape=len(names)), None)
+        for prior in (lambda names: pm.Normal("weights", 0, 5, shape=len(names)), bf.Normal((5, 5)))
     )
     assert (abs(given.log10_bf - usual.log10_bf) < given.log10_bf_error + usual.log10_bf_error).all()

@@ -1,4 +1,4 @@
-"""The linear shape's graph is held to the formula, and every faster form to the graph."""
+"""The graph is held to the formula and to a plain program, and the engine and the whitened graph to the graph."""
 
 from dataclasses import replace
 
@@ -9,15 +9,18 @@ from scipy import stats
 from scipy.special import log_expit
 
 from bayesfuse import Normal, PyMCPrior, StudentT
-from bayesfuse.engines.quadrature import chebyshev
-from bayesfuse.engines.quadrature.mode import find_mode
-from bayesfuse.engines.quadrature.target import NODE_TOLERANCE, Target
-from bayesfuse.sampling import pymc_model
-from bayesfuse.sampling.accelerator import fast_model
-from bayesfuse.sampling.linear import framed_target, terms_of, value_and_gradient
+from bayesfuse.engines.learning import solve
+from bayesfuse.engines.likelihood import Likelihood, Observations
+from bayesfuse.sampling import pymc_model, whitened
 from bayesfuse.sampling.records import CaseRow
+from bayesfuse.sampling.variables import first_free, free_name, log_priors, named_draws
+from bayesfuse.spec import Spec
+from bayesfuse.spec.form import coefficient_names
+from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.context import context_frame
+from bayesfuse.trials.record import Trials
 
-SETTINGS = {
+LINES = {
     "default": ("paper_500_1000", (1.0, 1.0), Normal()),
     "shared sources": ("paper_500_1000", (0.6, 0.1), StudentT(4, (2.0, 3.0), (0.5, -1.0))),
     "raw t": ("worthless_10_1000", (1.0, 0.3), StudentT(1, 2.5, raw=True)),
@@ -25,32 +28,55 @@ SETTINGS = {
     "three systems": ("three_systems_40_120", (0.9, 0.5), Normal((1.0, 2.0, 3.0, 4.0), 0.2)),
     "twelve raw": ("twelve_systems_60_200", (1.0, 1.0), StudentT(3, 1.0, raw=True)),
 }
-CASES = {"no case": None, "H1, even": (True, 0.0), "H2, odds of 1 to 3": (False, -np.log(3))}
 
 
-@pytest.fixture(params=SETTINGS)
-def training(request, regression):
-    name, class_weights, prior = SETTINGS[request.param]
-    return regression(name, class_weights, unit=3.0, origin=2.0, prior=prior, case_odds="design")
+def wide(names):
+    return pm.Laplace("weights", 0, 3, shape=len(names))
 
 
-def around_the_mode(target):
-    mode = find_mode(target)
-    return mode.mean + 1.5 * np.random.default_rng(0).normal(size=(8, target.size)) @ mode.root
+# With the systems that each takes.
+SPECS = {
+    "one curve": (Spec(), ["voice"]),
+    "curves under a t prior": (Spec(prior=StudentT(4, (2.0, 3.0, 4.0), 0.5)), ["voice", "face"]),
+    "condition and quality": (
+        Spec(conditions=("channel",), quality=("duration",), case_odds="design"),
+        ["voice", "face"],
+    ),
+    "raw line by condition": (Spec(prior=Normal(2.0, raw=True), conditions=("channel",)), ["voice", "face"]),
+    "line": (Spec("linear", StudentT(3, 2.0, raw=True), "design"), ["voice", "face"]),
+    "curve under a function": (Spec(prior=PyMCPrior(wide)), ["face"]),
+    "line under a raw function": (Spec(prior=PyMCPrior(wide, raw=True)), ["voice"]),
+}
 
 
-def graph_log_density(training, case, betas):
-    """The graph's log density at standardised coefficients."""
-    model = pymc_model(training, case)
-    logp = model.compile_logp(mode="FAST_COMPILE")
-    (free,) = model.value_vars
-    values = betas @ training.form.to_raw.T if training.form.prior.raw else betas
-    return np.array([logp({free.name: value}) for value in values])
+def around(gaussian, count=5):
+    return gaussian.mean + np.random.default_rng(0).normal(size=(count, len(gaussian.mean))) @ gaussian.root
 
 
-def test_graph_is_the_formula(training):
-    prior, is_h1, scores = training.form.prior, training.trials.is_h1, np.add(*training.scaling)
-    betas = around_the_mode(Target.build(training))
+def evaluator(model):
+    return model.compile_fn(model.logp(), inputs=model.value_vars, mode="FAST_COMPILE", on_unused_input="ignore")
+
+
+def in_the_graph(solution, case, thetas):
+    """The graph's log density at these coefficients."""
+    model, count = pymc_model(solution.regression, case), first_free(solution.regression.form)
+    evaluate, values = evaluator(model), []
+    form = solution.regression.form
+    for point in thetas @ form.to_raw.T if count and form.prior.raw else solution.near.penalty.in_units(thetas):
+        given = {"prior::weights": point[:count]} if count else {}
+        if len(point) > count:
+            whitening = model.rvs_to_transforms[model[name := free_name(solution)]]
+            given[f"{name}_whitened__"] = whitening.forward(point[count:])
+        values.append(evaluate(given))
+    return np.array(values)
+
+
+@pytest.mark.parametrize("name", LINES)
+def test_the_graph_of_the_line_is_the_formula(regression, name):
+    data, class_weights, prior = LINES[name]
+    training = regression(data, class_weights, unit=3.0, origin=2.0, prior=prior, case_odds="design")
+    is_h1, scores, solution = training.trials.is_h1, np.add(*training.scaling), solve(training)
+    betas = around(solution.near.gaussian)
     raw = betas @ training.form.to_raw.T
     offset = np.log(training.weights[is_h1].sum() / training.weights[~is_h1].sum())
     log_odds = raw[:, :1] + raw[:, 1:] @ training.trials.scores.T + offset
@@ -59,70 +85,65 @@ def test_graph_is_the_formula(training):
         + log_expit(-(raw @ [1, *scores] + offset))
         + stats.t.logpdf(raw if prior.raw else betas, prior.df, prior.mean, prior.scale).sum(axis=1)
     )
-    found = graph_log_density(training, replace(CaseRow.of(training, scores), is_h1=False), betas)
+    found = in_the_graph(solution, replace(CaseRow.of(training, scores), is_h1=False), betas)
     np.testing.assert_allclose(found, expected, atol=1e-6, rtol=0)
 
 
-def test_exact_routes_density_is_the_graphs(training):
-    target = Target.build(training)
-    betas = around_the_mode(target)
-    assert np.ptp(target.log_density(betas) - graph_log_density(training, None, betas)) < 1e-7
+@pytest.mark.parametrize("name", ["small_20_20", "three_systems_40_120"])
+def test_the_curved_graph_has_the_prior_of_the_plain_program(regression, reference, name):
+    """Two Gaussian priors on g are the same if they give the rows the same covariance."""
+    training = regression(name, shape="curved")
+    scores, model = training.trials.scores, pymc_model(training)
+    theirs, scales = (
+        reference.fit(scores, training.trials.is_h1, scores[::4]).cases,
+        solve(training).near.penalty.scales,
+    )
+    llr = model.compile_fn(model["llr"], inputs=[model["coefficients"]], mode="FAST_COMPILE", point_fn=False)
+    ours = np.transpose([llr(theta)[::4] for theta in np.diag(scales)])
+    assert np.linalg.norm(ours @ ours.T - theirs @ theirs.T) < 0.02 * np.linalg.norm(theirs @ theirs.T)
 
 
-@pytest.mark.parametrize("label", CASES)
-def test_accelerators_density_is_the_graphs(training, label):
-    (centre, scale), case = training.scaling, None
-    if CASES[label]:
-        case = replace(CaseRow.of(training, centre - 2 * scale), is_h1=CASES[label][0], offset=CASES[label][1])
-    target, frame, nodes = framed_target(training, case)
-    assert (nodes is not None) == (target.size == 2 and target.rows > 1000)
-    points = 1.5 * np.random.default_rng(1).normal(size=(8, target.size))
-    expected = graph_log_density(training, case, frame.mean + points @ frame.root)
-    for terms in terms_of(target, frame, nodes), terms_of(target, frame, None):
-
-        def at(x, terms=terms):
-            return value_and_gradient(x, *terms)
-
-        assert np.ptp([at(x)[0] for x in points] - expected) < NODE_TOLERANCE
-        steps = 1e-4 * np.eye(points.shape[1])
-        slopes = [(at(points[0] + step)[0] - at(points[0] - step)[0]) / 2e-4 for step in steps]
-        np.testing.assert_allclose(at(points[0])[1], slopes, atol=1e-5)
+@pytest.fixture(params=SPECS)
+def solution(request, circumstances):
+    (frame, labels, _, sources), (spec, systems) = circumstances, SPECS[request.param]
+    context, pairs = context_frame(frame, spec.conditions, spec.quality), sources[:, None].repeat(2, 1)
+    scores = frame[systems].mask(np.arange(240)[:, None].repeat(len(systems), 1) % 10 == 0, 0.5).to_numpy()
+    return solve(Regression.build(Trials(scores, labels == 1, tuple(systems), pairs, context), spec))
 
 
-@pytest.mark.parametrize("raw", [False, True])
-def test_accelerated_model_of_a_prior_function_is_the_graphs(regression, raw):
-    def hierarchical(names):
-        return pm.Laplace("beta", 0, pm.HalfNormal("width", 2), shape=len(names))
+def whole_likelihood(solution):
+    return Likelihood.of(solution.basis, Observations.of(solution.regression)).with_rows(*solution.made_up)
 
-    training = regression("paper_500_1000", (0.7, 0.4), prior=PyMCPrior(hierarchical, raw), case_odds="design")
-    case = replace(CaseRow.of(training, np.array([2.0])), is_h1=True)
-    fast, plain = fast_model(training.form.prior, ("intercept", "score1")), pymc_model(training, case)
-    pm.set_data(terms_of(*framed_target(training, case))._asdict(), model=fast)
+
+def test_the_engines_density_and_a_traces_log_prior_are_the_graphs(solution):
+    if first_free(solution.regression.form):
+        pytest.skip("only PyMC evaluates a prior function")
+    near, thetas = solution.near, around(solution.near.gaussian)
+    expected, deviations = in_the_graph(solution, None, thetas), thetas - near.gaussian.mean
+    found = whole_likelihood(solution).at_draws(near.gaussian.mean, deviations)[:, 0] + near.penalty.log_density(thetas)
+    assert np.ptp(found - expected) < 1e-4  # The engine sums its rows in single precision.
+    trials = Likelihood.of(solution.basis, Observations.of(solution.regression))
+    priors = sum(
+        each.reshape(5, -1).sum(axis=1) for each in log_priors(solution, named_draws(solution, thetas)).values()
+    )
+    assert np.ptp(trials.at_draws(near.gaussian.mean, deviations)[:, 0] + priors - expected) < 1e-4
+
+
+@pytest.mark.parametrize("is_h1", [True, False])
+def test_the_whitened_density_is_the_graphs(solution, is_h1):
+    training, gaussian = solution.regression, solution.near.gaussian
+    case = replace(
+        CaseRow.of(training, 2 * training.trials.scores[7], training.placement.take(slice(7, 8))), is_h1=is_h1
+    )
+    origin, axes = whitened._frame(solution, gaussian)
+    likelihood = whole_likelihood(solution).with_rows(*whitened._case_rows(solution, case))
+    data, count = whitened.whitened_data(solution, likelihood, origin, axes), first_free(training.form)
+    function = (training.form.prior, tuple(coefficient_names(training.form.systems))) if count else ()
+    model = whitened.whitened_model(len(origin) - count + 2, "df" in data, *function)
+    pm.set_data(data, model=model)
+    evaluate, thetas = evaluator(model), around(gaussian)
     points = [
-        {"prior::width_log__": row[0], "prior::beta": row[1:]} for row in np.random.default_rng(2).normal(size=(6, 3))
+        {"whitened": np.append(x[count:], [0.3, -1])} | ({"prior::weights": x[:count]} if count else {})
+        for x in (thetas - origin) @ np.linalg.inv(axes)
     ]
-    functions = [
-        (model.compile_logp(mode="FAST_COMPILE"), model.compile_dlogp(mode="FAST_COMPILE")) for model in (fast, plain)
-    ]
-    values, slopes = ([[pair[k](point) for point in points] for pair in functions] for k in (0, 1))
-    assert np.ptp(np.subtract(*values)) < NODE_TOLERANCE
-    np.testing.assert_allclose(*slopes, atol=1e-5)
-
-
-@pytest.mark.parametrize("slope", [0.5, 3, 10, 40])
-@pytest.mark.parametrize("count", [7, 15, 47, 127])
-def test_chebyshev_error_is_within_its_bound(slope, count):
-    rng = np.random.default_rng(count)
-    # All the weight on one point is the worst case, since no errors cancel.
-    for points in (rng.uniform(-1, 1, 300), np.full(300, 0.013)):
-        weights = rng.uniform(0.1, 1, 300)
-        nodes, node_weights = chebyshev.weighted_nodes(points, weights, count)
-        shifts = np.linspace(-1.2, 1.2, 41)[:, None] * slope
-        errors = log_expit(shifts + slope * nodes) @ node_weights - log_expit(shifts + slope * points) @ weights
-        assert np.abs(errors).max() <= chebyshev.error_bound(count, slope, weights.sum()) + 1e-9
-
-
-def test_steep_slopes_keep_the_rows(regression):
-    assert chebyshev.nodes_needed(6, 1500, NODE_TOLERANCE) < chebyshev.nodes_needed(30, 1500, NODE_TOLERANCE)
-    assert chebyshev.nodes_needed(500, 1500, NODE_TOLERANCE) is None
-    assert framed_target(regression("strong_15_300", prior=Normal(30)), None)[2] is None
+    assert np.ptp([evaluate(point) for point in points] - in_the_graph(solution, case, thetas)) < 1e-6

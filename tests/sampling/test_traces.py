@@ -10,8 +10,7 @@ from scipy.special import expit
 
 import bayesfuse as bf
 from bayesfuse import progress
-from bayesfuse.engines.quadrature.target import NODE_TOLERANCE
-from bayesfuse.sampling import linear, sample, sample_augmented
+from bayesfuse.sampling import sample, sample_augmented, whitened
 
 
 def grid(first, second):
@@ -27,7 +26,7 @@ def test_trace_is_labelled_and_ready_for_arviz(table):
     assert list(summary.index) == ["beta[intercept]", "beta[face]", "beta[voice]", "beta[gait]"]
     medians = trace.posterior["beta"].median(["chain", "draw"]).values
     errors = az.mcse(trace, var_names=["beta"], method="median")["beta"].values
-    # The exact route's quantiles come from at least 4,000 effective nodes.
+    # The exact route's quantiles come from at least 4,000 effective draws.
     assert (np.abs(medians - weights["weight"]) < 4 * np.hypot(errors, 1.25 * summary["sd"].values / 4000**0.5)).all()
     assert az.loo(trace).p == pytest.approx(4, abs=1.5)
     assert (az.psense_summary(trace, var_names=["beta"])["prior"] < 0.05).all()
@@ -58,8 +57,8 @@ def test_plain_and_accelerated_draws_match_a_grid_under_class_weights(regression
         training, 2.0, betas[::3], stats.norm.logpdf(betas[::3], 0, 2).sum(axis=1), training.offsets[0]
     )
     h1, h2 = sample_augmented(training, [2.0], draws=20_000)
-    assert h1.attrs["likelihood"] == "chebyshev"
-    assert h1.attrs["log_likelihood_error_bound"] <= NODE_TOLERANCE
+    assert h1.attrs["likelihood"] == "compressed"
+    assert h1.attrs["log_likelihood_error"] <= 20_000**-0.5
     estimate = bf.bf1(h1, h2)
     assert abs(estimate.log10 - expected) < 4 * estimate.error
 
@@ -70,10 +69,11 @@ def test_plain_and_accelerated_draws_match_a_grid_under_class_weights(regression
         assert (abs(one[moment] - other[moment]) < 4 * np.hypot(one[f"mcse_{moment}"], other[f"mcse_{moment}"])).all()
 
 
-def test_draws_beyond_the_nodes_reach_are_made_again_from_the_rows(regression, monkeypatch):
-    monkeypatch.setattr(linear, "_REACH", -6.0)
+def test_a_compression_that_fails_at_the_draws_gives_way_to_the_rows(regression, monkeypatch):
     training = regression("paper_500_1000")
-    assert linear.framed_target(training, None)[2]
+    assert sample(training, draws=400).attrs["likelihood"] == "compressed"
+    # Two pilot draws that are all but equal pass any compression.
+    monkeypatch.setattr(whitened, "_pilot_draws", lambda gaussian: gaussian.mean + np.array([[0], [1e-9]]))
     assert sample(training, draws=400).attrs["likelihood"] == "rows"
 
 

@@ -71,7 +71,7 @@ def test_the_induced_prior_is_used_and_named():
 @pytest.mark.parametrize("dask", [None, "local"])
 def test_results_do_not_depend_on_the_workers(exact, dask, monkeypatch):
     # Broken in this process only, so the values must come from the workers.
-    monkeypatch.delattr("bayesfuse.studies.bayes_factors.replicate.Quadrature")
+    monkeypatch.delattr("bayesfuse.studies.bayes_factors.replicate.fit_line")
     assert run_study(SMALL, jobs=2, dask=dask).identical(exact)
 
 

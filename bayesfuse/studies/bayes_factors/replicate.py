@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayesfuse import sampling
+from bayesfuse.engines.fit import fit_line
 from bayesfuse.engines.plugin import plugin_fits
-from bayesfuse.engines.quadrature.posterior import Quadrature
 from bayesfuse.logs import LN10
 from bayesfuse.spec import Spec
 from bayesfuse.spec.gaussian import bf_true
@@ -30,7 +30,7 @@ def evaluate(study: Study, replicate: Replicate) -> tuple[Replicate, Values]:
     }
     if study.prior == "normal":
         form = regression.form
-        llr, error = Quadrature(regression).llr(case, form.strata.place(None, 1), form.log_case_odds("design"))
+        llr, error = fit_line(regression).llr(case, form.strata.place(None, 1), form.log_case_odds("design"))
         values |= {"log10_bf_exact": llr[0] / LN10, "log10_bf_exact_error": error[0] / LN10}
     if study.sampler == "pymc":
         values |= _from_draws(study, regression, replicate.case)

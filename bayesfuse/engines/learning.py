@@ -1,0 +1,151 @@
+"""From a regression to its basis, its prior and its Gaussian. The data choose the scale of each block of the prior."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayesfuse.arrays import Floats
+from bayesfuse.engines.approximation import ROUGH, Approximation
+from bayesfuse.engines.compression import can_merge, merged
+from bayesfuse.engines.design import Rows
+from bayesfuse.engines.likelihood import Likelihood, Observations, derivatives
+from bayesfuse.errors import InputError
+from bayesfuse.numerics.threads import one_blas_thread
+from bayesfuse.progress import progress
+from bayesfuse.spec.basis import Basis
+from bayesfuse.spec.blocks import Block, joint_direction, other_blocks, slope_rows, weight_blocks, whole_basis
+from bayesfuse.spec.form import Form
+from bayesfuse.spec.penalty import Penalty
+from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.limits import MAX_COEFFICIENTS
+
+_ROUNDS = 3  # of MacKay's update
+_BINS = 8  # in each segment of one system's spline. Finer ones move a value by under 0.001.
+_BOUNDED_TOLERANCE, _LINE_TOLERANCE = 0.02, 0.002  # of the last Gaussian, in sds
+_CLEAR, _TURN = 2.0, 3.0  # sds: of a weight that has a clear direction, and of a segment that slopes against it
+_MANY_ROWS, _MOST_PILOT_ROWS = 50_000, 64_000  # With many rows, a pilot takes a quarter of them, or this many.
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`made_up` are the rows of the prior that say which way a curve slopes. `near` has them after the trials."""
+
+    regression: Regression
+    basis: Basis
+    made_up: tuple[Rows, ...]
+    near: Approximation
+
+
+def solve(regression: Regression) -> Solution:
+    """Of a regression that has some system. It takes no seed: nothing here is random."""
+    form, observed = regression.form, Observations.of(regression)
+    with one_blas_thread(), progress("Fitting", 2 * _ROUNDS + 3) as advance:
+        if form.bounded and can_merge(form) and not form.splines[0].is_straight:
+            observed = merged(observed, form, _BINS)
+        # First the weights alone, to learn how much each system matters. That is the whole of the paper's model.
+        basis = Basis(tuple(spline.without_bends() for spline in form.splines))
+        likelihood = Likelihood.of(basis, observed)
+        if form.learns_weights and len(form.systems) > 1:
+            basis, likelihood = _with_joint_weight(basis, likelihood, regression)
+        near = _learn(form, likelihood, _pilot(basis, observed, None), weight_blocks(form, basis), np.empty(0), advance)
+        if not form.bounded:
+            return Solution(regression, basis, (), near.settled(_LINE_TOLERANCE))
+
+        to_weights = basis.to_beta[1:]
+        weights, sds = to_weights @ near.gaussian.mean, np.linalg.norm(near.gaussian.root @ to_weights.T, axis=0)
+        sizes = np.hypot(weights, sds)
+        _refuse_too_large(basis := whole_basis(form, basis.joint, sizes))
+        blocks = [*weight_blocks(form, basis), *other_blocks(basis, sizes)]
+        likelihood, made_up = Likelihood.of(basis, observed), list[Rows]()
+        near = _learn(form, likelihood, _pilot(basis, observed, near), blocks, near.gaussian.mean, advance)
+        if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
+            slopes = Rows.whole(slope_rows(basis, np.copysign(sizes[0], weights[0])))
+            if (
+                slopes.margins(near.gaussian.mean) > -_TURN * np.sqrt(slopes.variances(near.gaussian.covariance))
+            ).all():
+                near, made_up = near.with_rows(slopes), [slopes]
+        return Solution(regression, basis, tuple(made_up), near.settled(_BOUNDED_TOLERANCE))
+
+
+def _learn(
+    form: Form,
+    likelihood: Likelihood,
+    pilot: Likelihood | None,
+    blocks: list[Block],
+    start: Floats,
+    advance: Callable[[int], None],
+) -> Approximation:
+    """Learn the blocks' sds by the evidence updates of MacKay (1992), "Bayesian interpolation".
+
+    Each update sets a block's variance to its coefficients' sum of squares, over the number of them that the data
+    determine. The typical sd counts as `firmness` more such coefficients. `start` has the first coefficients' values.
+    """
+    group, relative = np.empty(likelihood.size, np.int64), np.empty(likelihood.size)
+    for number, block in enumerate(blocks):
+        group[block.columns], relative[block.columns] = number, block.scales
+    typical, firmness = np.array([(block.typical, block.firmness) for block in blocks]).T
+    sds, penalty = typical, Penalty.build(form, typical[group] * relative)
+
+    start = np.pad(start, (0, likelihood.size - len(start)))
+    near = Approximation.of(likelihood, penalty, start, pilot)
+    advance(1)
+    for _ in range(_ROUNDS if np.isfinite(firmness).any() else 0):
+        squares = np.bincount(group, penalty.residuals(near.gaussian.mean) ** 2) * sds**2
+        determined = np.bincount(group, 1 - near.gaussian.covariance.diagonal() / penalty.scales**2).clip(0)
+        sds = np.sqrt((squares / firmness + typical**2) / (determined / firmness + 1))
+        penalty = replace(penalty, scales=sds[group] * relative)
+        near = replace(near, penalty=penalty).settled(ROUGH)
+        advance(1)
+    return near
+
+
+def _with_joint_weight(basis: Basis, likelihood: Likelihood, regression: Regression) -> tuple[Basis, Likelihood]:
+    """Those of the weights alone, with the joint weight's column added. The columns that are at hand give it."""
+    n1, n2 = regression.trials.counts
+
+    def class_moments(rows: Rows) -> tuple[Rows, Floats, Floats]:
+        shares = np.where(rows.matrix[0] > 0, 0.5 / n1, 0.5 / n2)
+        return rows, *rows.moments(shares, shares)
+
+    # The rows of H2 are negated, so their plain mean is half the gap between the classes.
+    _, half_gap, moments = likelihood.expansion(np.zeros(basis.size), likelihood.each(class_moments))
+    covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+    basis = replace(basis, joint=joint_direction(2 * half_gap[1:], covariance, regression.form.counts.sum(axis=0)))
+
+    def widened(part: Callable[[], Rows]) -> Rows:
+        rows = part()
+        matrix = np.vstack([rows.matrix, basis.joint @ rows.matrix[1:]])
+        return replace(rows, columns=np.arange(basis.size), matrix=matrix)
+
+    return basis, Likelihood(basis.size, [partial(widened, part) for part in likelihood.parts], likelihood.count)
+
+
+def _pilot(basis: Basis, observed: Observations, first: Approximation | None) -> Likelihood | None:
+    """A weighted sample of very many rows, whose mode lies near that of all. None if there are few rows anyway.
+
+    Rows are taken in proportion to how much they surprise the `first` fit, or their class ratio: the local
+    case-control sampling of Fithian and Hastie (2014). They are evenly spaced, so no seed is needed.
+    """
+    if (count := len(observed.is_h1)) <= _MANY_ROWS:
+        return None
+    if first is None:
+        margins = np.where(observed.is_h1, observed.offsets, -observed.offsets)
+    else:
+        (margins,) = first.likelihood.by_row(lambda rows: (rows.margins(first.gaussian.mean),))
+    surprises = derivatives(margins)[0]
+    # Some are taken regardless, so that no row has a great weight where the first fit was wrong.
+    chances = np.minimum(min(count / 4, _MOST_PILOT_ROWS) * (0.8 * surprises / surprises.sum() + 0.2 / count), 1)
+    rows = np.flatnonzero(np.diff(np.floor(chances.cumsum()), prepend=0))
+    scores, is_h1, offsets = observed.scores[rows], observed.is_h1[rows], observed.offsets[rows]
+    weights = observed.weights[rows] / chances[rows]
+    return Likelihood.of(basis, Observations(scores, observed.placement.take(rows), is_h1, offsets, weights))
+
+
+def _refuse_too_large(basis: Basis) -> None:
+    if basis.size > MAX_COEFFICIENTS:
+        raise InputError(
+            f"{len(basis.splines)} systems under these conditions and quality measures take {basis.size:,} "
+            f"coefficients, and the limit is {MAX_COEFFICIENTS:,}. Merge some categories, or use fewer systems."
+        )

@@ -1,0 +1,184 @@
+"""The posterior of the coefficients, and from it each case's Bayes factor: BF = (E[ζ] / E[1 − ζ]) / r.
+
+A case takes the closed form if that is accurate enough, and otherwise as many draws as it needs. Which it gets
+depends on that case and the training trials alone.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.engines.closed_form import ClosedForm
+from bayesfuse.engines.compression import can_merge
+from bayesfuse.engines.design import Rows, pieces
+from bayesfuse.engines.table import Table
+from bayesfuse.engines.tails import LINE_REQUIRED, Tails
+from bayesfuse.engines.weighted import Draws, Estimate, refine
+from bayesfuse.logs import LN10
+from bayesfuse.numerics.threads import map_threads, one_blas_thread, slices
+from bayesfuse.progress import progress
+from bayesfuse.spec.basis import Basis
+from bayesfuse.spec.bound import bounded_llr, unbounded_log_odds
+from bayesfuse.spec.form import Form
+from bayesfuse.spec.strata import Placement
+
+# The stated error is three standard errors. A case takes more draws until four fit within the promise.
+STATED, REQUIRED = 3.0, 4.0
+_CLOSED_FORM_SHARE = 0.5  # of the promised error, within which the closed form's must lie
+_FEW_DRAWS = 50  # A mean that rests on fewer effective draws may have missed a tail.
+_NORMAL_FOR_QUANTILES = 0.01  # a non-normality below which the Gaussian gives them
+_QUANTILE_DRAWS = 8000  # effective ones, where there are so many. They fix a 5% point to about 0.025 posterior sds.
+
+
+class Promise(NamedTuple):
+    """The numerical error that a value should not exceed: so much in log10, or this share of the value."""
+
+    log10: float = 0.05
+    share: float = 0.03
+
+    def of(self, llr: Floats) -> Floats:
+        return np.maximum(self.log10 * LN10, self.share * np.abs(llr))
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """`stages` are weighted draws. Those of a Markov chain or an older file have no closed form beside them.
+
+    The `scores` of its methods are (m, d), transformed and complete, and all lie in some cell.
+    """
+
+    form: Form
+    basis: Basis
+    stages: Iterable[Draws]
+    closed_form: ClosedForm | None = None
+    tails: Tails | None = None
+    promise: Promise = field(default_factory=Promise)
+    _tables: dict[bytes, Table] = field(default_factory=dict, init=False)
+
+    def llr(self, scores: Floats, placement: Placement, log_case_odds: Floats) -> Floats:
+        """(2, m): each case's natural-log Bayes factor, and an amount that its numerical error seldom exceeds.
+
+        `log_case_odds` has a value for each cell.
+        """
+        value = partial(self._value, offsets=unbounded_log_odds(log_case_odds, self.form.rates))
+        if self.basis.is_straight or not can_merge(self.form):
+            return value(scores, placement)
+        if (key := log_case_odds.tobytes()) not in self._tables:
+            self._tables[key] = Table(self.form)
+        return self._tables[key].look_up(scores, placement.cells, value)
+
+    def ratio_quantiles(self, scores: Floats, placement: Placement, probabilities: Sequence[float]) -> Floats:
+        """(m, probabilities): quantiles of each case's natural-log likelihood ratio g, without the bound."""
+        found = np.empty((len(scores), len(probabilities)))
+        for cases in pieces(self.basis, placement.cells):
+            found[cases] = self._quantiles(Rows.of(self.basis, scores[cases], placement.take(cases)), probabilities)
+        return found
+
+    def coefficient_quantiles(self, matrix: Floats, probabilities: Sequence[float]) -> Floats:
+        """(entries, probabilities): quantiles of each entry of matrix @ β, the intercept and the weights."""
+        return self._quantiles(Rows.whole((matrix @ self.basis.to_beta).T), probabilities)
+
+    def drawn(self) -> "Posterior":
+        """The same with all its draws made, so that it holds no trial and can be saved."""
+        with one_blas_thread():
+            return replace(self, stages=tuple(self.stages))
+
+    def _value(self, scores: Floats, placement: Placement, offsets: Floats) -> Floats:
+        found, parts = np.full((2, len(scores)), np.inf), pieces(self.basis, placement.cells)
+
+        def rows_of(cases: Ints | slice) -> tuple[Rows, Floats]:
+            rows, cell = Rows.of(self.basis, scores[cases], own := placement.take(cases)), own.cells[0]
+            return replace(rows, offsets=rows.offsets + offsets[cell]), self.form.rates[cell]
+
+        def from_closed_form(cases: Ints | slice) -> None:
+            assert self.closed_form is not None
+            rows, rates = rows_of(cases)
+            log_odds, error = self.closed_form.log_odds(rows)
+            found[:, cases] = within_bound(log_odds - rows.offsets, error, rates)
+
+        with one_blas_thread(), progress("Valuing cases", len(scores)) as advance:
+            pending = np.arange(len(scores))
+            if not self._takes_every_draw:
+                map_threads(from_closed_form, parts, 20 * len(scores) * self.basis.size)
+                pending = np.flatnonzero(~(found[1] < _CLOSED_FORM_SHARE * self.promise.of(found[0])))
+                advance(len(scores) - len(pending))
+            for part in pieces(self.basis, placement.cells[pending]):
+                cases = pending[part]
+                found[:, cases] = self._from_draws(*rows_of(cases), found[0, cases])
+                advance(len(cases))
+        return found
+
+    @property
+    def _takes_every_draw(self) -> bool:
+        """One curve's values all come from the same draws, so that they are as smooth in the score as the model."""
+        return self.closed_form is None or (
+            len(self.basis.splines) == 1 and not self.form.strata.factors.size and self.form.bounded
+        )
+
+    def _from_draws(self, rows: Rows, rates: Floats, guesses: Floats) -> tuple[Floats, Floats]:
+        """`guesses` are the closed form's values."""
+        centre = self.closed_form.gaussian.mean if self.closed_form else next(iter(self.stages)).centre
+        signs = np.where(rows.margins(centre) > 0, -1.0, 1.0)
+
+        def llr_of(cases: Ints | slice, log_odds: Floats, error: Floats) -> tuple[Floats, Floats]:
+            return within_bound(signs[cases] * log_odds - rows.offsets[cases], STATED * error, rates)
+
+        def allowed(cases: Ints, log_odds: Floats) -> Floats:
+            return self.promise.of(signs[cases] * log_odds - rows.offsets[cases]) / LINE_REQUIRED
+
+        def go_on(cases: Ints, found: Estimate) -> Bools:
+            value, error = llr_of(cases, found.log_odds, found.error)
+            # Draws that have missed a tail show no error. The Gaussian has that tail, so the two would then differ.
+            doubt = np.where(found.effective < _FEW_DRAWS, np.abs(value - guesses[cases]), 0)
+            return (error * REQUIRED / STATED + doubt > self.promise.of(value)) | self._takes_every_draw
+
+        if self.tails is not None:
+            return llr_of(slice(None), *self.tails.log_odds(rows.signed(signs), allowed))
+        found = refine(self.stages, rows.signed(signs), go_on)
+        log_odds, error = found[:2] if self.form.bounded else modest(found)
+        if self.closed_form:
+            error = error + self.closed_form.folding_error(log_odds) / STATED
+        return llr_of(slice(None), log_odds, error)
+
+    def _quantiles(self, rows: Rows, probabilities: Sequence[float]) -> Floats:
+        if self.closed_form and self.closed_form.non_normality < _NORMAL_FOR_QUANTILES:
+            gaussian, normal = self.closed_form.gaussian, [NormalDist().inv_cdf(each) for each in probabilities]
+            sds = np.sqrt(rows.variances(gaussian.covariance))
+            return rows.margins(gaussian.mean)[:, None] + np.outer(sds, normal)
+        with one_blas_thread():
+            stages, sums = [], None
+            for draws in self.tails.band(0) if self.tails else self.stages:
+                stages.append(draws)
+                if (sums := draws.total.plus(sums)).summary()[2] >= _QUANTILE_DRAWS:
+                    break
+            logs = np.concatenate([draws.log_weights.ravel() for draws in stages])
+            quantiles = partial(np.quantile, q=probabilities, axis=1, weights=np.exp(logs - logs.max()))
+            some = map(rows.take, slices(len(rows), 256))
+            parts = (np.hstack([draws.margins(own).reshape(len(own), -1) for draws in stages]) for own in some)
+            return np.vstack([quantiles(margins, method="inverted_cdf").T for margins in parts])
+
+
+def within_bound(llr: Floats, error: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    """A Bayes factor of the unbounded ratio and its error, as those of the bounded ratio."""
+    if not rates.any():
+        return llr, error
+    # The bound flattens toward its ends, so the error is largest on the side of the weaker evidence.
+    value = bounded_llr(llr, rates)
+    return value, np.abs(value - bounded_llr(llr - np.copysign(error, llr - np.log(rates[0] / rates[1]) / 2), rates))
+
+
+def modest(found: Estimate) -> tuple[Floats, Floats]:
+    """Log odds and their standard errors, for an unbounded ratio whose draws cannot be placed in a tail.
+
+    Draws that miss a tail overstate. Where a mean rests on a few, one more at each far end stands for what they
+    may have missed, and the error takes in the difference.
+    """
+    mean = 1 / (1 + np.exp(-found.log_odds.clip(-700)))
+    padded = np.log((found.count * mean + 1) / (found.count * (1 - mean) + 1))
+    log_odds = np.where(found.effective < _FEW_DRAWS, padded, found.log_odds)
+    return log_odds, found.error + np.abs(log_odds - found.log_odds) / STATED

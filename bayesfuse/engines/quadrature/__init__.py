@@ -1,1 +1,0 @@
-"""The engine of the linear shape: numerical integration over its coefficients."""

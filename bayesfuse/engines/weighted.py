@@ -1,0 +1,183 @@
+"""Weighted draws that stand for a posterior, and the mean of a sigmoid over them, with its Monte Carlo error."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.engines.design import Rows
+from bayesfuse.numerics.threads import map_threads, slices
+
+# Draws come in independent batches, whose spread gives the standard error. Sixteen give that to about a fifth.
+BATCHES = 16
+_TERMS_AT_ONCE, _LEAST_CASES = 2**16, 32  # cases × draws, which stay in the processor's cache
+_FAINT = -30  # A sum whose log is below this may have lost terms, or their squares, to underflow.
+
+
+class Sums(NamedTuple):
+    """Of some terms over `count` draws, as logs: their sum in each of the (…, BATCHES), and their sum of squares."""
+
+    batches: Floats
+    squares: Floats
+    count: int
+
+    @classmethod
+    def of(cls, terms: Floats) -> Self:
+        """Of (…, sides, draws) terms, which it overwrites."""
+        *rows, sides, draws = terms.shape
+        batches = terms.reshape(*rows, sides, BATCHES, -1).sum(axis=-1).sum(axis=-2, dtype=float)
+        squares = np.square(terms, out=terms).sum(axis=-1).sum(axis=-1, dtype=float)
+        with np.errstate(divide="ignore"):
+            return cls(np.log(batches), np.log(squares), sides * draws)
+
+    @classmethod
+    def of_logs(cls, logs: Floats) -> "Sums":
+        """From the logs of terms, which may be far below the least float."""
+        top = logs.max(axis=(-2, -1))
+        return cls.of(np.exp(logs - top[..., None, None])).shifted(top)
+
+    def plus(self, other: "Sums | None") -> "Sums":
+        if other is None:
+            return self
+        return Sums(*map(np.logaddexp, self[:2], other[:2]), self.count + other.count)  # type: ignore[call-arg]
+
+    def shifted(self, log_factor: Floats) -> "Sums":
+        return Sums(self.batches + log_factor[..., None], self.squares + 2 * log_factor, self.count)
+
+    def summary(self) -> tuple[Floats, Floats, Floats]:
+        """The log of the terms' mean, each batch's mean as a ratio to that, and the effective number of terms."""
+        top = self.batches.max(axis=-1, keepdims=True)
+        sums = np.exp(self.batches - top)
+        log_total = np.log(total := sums.sum(axis=-1)) + top[..., 0]
+        return log_total - np.log(self.count), BATCHES * sums / total[..., None], np.exp(2 * log_total - self.squares)
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The coefficients `centre` + `deviations`, which are (draws, size), batch after batch.
+
+    A draw's importance weight is the unnormalised posterior density over that of the proposal. `log_weights` is
+    (sides, draws). A second side stands for the antithetic draws, `centre` − `deviations`, which cost half as much.
+    """
+
+    centre: Floats
+    deviations: Floats
+    log_weights: Floats
+
+    @classmethod
+    def of_chains(cls, thetas: Floats) -> Self:
+        """From a Markov chain's draws, in order. Long runs of them serve as batches (the method of batch means)."""
+        centre = thetas.mean(axis=0)
+        return cls(centre, (thetas - centre).astype(np.float32), np.zeros((1, len(thetas))))
+
+    @cached_property
+    def total(self) -> Sums:
+        """Of the weights alone."""
+        return Sums.of_logs(self.log_weights)
+
+    def margins(self, rows: Rows) -> Floats:
+        """(rows, sides, draws)."""
+        changes = rows.matrix.T @ self.deviations[:, rows.square[1]].T
+        return on_each_side(rows.margins(self.centre)[:, None], changes, len(self.log_weights))
+
+    def sigmoid_sums(self, rows: Rows) -> Sums:
+        """Of weight × sigmoid(margin) for each row.
+
+        Margins are taken in double precision, so that the rounding of BLAS, which depends on the other rows, is lost
+        when they are cut to single, whose exponential is four times as quick.
+        """
+        deviations, means = self.deviations[:, rows.square[1]].astype(float, copy=False), rows.margins(self.centre)
+        log_weights = self.log_weights - (top := self.log_weights.max())
+        weights = np.exp(log_weights).astype(np.float32)
+
+        def of_some(some: slice) -> Sums:
+            changes = (rows.matrix[:, some].T @ deviations.T).astype(np.float32)
+            return sigmoid_sums(
+                on_each_side(means[some, None].astype(np.float32), changes, len(weights)), weights, log_weights
+            )
+
+        cases = slices(len(rows), max(_TERMS_AT_ONCE // log_weights.size, _LEAST_CASES))
+        batches, squares, _ = zip(*map_threads(of_some, cases, 10 * len(rows) * log_weights.size), strict=True)
+        return Sums(np.concatenate(batches), np.concatenate(squares), log_weights.size).shifted(top)
+
+
+def by_batch(sets: Sequence[Floats]) -> Floats:
+    """Join sets of draws along their first axis, keeping each batch's together."""
+    batches = [each.reshape(BATCHES, len(each) // BATCHES, *each.shape[1:]) for each in sets]
+    return np.concatenate(batches, axis=1).reshape(-1, *sets[0].shape[1:])
+
+
+def on_each_side(centre: Floats, changes: Floats, sides: int) -> Floats:
+    """(rows, sides, columns): the centre plus the (rows, columns) changes, and on a second side minus them."""
+    both = np.empty((len(changes), sides, changes.shape[1]), np.result_type(centre, changes))
+    for side, combine in enumerate((np.add, np.subtract)[:sides]):
+        combine(centre, changes, out=both[:, side])
+    return both
+
+
+def sigmoid_sums(margins: Floats, weights: Floats, log_weights: Floats) -> Sums:
+    """From (rows, sides, draws) margins. The largest weight is 1."""
+    with np.errstate(over="ignore"):
+        terms = np.exp(-margins)
+    terms += 1
+    sums = Sums.of(np.divide(weights, terms, out=terms))
+    if (faint := sums.batches.max(axis=1) < _FAINT).any():
+        sums.batches[faint], sums.squares[faint], _ = Sums.of_logs(log_weights - np.logaddexp(0, -margins[faint]))
+    return sums
+
+
+class Total(NamedTuple):
+    """The log of the mean weight, which is the marginal likelihood, and its standard error."""
+
+    log: float
+    error: float
+
+
+class Estimate(NamedTuple):
+    """For some rows: ln(m / (1 − m)), where m is the posterior mean of the sigmoid of the margin.
+
+    With it come its standard `error`, and the `effective` number of the `count` draws that carry the mean.
+    """
+
+    log_odds: Floats
+    error: Floats
+    effective: Floats
+    count: int
+
+    @classmethod
+    def of(cls, terms: Sums, weights: Sums | Total) -> Self:
+        """The weights' own sums make it self-normalised. A `Total` from other draws serves for draws in a tail."""
+        log_mean, ratios, effective = terms.summary()
+        if isinstance(weights, Total):
+            log_mean, error = log_mean - weights.log, np.hypot(standard_error(ratios), weights.error)
+        else:
+            log_total, shared, _ = weights.summary()
+            log_mean, error = log_mean - log_total, standard_error(ratios - shared)
+        rest = -np.expm1(np.minimum(log_mean, -1e-9))
+        return cls(log_mean - np.log(rest), error / rest, effective, terms.count)
+
+
+def standard_error(ratios: Floats) -> Floats:
+    """Of the mean over batches, which lie along the last axis."""
+    return np.asarray(ratios.std(axis=-1, ddof=1) / np.sqrt(BATCHES))
+
+
+def refine(
+    stages: Iterable[Draws], rows: Rows, go_on: Callable[[Ints, Estimate], Bools], total: Total | None = None
+) -> Estimate:
+    """Add stage after stage of draws, each for the rows that `go_on` picks from those of the last.
+
+    The rows should be signed so that their mean is the smaller one: one minus a mean near 1 would have no digits left.
+    """
+    found, pending, terms, weights = np.empty((3, len(rows))), np.arange(len(rows)), None, None
+    for draws in stages:
+        terms, weights = draws.sigmoid_sums(rows.take(pending)).plus(terms), draws.total.plus(weights)
+        estimate = Estimate.of(terms, total or weights)
+        found[:, pending] = estimate[:3]
+        if not (more := go_on(pending, estimate)).any():
+            break
+        pending, terms = pending[more], Sums(terms.batches[more], terms.squares[more], terms.count)
+    return Estimate(found[0], found[1], found[2], estimate.count)

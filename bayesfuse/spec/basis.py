@@ -1,0 +1,147 @@
+"""The columns of the logistic regression: a row's log ratio is its columns times the coefficients.
+
+This is a generalised additive model (Hastie and Tibshirani 1986). The paper's model is the same with only the
+intercept and the standardised scores. The *common* columns are these terms, in order:
+
+    intercept      1
+    weights        each system's typical curve T
+    joint_weight   the systems' T summed in one direction, so that they can share their strength
+    bends          each system's bends
+    atoms          1 where a score is one of its system's atoms
+    interactions   tanh T_i × tanh T_j, for some pairs of systems
+
+Each effect of a condition or a quality measure then repeats the `varying` ones, times the row's share in it.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.spec.splines import Spline, temper
+from bayesfuse.spec.strata import Strata
+
+INTERCEPT, WEIGHTS, JOINT, BENDS, ATOMS = "intercept", "weights", "joint_weight", "bends", "atoms"
+INTERACTIONS, EFFECTS = "interactions", "effects"
+_FARTHEST = 1e20  # sds from the training scores, beyond which only a case's direction matters to a line
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`joint` is the (d,) direction of the joint weight, or empty. `pairs` is (2, k): the systems that interact."""
+
+    splines: tuple[Spline, ...]
+    joint: Floats = field(default_factory=lambda: np.empty(0))
+    pairs: Ints = field(default_factory=lambda: np.empty((2, 0), dtype=np.int64))
+    varying: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    strata: Strata = field(default_factory=Strata)
+
+    @property
+    def is_straight(self) -> bool:
+        return self.splines[0].is_straight
+
+    @cached_property
+    def bend_owners(self) -> Ints:
+        """The system of each bend."""
+        return np.arange(len(self.splines)).repeat([len(spline.rises) - 1 for spline in self.splines])
+
+    @cached_property
+    def bend_orders(self) -> Ints:
+        """Each bend's place among those of its system, the broadest being 0."""
+        return np.concatenate([np.arange(len(spline.rises) - 1) for spline in self.splines])
+
+    @cached_property
+    def atom_owners(self) -> Ints:
+        return np.arange(len(self.splines)).repeat([len(spline.atoms) for spline in self.splines])
+
+    @cached_property
+    def terms(self) -> dict[str, Ints]:
+        """The columns of each term. Those of the effects are (effects, varying)."""
+        sizes = {
+            INTERCEPT: 1,
+            WEIGHTS: len(self.splines),
+            JOINT: min(len(self.joint), 1),
+            BENDS: len(self.bend_owners),
+            ATOMS: len(self.atom_owners),
+            INTERACTIONS: self.pairs.shape[1],
+            EFFECTS: len(self.strata.factors) * len(self.varying),
+        }
+        ends = np.cumsum(list(sizes.values()))
+        terms = dict(zip(sizes, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+        return terms | {EFFECTS: terms[EFFECTS].reshape(len(self.strata.factors), len(self.varying))}
+
+    @cached_property
+    def size(self) -> int:
+        return sum(columns.size for columns in self.terms.values())
+
+    @cached_property
+    def to_beta(self) -> Floats:
+        """(d + 1, size): the matrix that gives the intercept and each system's whole weight from the coefficients."""
+        matrix = np.eye(len(self.splines) + 1, self.size)
+        if self.joint.size:
+            matrix[1:, self.terms[JOINT]] = self.joint[:, None]
+        return matrix
+
+    def columns_of(self, cell: int) -> Ints:
+        """The columns that can differ from 0 in this cell."""
+        effects = self.terms[EFFECTS]
+        return np.append(np.arange(self.size - effects.size), effects[self.strata.effects[cell]])
+
+    def matrix(self, scores: Floats, shares: Floats) -> Floats:
+        """(columns, rows): the `columns_of` their cell, for (rows, d) scores with these shares in its effects."""
+        common = self._standardised(scores) if self.is_straight else self.curved(scores)
+        if not self.varying.size:
+            return common
+        return np.vstack([common, *(share * common[self.varying] for share in shares.T)])
+
+    def curved(self, scores: Any, xp: Any = np) -> Any:
+        """(common columns, rows) of the curved shape. `xp` is NumPy, or PyTensor for the PyMC graph."""
+        (starts, ends, middles, slopes), (centres, widths) = self._segments, self._scales
+        scores = np.ascontiguousarray(scores.T) if xp is np else scores.T
+        ramps = xp.clip(temper(scores, centres, widths, xp)[:, None, :], starts, ends)
+        ramps -= middles
+        values = slopes @ ramps
+        typical = values[:, 0]
+        terms = [xp.ones_like(typical[:1]), typical]
+        if self.joint.size:
+            terms.append(self.joint[None] @ typical)
+        terms += [values[k, 1 : len(spline.rises)] for k, spline in enumerate(self.splines)]
+        if self.atom_owners.size:
+            own, atoms = scores[self.atom_owners], np.concatenate([spline.atoms for spline in self.splines])[:, None]
+            terms.append((own >= atoms) & (own <= atoms))  # In PyTensor, == does not compare elements.
+        if self.pairs.size:
+            systems, places = np.unique(self.pairs, return_inverse=True)
+            squashed = xp.tanh(typical[systems])
+            terms.append(squashed[places[0]] * squashed[places[1]])
+        return xp.concatenate(terms)
+
+    @cached_property
+    def _segments(self) -> tuple[Floats, ...]:
+        """All systems' splines side by side, padded with segments of no length, and shaped to broadcast over rows."""
+        columns, segments = np.max([spline.rises.shape for spline in self.splines], axis=0)
+        starts, ends = np.zeros((2, len(self.splines), segments, 1))
+        slopes = np.zeros((len(self.splines), columns, segments))
+        for k, spline in enumerate(self.splines):
+            own, count = spline.rises.shape
+            starts[k, :count, 0], ends[k, :count, 0] = spline.knots[:-1], spline.knots[1:]
+            slopes[k, :own, :count] = spline.rises / np.diff(spline.knots)
+        middles = np.array([spline.middle for spline in self.splines])[:, None, None]
+        return starts, ends, np.clip(middles, starts, ends), slopes
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """(2, centres, d, 1): the centres and the widths."""
+        return np.array([(spline.centres, spline.widths) for spline in self.splines]).transpose(1, 2, 0)[..., None]
+
+    def _standardised(self, scores: Floats) -> Floats:
+        (centre,), (scale,) = self._scales
+        matrix = np.ones((len(centre) + 1, len(scores)))
+        matrix[1:] = temper(scores.T, centre[None], scale[None])
+        if max(matrix.max(initial=0), -matrix.min(initial=0)) > _FARTHEST:
+            far = np.abs(matrix).max(axis=0) > _FARTHEST
+            direction = scores[far].T / 2 - centre / 2  # Halved and scaled in steps, so that nothing overflows.
+            direction = direction / np.abs(direction).max(axis=0) / scale
+            matrix[1:, far] = _FARTHEST * (direction / np.abs(direction).max(axis=0))
+        return matrix

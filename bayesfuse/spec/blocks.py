@@ -1,0 +1,103 @@
+"""Which terms a model has, and the prior on each block of their coefficients.
+
+A system's *size* is the root mean square of its weight in a first fit of the weights alone. The priors of its
+other terms are in proportion to that, so a useless system gets no bends.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.spec.basis import ATOMS, BENDS, EFFECTS, INTERACTIONS, INTERCEPT, JOINT, WEIGHTS, Basis
+from bayesfuse.spec.form import Form
+
+_INTERACTING = 5  # of the largest systems
+_VARYING_BENDS = 3  # of each system, which differ between conditions
+_CHANCE = 4.0  # of χ², below which a system is left out of the joint direction
+_SHARPNESS = 8.0  # A made-up row's log odds, where its segment has the typical slope.
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Coefficients whose prior sds are one sd times their `scales`.
+
+    That sd is learnt from the data, starting at `typical`, which counts for as much as `firmness` well-determined
+    coefficients would. With infinite firmness it stays as it is.
+    """
+
+    columns: Ints
+    scales: Floats | float
+    typical: float
+    firmness: float
+
+
+def weight_blocks(form: Form, basis: Basis) -> list[Block]:
+    """Of the intercept and the weights."""
+    terms, count, scale = basis.terms, len(form.systems), form.record_prior.scale
+    if not form.learns_weights:
+        return [Block(np.arange(count + 1), np.array(scale), 1.0, np.inf)]
+    assert isinstance(scale, float)
+    intercept = Block(terms[INTERCEPT], 1.0, scale, np.inf)
+    if count == 1:
+        return [intercept, Block(terms[WEIGHTS], 1.0, scale, 2)]
+    return [
+        intercept,
+        Block(terms[WEIGHTS], 1.0, 0.8 * scale / count**0.5, 2),
+        Block(terms[JOINT], 1.0, 1.2 * scale, 2),
+    ]
+
+
+def whole_basis(form: Form, joint: Floats, sizes: Floats) -> Basis:
+    """With every term, for systems of these sizes."""
+    basis = Basis(form.splines, joint, strata=form.strata)
+    if not basis.is_straight:
+        largest = np.sort(np.argsort(-sizes, stable=True)[:_INTERACTING])
+        basis = replace(basis, pairs=np.array(list(combinations(largest, 2)), dtype=np.int64).reshape(-1, 2).T)
+    if form.strata.factors.size:
+        broad = basis.terms[BENDS][basis.bend_orders < _VARYING_BENDS]
+        basis = replace(basis, varying=np.concatenate([basis.terms[INTERCEPT], basis.terms[WEIGHTS], broad]))
+    return basis
+
+
+def other_blocks(basis: Basis, sizes: Floats) -> list[Block]:
+    """Of all terms but the intercept and the weights."""
+    terms, count = basis.terms, len(sizes)
+    blocks = [
+        Block(terms[BENDS], sizes[basis.bend_owners], 0.8, 4),
+        Block(terms[ATOMS], sizes[basis.atom_owners], 0.2, 0.5),
+        Block(terms[INTERACTIONS], np.sqrt(sizes[basis.pairs].prod(axis=0)), 0.15, 1),
+    ]
+    for factor in np.unique(basis.strata.factors):
+        shifts, slopes, bends = np.split(terms[EFFECTS][basis.strata.factors == factor], [1, count + 1], axis=1)
+        blocks += [
+            Block(shifts, 1.0, 0.5, 0.5),
+            Block(slopes, sizes, 0.2, 0.5),
+            Block(bends, sizes[basis.bend_owners[basis.bend_orders < _VARYING_BENDS]], 0.15, 0.5),
+        ]
+    return [block for block in blocks if block.columns.size]
+
+
+def joint_direction(gap: Floats, covariance: Floats, counts: Floats) -> Floats:
+    """Naive Bayes weights of the typical curves, less those that chance explains, scaled to give a sum of sd 1.
+
+    `gap` is the difference between the classes' mean curves, and `counts` their effective numbers of trials.
+    """
+    weights = gap / np.maximum(1 - gap**2 / 4, 0.05)
+    chi_square = gap * weights / (1 / counts).sum()
+    # The best of d useless systems exceeds χ² by about 2 ln d.
+    weights *= np.maximum(1 - (_CHANCE + 2 * np.log(len(gap))) / np.maximum(chi_square, 1e-9), 0)
+    return np.asarray(weights / np.sqrt(max(weights @ covariance @ weights, 1e-18)))
+
+
+def slope_rows(basis: Basis, weight: float) -> Floats:
+    """(size, segments): for one system, made-up rows which say that each segment slopes the way of the whole.
+
+    They are the virtual observations of Riihimäki and Vehtari (2010), "Gaussian processes with monotonicity
+    information". `weight` is the system's size, with the sign of its direction.
+    """
+    rises = basis.splines[0].rises
+    rows = np.zeros((basis.size, rises.shape[1]))
+    rows[np.append(basis.terms[WEIGHTS], basis.terms[BENDS])] = _SHARPNESS / weight * rises / rises[0]
+    return rows
