@@ -14,9 +14,9 @@ from .sampling.estimates import Estimate as Estimate
 from .sampling.estimates import bf1 as bf1
 from .sampling.estimates import bf2 as bf2
 from .sampling.estimates import bf_from_training as bf_from_training
-from .sampling.induced import induced_prior as induced_prior
 from .spec.gaussian import bf_true as bf_true
 from .spec.gaussian import lr_true as lr_true
+from .spec.induced import induced_prior as induced_prior
 from .spec.priors import Normal as Normal
 from .spec.priors import PyMCPrior as PyMCPrior
 from .spec.priors import StudentT as StudentT

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+from bayesfuse.spec.curves import Curve
 from scipy.special import expit
 
 import bayesfuse as bf
 from bayesfuse.arrays import Floats
 from bayesfuse.logs import LN10
-from bayesfuse.spec.curves import Curve
 from bayesfuse.trials.outliers import credible_range
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row

@@ -26,7 +26,6 @@ def _log_ratios(shape: str, scores: Floats, is_h1: Bools, case: float) -> tuple[
     """The training trials' and the case's, as tensors of the model in hand."""
     import pymc as pm
     import pytensor.tensor as pt
-
     from bayesfuse.spec.curves import Curve
 
     beta, points = pm.Normal("beta", 0, 5, shape=2), np.append(scores, case)

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.approximation import Approximation
-from bayesfuse.engines.design import Rows
 from bayesfuse.engines.gaussian import Gaussian, log_mean_sigmoid
+from bayesfuse.spec.design import Rows
 
 _NARROW = 0.02  # a variance below which the first-order formula errs by under a tenth of its square
 
@@ -24,8 +24,7 @@ class ClosedForm:
 
     @classmethod
     def of(cls, near: Approximation) -> Self:
-        drift = near.compressed.drift(near.gaussian.mean)
-        return cls(near.gaussian, near.non_normality(), near.propagated.slack, drift)
+        return cls(near.gaussian, near.non_normality(), near.slack, near.compressed.drift(near.gaussian.mean))
 
     def log_odds(self, rows: Rows) -> tuple[Floats, Floats]:
         """ln(E[sigmoid] / E[1 − sigmoid]) of each row's margin, and an amount that its error seldom exceeds."""
@@ -44,4 +43,4 @@ class ClosedForm:
 
     def folding_error(self, log_odds: Floats) -> Floats:
         """Rows that have drifted from where they were folded scale all log odds by about the drift's square."""
-        return self.drift**2 * (1 + np.abs(log_odds))
+        return np.asarray(self.drift**2 * (1 + np.abs(log_odds)))

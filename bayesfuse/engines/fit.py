@@ -6,18 +6,18 @@ import numpy as np
 
 from bayesfuse.engines.closed_form import ClosedForm
 from bayesfuse.engines.gaussian import log_mean_sigmoid
-from bayesfuse.engines.importance import FIRST_STAGE, ImportanceSampler
+from bayesfuse.engines.importance import FIRST_STAGE, ImportanceSampler, Proposal
 from bayesfuse.engines.learning import Solution, solve
 from bayesfuse.engines.posterior import REQUIRED, Posterior, Promise
-from bayesfuse.engines.proposals import MultivariateT
-from bayesfuse.engines.tails import LINE_REQUIRED, Tails
-from bayesfuse.logs import LN10
+from bayesfuse.engines.tails import Tails
+from bayesfuse.engines.weighted import running_totals
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.spec.regression import Regression
 
 _LEAST_DRAWS, _MOST_DRAWS = 2**12, 2**17
 _MOST_NUMBERS = 2**24  # draws × coefficients, all of which a model file holds
 _QUICK_EFFECTIVE, _LEAST_EFFECTIVE = 500, 1000  # draws
+_LINE_REQUIRED = 5.0  # standard errors, within the promise
 _HARDEST = 0.99  # the quantile of the training trials' needs, as cases, that sets the number of draws
 
 
@@ -32,24 +32,23 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> Posterior |
     with one_blas_thread():
         solution = solve(regression)
         near, closed_form = solution.near, ClosedForm.of(solution.near)
-        proposal = MultivariateT.where_informed(near.gaussian, near.penalty, seed)
+        proposal = Proposal.where_informed(near.gaussian, near.penalty, seed)
         most = min(_MOST_DRAWS, _MOST_NUMBERS // solution.basis.size)
-        sampler, sums = ImportanceSampler(near.compressed.likelihood, near.penalty, proposal, most), None
-        for draws in sampler:
-            sums = draws.total.plus(sums)
+        sampler = ImportanceSampler(near.compressed, near.penalty, proposal, most)
+        for sums in running_totals(sampler):
             if (effective := float(sums.summary()[2])) >= (_QUICK_EFFECTIVE if quick else _LEAST_EFFECTIVE):
                 break
         else:
             return None
-    wanted = FIRST_STAGE if quick else max(_effective_draws_needed(solution) * sums.count / effective, _LEAST_DRAWS)
-    return Posterior(form, solution.basis, replace(sampler, most=np.clip(wanted, sums.count, most)), closed_form)
+    wanted = FIRST_STAGE if quick else max(_effective_draws_needed(solution) * sums.draws / effective, _LEAST_DRAWS)
+    return Posterior(form, solution.basis, replace(sampler, most=np.clip(wanted, sums.draws, most)), closed_form)
 
 
 def fit_line(regression: Regression) -> Posterior:
     """The paper's model. It promises more digits than the others, and makes draws only for cases that need them."""
     solution = solve(regression)
     promise = Promise(0.005, 0) if len(regression.form.systems) == 1 else Promise(0.02, 0.01)
-    tails = Tails(solution, promise.log10 * LN10 / LINE_REQUIRED)
+    tails = Tails(solution, lambda llr: promise.of(llr) / _LINE_REQUIRED)
     return Posterior(regression.form, solution.basis, (), ClosedForm.of(solution.near), tails, promise)
 
 
@@ -57,8 +56,8 @@ def _effective_draws_needed(solution: Solution) -> float:
     """For nearly all cases to meet the promise. A row's cavity shows what a new case like it would be worth."""
     near, rates = solution.near, solution.regression.form.rates.min(axis=0)
     # A row's entry in the intercept's column is its sign, which is 0 in a made-up row.
-    signs, offsets = near.compressed.likelihood.by_row(lambda rows: (rows.matrix[0], rows.offsets))
-    means, variances = near.propagated.cavities
+    signs, offsets = near.compressed.by_row(lambda rows: (rows.matrix[0], rows.offsets))
+    means, variances = near.sites.cavities(*near.compressed.marginals(near.gaussian))
     ratios = signs * (means - offsets)
     log_mean, slope, _ = log_mean_sigmoid(-np.abs(ratios), variances)
     # sigmoid² is sigmoid less its derivative, which gives the variance of the terms that draws would average.

@@ -1,19 +1,115 @@
-"""Importance sampling (Geweke 1989): draws from a proposal, weighted so that they follow the posterior."""
+"""Importance sampling (Geweke 1989): draws around a Gaussian, weighted so that they follow the posterior.
+
+They come from a Student t, whose tails are heavier than the posterior's, so that no weight can be very large.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from math import lgamma
+from typing import Self
 
 import numpy as np
+from scipy.special import gammaincinv, ndtri
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Floats, Reals
+from bayesfuse.engines.gaussian import Gaussian
 from bayesfuse.engines.likelihood import Likelihood
-from bayesfuse.engines.proposals import Mixture, MultivariateT
-from bayesfuse.engines.weighted import Draws, by_batch, on_each_side
+from bayesfuse.engines.weighted import BATCHES, Draws, by_batch, on_each_side
 from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.spec.penalty import Penalty
 
-FIRST_STAGE, _LARGEST_STAGE = 2**10, 2**16
-_DRAWS_AT_ONCE = 2**12
+FIRST_STAGE, _LARGEST_STAGE, _DRAWS_AT_ONCE = 2**10, 2**16, 2**12
+_INFORMED, _LEAST_DF = 0.6, 6  # The data inform a direction whose variance is below this share of its prior's.
+_INWARD = 0.7  # sds
+_ADAPTATIONS, _PILOT_DRAWS = 6, 2**13
+_SOBOL_BITS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A multivariate t with the centre and shape of a Gaussian. Draws come in antithetic pairs.
+
+    With `heavy`, an orthonormal (size, k) matrix in the Gaussian's whitened coordinates, only those directions have
+    the t's tails, and the draws are pseudo-random and in single precision. Without it they are quasi-random, which
+    gives far more digits in few dimensions.
+    """
+
+    shape: Gaussian
+    df: float
+    seed: int
+    heavy: Floats | None = None
+
+    @classmethod
+    def where_informed(cls, shape: Gaussian, penalty: Penalty, seed: int) -> Self:
+        """Other directions are nearly the prior's, and heavy tails in many dimensions would waste the draws."""
+        whitened = penalty.in_units(shape.root) / penalty.scales
+        whitened[:, penalty.heavy] = 0
+        shares, axes = np.linalg.eigh(whitened @ whitened.T)
+        heavy, inward = axes[:, shares < _INFORMED], penalty.means - shape.mean
+        # Strong evidence is decided where all coefficients are nearer the prior's mean. Moving the draws a little
+        # that way halves the number that the hardest cases need.
+        mean = shape.mean + inward * _INWARD / max(np.linalg.norm(np.linalg.solve(shape.root.T, inward)), 3)
+        return cls(Gaussian(mean, shape.root), min(max(_LEAST_DF, heavy.shape[1]), penalty.df), seed, heavy)
+
+    def draw(self, first: int, count: int) -> tuple[Floats, Floats]:
+        """The `count` draws that follow the `first`: their deviations, and (draws, sides) their log density."""
+        size, pairs, df = len(self.shape.mean), count // 2, self.df
+        steps: Reals
+        if self.heavy is None:
+            steps, heavy, normal = _quasi_random(size, df, self.seed, first // 2, pairs), size, 0.0
+            squares = (steps**2).sum(axis=1)
+        else:
+            rng, axes = np.random.Generator(np.random.SFC64([self.seed, first])), self.heavy.astype(np.float32)
+            steps, scales = rng.standard_normal((pairs, size), np.float32), df / rng.chisquare(df, pairs)
+            within, heavy = steps @ axes, axes.shape[1]
+            squares = (within**2).sum(axis=1)
+            normal, squares = np.einsum("ij,ij->i", steps, steps) - squares, squares * scales
+            # Stretching a subspace does not depend on which axes span it, which rounding could turn.
+            steps += (within * (np.sqrt(scales) - 1).astype(np.float32)[:, None]) @ axes.T
+        logs = lgamma((df + heavy) / 2) - lgamma(df / 2) - (heavy * np.log(df / 2) + size * np.log(2 * np.pi)) / 2
+        logs -= np.log(self.shape.root.diagonal()).sum() + (normal + (df + heavy) * np.log1p(squares / df)) / 2
+        return steps @ self.shape.root.astype(steps.dtype), np.column_stack([logs, logs])
+
+
+@dataclass(frozen=True, eq=False)
+class WarpedProposal:
+    """For a line under a Student t prior: a proposal in the arcsinh of the prior's residuals.
+
+    Such a prior leaves the posterior heavy tails along its axes, which no elliptical proposal covers. In the warped
+    coordinates those tails decay exponentially. `shape` only gives the centre from which draws are measured.
+    """
+
+    shape: Gaussian
+    warped: Proposal
+    penalty: Penalty
+
+    @classmethod
+    def adapted(cls, plain: Proposal, likelihood: Likelihood, penalty: Penalty) -> Self:
+        """It is moved in turn toward the moments of its own weighted draws (Cappé and others 2008)."""
+        residuals = penalty.residuals(plain.shape.mean)
+        root = penalty.in_units(plain.shape.root) / penalty.scales / np.hypot(1, residuals)
+        mean, covariance = np.arcsinh(residuals), root.T @ root
+        for number in range(_ADAPTATIONS):
+            shape = Gaussian.of_quadratic(mean, np.zeros(len(mean)), np.linalg.inv(covariance))
+            proposal = cls(plain.shape, replace(plain, shape=shape), penalty)
+            pilot = ImportanceSampler(likelihood, penalty, proposal, 0).draw(
+                2**24 + number * _PILOT_DRAWS, _PILOT_DRAWS
+            )
+            # Truncating the weights steadies the moments, and keeping some of the last covariance keeps it definite.
+            weights = np.exp(np.minimum(pilot.log_weights[0] - np.quantile(pilot.log_weights, 0.995), 0))
+            warped = np.arcsinh(penalty.residuals(pilot.centre + pilot.deviations))
+            mean = np.average(warped, axis=0, weights=weights)
+            covariance = 0.2 * covariance + 0.8 * np.cov(warped.T, aweights=weights, ddof=0)
+        return proposal
+
+    def draw(self, first: int, count: int) -> tuple[Floats, Floats]:
+        """The pairs are no longer symmetric about the centre, so all draws are on one side."""
+        penalty, (steps, logs) = self.penalty, self.warped.draw(first, count)
+        warped = (self.warped.shape.mean + by_batch([steps, -steps])).clip(-40, 40)  # far beyond any weight that counts
+        thetas = np.linalg.solve(penalty.units, (penalty.means + penalty.scales * np.sinh(warped)).T).T
+        jacobians = np.linalg.slogdet(penalty.units)[1] - np.log(penalty.scales * np.cosh(warped)).sum(axis=1)
+        return thetas - self.shape.mean, (by_batch(list(logs.T)) + jacobians)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +121,7 @@ class ImportanceSampler:
 
     likelihood: Likelihood
     penalty: Penalty
-    proposal: MultivariateT | Mixture
+    proposal: Proposal | WarpedProposal
     most: float
     kept: float = np.inf
     stages: dict[int, Draws] = field(default_factory=dict)
@@ -42,10 +138,9 @@ class ImportanceSampler:
 
     def draw(self, first: int, count: int) -> Draws:
         """The `count` draws that follow the `first`."""
-        work = 5 * count * (self.likelihood.count + 5 * self.likelihood.size)
-        size = min(count, _DRAWS_AT_ONCE)
+        size, work = min(count, _DRAWS_AT_ONCE), 5 * count * (self.likelihood.count + 5 * self.likelihood.size)
         blocks = map_threads(lambda start: self._block(start, size), range(first, first + count, size), work)
-        deviations, log_weights = (by_batch(each) for each in zip(*blocks, strict=True))
+        deviations, log_weights = map(by_batch, zip(*blocks, strict=True))
         return Draws(self.proposal.shape.mean, deviations, np.ascontiguousarray(log_weights.T))
 
     def _block(self, first: int, count: int) -> tuple[Floats, Floats]:
@@ -56,7 +151,20 @@ class ImportanceSampler:
             log_prior = self.penalty.log_density(on_each_side(centre.astype(own.dtype), own, sides))
             return self.likelihood.at_draws(centre, own, sides) + log_prior
 
-        # In parts, so that a first stage on very many rows is still shared between cores.
-        parts = slices(len(deviations), count // 4)
-        logs = map_threads(log_posterior, parts, 5 * count * self.likelihood.count)
+        # In parts, so that a first stage on very many rows is still shared between the cores.
+        logs = map_threads(log_posterior, slices(len(deviations), count // 4), 5 * count * self.likelihood.count)
         return deviations, np.concatenate(logs) - log_proposal
+
+
+@lru_cache(maxsize=48)
+def _quasi_random(size: int, df: float, seed: int, first: int, count: int) -> Floats:
+    """Points of a standard multivariate t, from Sobol points with a random digital shift for each batch."""
+    from scipy.stats.qmc import Sobol  # scipy.stats is slow to import, and the default model never comes here.
+
+    rng = np.random.default_rng(seed)
+    shifts, sobol = rng.integers(2**_SOBOL_BITS, size=(BATCHES, 1, size + 1)), Sobol(size + 1, rng=rng)
+    if first:
+        sobol.fast_forward(first // BATCHES)
+    digits = (sobol.random(count // BATCHES) * 2**_SOBOL_BITS).astype(np.int64) ^ shifts
+    unit = (digits.reshape(count, -1) + 0.5) / 2**_SOBOL_BITS
+    return np.asarray(ndtri(unit[:, 1:]) * np.sqrt(df / 2 / gammaincinv(df / 2, unit[:, :1])))

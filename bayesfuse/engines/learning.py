@@ -8,18 +8,17 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.approximation import ROUGH, Approximation
-from bayesfuse.engines.compression import can_merge, merged
-from bayesfuse.engines.design import Rows
-from bayesfuse.engines.likelihood import Likelihood, Observations, derivatives
-from bayesfuse.errors import InputError
+from bayesfuse.engines.likelihood import Likelihood, derivatives
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.basis import Basis
 from bayesfuse.spec.blocks import Block, joint_direction, other_blocks, slope_rows, weight_blocks, whole_basis
+from bayesfuse.spec.design import Rows
 from bayesfuse.spec.form import Form
+from bayesfuse.spec.observations import Observations, can_merge, merged, subsample
 from bayesfuse.spec.penalty import Penalty
 from bayesfuse.spec.regression import Regression
-from bayesfuse.trials.limits import MAX_COEFFICIENTS
+from bayesfuse.spec.scaling import class_shares
 
 _ROUNDS = 3  # of MacKay's update
 _BINS = 8  # in each segment of one system's spline. Finer ones move a value by under 0.001.
@@ -48,7 +47,7 @@ def solve(regression: Regression) -> Solution:
         basis = Basis(tuple(spline.without_bends() for spline in form.splines))
         likelihood = Likelihood.of(basis, observed)
         if form.learns_weights and len(form.systems) > 1:
-            basis, likelihood = _with_joint_weight(basis, likelihood, regression)
+            basis, likelihood = _with_joint_weight(basis, likelihood, form)
         near = _learn(form, likelihood, _pilot(basis, observed, None), weight_blocks(form, basis), np.empty(0), advance)
         if not form.bounded:
             return Solution(regression, basis, (), near.settled(_LINE_TOLERANCE))
@@ -56,7 +55,7 @@ def solve(regression: Regression) -> Solution:
         to_weights = basis.to_beta[1:]
         weights, sds = to_weights @ near.gaussian.mean, np.linalg.norm(near.gaussian.root @ to_weights.T, axis=0)
         sizes = np.hypot(weights, sds)
-        _refuse_too_large(basis := whole_basis(form, basis.joint, sizes))
+        basis = whole_basis(form, basis.joint, sizes)
         blocks = [*weight_blocks(form, basis), *other_blocks(basis, sizes)]
         likelihood, made_up = Likelihood.of(basis, observed), list[Rows]()
         near = _learn(form, likelihood, _pilot(basis, observed, near), blocks, near.gaussian.mean, advance)
@@ -101,18 +100,14 @@ def _learn(
     return near
 
 
-def _with_joint_weight(basis: Basis, likelihood: Likelihood, regression: Regression) -> tuple[Basis, Likelihood]:
+def _with_joint_weight(basis: Basis, likelihood: Likelihood, form: Form) -> tuple[Basis, Likelihood]:
     """Those of the weights alone, with the joint weight's column added. The columns that are at hand give it."""
-    n1, n2 = regression.trials.counts
-
-    def class_moments(rows: Rows) -> tuple[Rows, Floats, Floats]:
-        shares = np.where(rows.matrix[0] > 0, 0.5 / n1, 0.5 / n2)
-        return rows, *rows.moments(shares, shares)
-
-    # The rows of H2 are negated, so their plain mean is half the gap between the classes.
-    _, half_gap, moments = likelihood.expansion(np.zeros(basis.size), likelihood.each(class_moments))
+    # The rows of H2 are negated, so the first column tells the class, and their mean is half the classes' gap.
+    (signs,) = likelihood.by_row(lambda rows: (rows.matrix[0],))
+    shares = class_shares(signs > 0)
+    _, half_gap, moments = likelihood.quadratic(np.zeros(basis.size), shares, shares)
     covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
-    basis = replace(basis, joint=joint_direction(2 * half_gap[1:], covariance, regression.form.counts.sum(axis=0)))
+    basis = replace(basis, joint=joint_direction(2 * half_gap[1:], covariance, form.counts.sum(axis=0)))
 
     def widened(part: Callable[[], Rows]) -> Rows:
         rows = part()
@@ -123,29 +118,11 @@ def _with_joint_weight(basis: Basis, likelihood: Likelihood, regression: Regress
 
 
 def _pilot(basis: Basis, observed: Observations, first: Approximation | None) -> Likelihood | None:
-    """A weighted sample of very many rows, whose mode lies near that of all. None if there are few rows anyway.
-
-    Rows are taken in proportion to how much they surprise the `first` fit, or their class ratio: the local
-    case-control sampling of Fithian and Hastie (2014). They are evenly spaced, so no seed is needed.
-    """
+    """A sample of very many rows, whose mode lies near that of all. Before the `first` fit, g is taken as 0."""
     if (count := len(observed.is_h1)) <= _MANY_ROWS:
         return None
     if first is None:
         margins = np.where(observed.is_h1, observed.offsets, -observed.offsets)
     else:
         (margins,) = first.likelihood.by_row(lambda rows: (rows.margins(first.gaussian.mean),))
-    surprises = derivatives(margins)[0]
-    # Some are taken regardless, so that no row has a great weight where the first fit was wrong.
-    chances = np.minimum(min(count / 4, _MOST_PILOT_ROWS) * (0.8 * surprises / surprises.sum() + 0.2 / count), 1)
-    rows = np.flatnonzero(np.diff(np.floor(chances.cumsum()), prepend=0))
-    scores, is_h1, offsets = observed.scores[rows], observed.is_h1[rows], observed.offsets[rows]
-    weights = observed.weights[rows] / chances[rows]
-    return Likelihood.of(basis, Observations(scores, observed.placement.take(rows), is_h1, offsets, weights))
-
-
-def _refuse_too_large(basis: Basis) -> None:
-    if basis.size > MAX_COEFFICIENTS:
-        raise InputError(
-            f"{len(basis.splines)} systems under these conditions and quality measures take {basis.size:,} "
-            f"coefficients, and the limit is {MAX_COEFFICIENTS:,}. Merge some categories, or use fewer systems."
-        )
+    return Likelihood.of(basis, subsample(observed, derivatives(margins)[0], min(count / 4, _MOST_PILOT_ROWS)))

@@ -1,19 +1,19 @@
 """The log likelihood of the coefficients: Σ weight × log sigmoid(margin) over rows, plus a quadratic for others."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bayesfuse.arrays import Bools, Floats
-from bayesfuse.engines.design import Rows, pieces
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.engines.gaussian import Gaussian
 from bayesfuse.engines.weighted import on_each_side
 from bayesfuse.numerics.threads import each_in_threads, slices
 from bayesfuse.spec.basis import Basis
-from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.strata import Placement
+from bayesfuse.spec.design import Rows, pieces
+from bayesfuse.spec.observations import Observations
 
 _KEPT_NUMBERS = 2**25  # A larger design matrix is made again for each pass, so memory does not grow with it.
 _ROWS_AT_ONCE = 64  # under many draws, which then stay in the processor's cache
@@ -22,20 +22,8 @@ _SMALL_PIECE = 256  # rows
 # Single precision is four times as quick. It is used while no weighted term of a margin is larger than this.
 _SINGLE_PRECISION = 1e5
 
-
-class Observations(NamedTuple):
-    """The trials of a `Regression`, or fewer that stand for them."""
-
-    scores: Floats
-    placement: Placement
-    is_h1: Bools
-    offsets: Floats
-    weights: Floats
-
-    @classmethod
-    def of(cls, regression: Regression) -> Self:
-        trials = regression.trials
-        return cls(trials.scores, regression.placement, trials.is_h1, regression.offsets, regression.weights)
+# For a piece: each row's slope and curvature, times its weight, and anything else that a pass should give.
+type Terms[R] = tuple[Floats, Floats, R]
 
 
 class Quadratic(NamedTuple):
@@ -45,25 +33,33 @@ class Quadratic(NamedTuple):
     gradient: Floats
     precision: Floats
 
-    def gradient_at(self, theta: Floats) -> Floats:
-        return self.gradient - self.precision @ (theta - self.centre)
+    def plus(self, gradient: Floats, precision: Floats) -> "Quadratic":
+        return Quadratic(self.centre, self.gradient + gradient, self.precision + precision)
+
+    def add(self, rows: Rows, gradient: Floats, precision: Floats) -> None:
+        """In place, the terms of a piece."""
+        self.gradient[rows.columns] += gradient
+        self.precision[rows.square] += precision
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """Of `size` coefficients. Each of the `parts` gives a piece of its `count` rows when called.
 
-    `folded` stands for further rows, which are so nearly quadratic that they need not be kept.
+    `folded` stands for further, nearly quadratic rows. With it go their total curvature, and what they add to the
+    posterior's kurtosis at most.
     """
 
     size: int
     parts: Sequence[Callable[[], Rows]] = ()
     count: int = 0
     folded: Quadratic | None = None
+    folded_curvature: float = 0.0
+    folded_kurtosis: float = 0.0
 
     @classmethod
     def of(cls, basis: Basis, observed: Observations) -> Self:
-        def piece(rows: slice) -> Rows:
+        def piece(rows: Ints | slice) -> Rows:
             plain = Rows.of(basis, observed.scores[rows], observed.placement.take(rows))
             signs = np.where(observed.is_h1[rows], 1.0, -1.0)
             plain.matrix[...] *= signs
@@ -74,29 +70,50 @@ class Likelihood:
         return cls(basis.size, [cache(part) for part in parts] if kept else parts, count)
 
     def with_rows(self, *added: Rows) -> "Likelihood":
-        parts = [*self.parts, *(partial(rows.take, slice(None)) for rows in added)]
+        parts: list[Callable[[], Rows]] = [*self.parts, *(partial(rows.take, slice(None)) for rows in added)]
         return replace(self, parts=parts, count=self.count + sum(map(len, added)))
-
-    def each[R](self, function: Callable[[Rows], R]) -> Iterator[R]:
-        """The function of each piece, in order. Small pieces are mostly interpreter time, which threads cannot share."""
-        work = self.count * self.size * 20 if self.count > _SMALL_PIECE * len(self.parts) else 0
-        return each_in_threads(lambda part: function(part()), self.parts, work)
 
     def by_row(self, function: Callable[[Rows], tuple[Floats, ...]]) -> Floats:
         """(arrays, rows): some arrays with an entry for each row, from those of each piece. There may be no piece."""
-        pieces = list(self.each(function)) or [function(Rows.whole(np.empty((1, 0))))]
-        return np.concatenate(pieces, axis=1)
+        return np.concatenate(list(self._each(function)) or [function(Rows.whole(np.empty((1, 0))))], axis=1)
 
-    def expansion(self, theta: Floats, terms: Iterable[tuple[Rows, Floats, Floats]]) -> Quadratic:
-        """The quadratic around `theta` of the folded rows, plus the `moments` of some pieces."""
+    def marginals(self, gaussian: Gaussian) -> Floats:
+        """(3, rows): the mean and the variance of each margin, and each row's weight."""
+        mean, covariance = gaussian.mean, gaussian.covariance
+        return self.by_row(lambda rows: (rows.margins(mean), rows.variances(covariance), rows.weights))
+
+    def expand[R](self, theta: Floats, terms: Callable[[Rows], Terms[R]]) -> tuple[Quadratic, list[R]]:
+        """The quadratic around `theta` that has the `terms` of each piece, and what else those gave, in one pass."""
+
+        def of_piece(rows: Rows) -> tuple[Rows, tuple[Floats, Floats], R]:
+            slopes, curvatures, other = terms(rows)
+            return rows, rows.moments(slopes, curvatures), other
+
+        quadratic, others = self.folded_at(theta), []
+        for rows, moments, other in self._each(of_piece):
+            quadratic.add(rows, *moments)
+            others.append(other)
+        return quadratic, others
+
+    def quadratic(self, theta: Floats, slopes: Floats, curvatures: Floats) -> Quadratic:
+        """That around `theta` in which the rows have these slopes and curvatures."""
+        quadratic, end = self.folded_at(theta), 0
+        for rows in (part() for part in self.parts):
+            own = slice(end, end := end + len(rows))
+            quadratic.add(rows, *rows.moments(slopes[own], curvatures[own]))
+        return quadratic
+
+    def folded_at(self, theta: Floats) -> Quadratic:
+        """A copy of the folded rows' quadratic, taken around these coefficients."""
+        centre, gradient, precision = self.folded or (theta, np.zeros(self.size), np.zeros((self.size, self.size)))
+        return Quadratic(theta, gradient - precision @ (theta - centre), precision.copy())
+
+    def drift(self, theta: Floats) -> float:
+        """How far a typical folded row's margin is, at these coefficients, from where its quadratic was taken."""
         if self.folded is None:
-            gradient, precision = np.zeros(self.size), np.zeros((self.size, self.size))
-        else:
-            gradient, precision = self.folded.gradient_at(theta), self.folded.precision.copy()
-        for rows, vector, matrix in terms:
-            gradient[rows.columns] += vector
-            precision[rows.square] += matrix
-        return Quadratic(theta, gradient, precision)
+            return 0.0
+        away = theta - self.folded.centre
+        return float(np.sqrt(abs(away @ self.folded.precision @ away) / (self.folded_curvature + 1)))
 
     def at_draws(self, centre: Floats, deviations: Floats, sides: int = 1) -> Floats:
         """(draws, sides): its value at the centre plus each of the (draws, size) deviations, and perhaps minus.
@@ -106,20 +123,23 @@ class Likelihood:
         total = np.zeros((sides, len(deviations)))
         if self.folded is not None:
             bend = np.einsum("ij,ij->i", deviations @ self.folded.precision, deviations)
-            total += on_each_side(-bend / 2, (deviations @ self.folded.gradient_at(centre))[None], sides)[0]
+            total += on_each_side(-bend / 2, (deviations @ self.folded_at(centre).gradient)[None], sides)[0]
         for part in self.parts:
             rows = part()
             rows, own = rows.take(np.argsort(rows.weights, stable=True)), deviations[:, rows.square[1]].T
             largest = max(rows.weights.max(), 1) * np.abs(rows.matrix).max() * np.abs(own).max()
-            kind = np.float32 if largest < _SINGLE_PRECISION else np.float64
+            kind: Any = np.float32 if largest < _SINGLE_PRECISION else np.float64
             own, matrix, against = (
-                own.astype(kind, order="C"),
-                -rows.matrix.T.astype(kind),
-                -rows.margins(centre).astype(kind),
+                np.asarray(each, kind, "C") for each in (own, -rows.matrix.T, -rows.margins(centre))
             )
             for some in slices(len(rows), _ROWS_AT_ONCE):
                 total -= _loss(on_each_side(against[some, None], matrix[some] @ own, sides), rows.weights[some])
         return total.T
+
+    def _each[R](self, function: Callable[[Rows], R]) -> Iterator[R]:
+        """Small pieces are mostly interpreter time, which threads cannot share."""
+        work = self.count * self.size * 20 if self.count > _SMALL_PIECE * len(self.parts) else 0
+        return each_in_threads(lambda part: function(part()), self.parts, work)
 
 
 def derivatives(margins: Floats) -> tuple[Floats, Floats]:

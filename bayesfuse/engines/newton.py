@@ -1,76 +1,52 @@
 """Newton's method with step halving, which for logistic regression is iteratively reweighted least squares."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.design import Rows
 from bayesfuse.engines.gaussian import Gaussian
-from bayesfuse.engines.likelihood import Likelihood, Quadratic, derivatives
+from bayesfuse.engines.likelihood import Likelihood, Quadratic, Terms, derivatives
+from bayesfuse.spec.design import Rows
 from bayesfuse.spec.penalty import Penalty
 
-_MOST_STEPS = 500
+_MOST_STEPS = 100
+_LAST_STEP = 0.2  # in a typical margin. Propagation does the rest.
 # A step is halved until the log density falls by no more than rounding, as a share of its size.
 _MOST_HALVINGS, _ROUNDING = 60, 1e-12
 
 
-class Step(NamedTuple):
-    """The Taylor `quadratic` of the log density at a point, and the `gaussian` that it describes.
-
-    `curvature` is the sum of the rows' curvatures there, which is about the number of trials that still matter.
-    """
-
-    quadratic: Quadratic
-    gaussian: Gaussian
-    curvature: float
-
-    @property
-    def move(self) -> Floats:
-        return self.gaussian.mean - self.quadratic.centre
-
-
-def newton_steps(likelihood: Likelihood, penalty: Penalty, start: Floats) -> Iterator[Step]:
-    """Steps toward the mode, for as long as the caller wants them. The log density never falls."""
-    theta, (value, quadratic, curvature) = start, _evaluate(likelihood, penalty, start)
+def newton_steps(
+    likelihood: Likelihood, penalty: Penalty, start: Floats
+) -> Iterator[tuple[Quadratic, Gaussian, float]]:
+    """At each step: the log density's Taylor quadratic, the Gaussian that this describes, and the rows' curvature."""
+    value, quadratic, curvature = _evaluate(likelihood, penalty, start)
     for _ in range(_MOST_STEPS):
-        step = Step(quadratic, Gaussian.of_quadratic(*quadratic), curvature)
-        yield step
-        move, floor = step.move, value - _ROUNDING * abs(value)
-        for _ in range(_MOST_HALVINGS):
-            value, quadratic, curvature = _evaluate(likelihood, penalty, theta + move)
+        yield quadratic, (gaussian := Gaussian.of_quadratic(*quadratic)), curvature
+        theta, floor = quadratic.centre, value - _ROUNDING * abs(value)
+        for halvings in range(_MOST_HALVINGS):
+            value, quadratic, curvature = _evaluate(likelihood, penalty, theta + (gaussian.mean - theta) / 2**halvings)
             if value >= floor:
                 break
-            move = move / 2
-        theta = theta + move
 
 
-def laplace(likelihood: Likelihood, penalty: Penalty, start: Floats, tolerance: float) -> Gaussian:
-    """The Laplace approximation, once the last step has moved a typical margin by less than the tolerance."""
-    for step in newton_steps(likelihood, penalty, start):
-        if step.move @ step.quadratic.gradient <= tolerance**2 * step.curvature + _ROUNDING:
+def laplace(likelihood: Likelihood, penalty: Penalty, start: Floats) -> Gaussian:
+    """The Laplace approximation: the Gaussian with the posterior's mode and its curvature there."""
+    for quadratic, gaussian, curvature in newton_steps(likelihood, penalty, start):
+        if (gaussian.mean - quadratic.centre) @ quadratic.gradient <= _LAST_STEP**2 * curvature + _ROUNDING:
             break
-    return step.gaussian
+    return gaussian
 
 
 def _evaluate(likelihood: Likelihood, penalty: Penalty, theta: Floats) -> tuple[float, Quadratic, float]:
-    """The log density, its Taylor quadratic and the rows' curvature, in one pass over the rows."""
+    """The log density, its Taylor quadratic and the sum of the rows' curvatures, in one pass over the rows."""
 
-    def of_piece(rows: Rows) -> tuple[Floats, tuple[Rows, Floats, Floats]]:
-        margins = rows.margins(theta)
-        slopes, curvatures = derivatives(margins)
+    def of_piece(rows: Rows) -> Terms[Floats]:
+        slopes, curvatures = derivatives(margins := rows.margins(theta))
         # The smaller of sigmoid and 1 − sigmoid is at hand, which spares a second exponential.
         logs = np.minimum(margins, 0) + np.log1p(-np.minimum(slopes, 1 - slopes))
-        sums = np.array([rows.weights @ logs, rows.weights @ curvatures])
-        return sums, (rows, *rows.moments(rows.weights * slopes, rows.weights * curvatures))
+        return rows.weights * slopes, rows.weights * curvatures, np.array([logs, curvatures]) @ rows.weights
 
-    def terms() -> Iterator[tuple[Rows, Floats, Floats]]:
-        for sums, term in likelihood.each(of_piece):
-            totals[:] += sums
-            yield term
-
-    totals = np.array([penalty.log_density(theta), 0.0])
-    _, gradient, precision = likelihood.expansion(theta, terms())
-    prior_gradient, prior_precision = penalty.as_gaussian(theta)
-    return totals[0], Quadratic(theta, gradient + prior_gradient, precision + prior_precision), totals[1]
+    quadratic, sums = likelihood.expand(theta, of_piece)
+    value, curvature = np.sum(sums, axis=0)
+    return value + penalty.log_density(theta), quadratic.plus(*penalty.as_gaussian(theta)), curvature

@@ -7,6 +7,7 @@ depends on that case and the training trials alone.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice, takewhile
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -14,17 +15,17 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.engines.closed_form import ClosedForm
-from bayesfuse.engines.compression import can_merge
-from bayesfuse.engines.design import Rows, pieces
 from bayesfuse.engines.table import Table
-from bayesfuse.engines.tails import LINE_REQUIRED, Tails
-from bayesfuse.engines.weighted import Draws, Estimate, refine
+from bayesfuse.engines.tails import Tails
+from bayesfuse.engines.weighted import Draws, Estimate, refine, running_totals
 from bayesfuse.logs import LN10
 from bayesfuse.numerics.threads import map_threads, one_blas_thread, slices
 from bayesfuse.progress import progress
 from bayesfuse.spec.basis import Basis
-from bayesfuse.spec.bound import bounded_llr, unbounded_log_odds
+from bayesfuse.spec.bound import unbounded_log_odds, within_bound
+from bayesfuse.spec.design import Rows, pieces
 from bayesfuse.spec.form import Form
+from bayesfuse.spec.observations import can_merge
 from bayesfuse.spec.strata import Placement
 
 # The stated error is three standard errors. A case takes more draws until four fit within the promise.
@@ -116,9 +117,8 @@ class Posterior:
     @property
     def _takes_every_draw(self) -> bool:
         """One curve's values all come from the same draws, so that they are as smooth in the score as the model."""
-        return self.closed_form is None or (
-            len(self.basis.splines) == 1 and not self.form.strata.factors.size and self.form.bounded
-        )
+        one_curve = len(self.basis.splines) == 1 and not (self.basis.is_straight or self.basis.varying.size)
+        return one_curve or self.closed_form is None
 
     def _from_draws(self, rows: Rows, rates: Floats, guesses: Floats) -> tuple[Floats, Floats]:
         """`guesses` are the closed form's values."""
@@ -128,9 +128,6 @@ class Posterior:
         def llr_of(cases: Ints | slice, log_odds: Floats, error: Floats) -> tuple[Floats, Floats]:
             return within_bound(signs[cases] * log_odds - rows.offsets[cases], STATED * error, rates)
 
-        def allowed(cases: Ints, log_odds: Floats) -> Floats:
-            return self.promise.of(signs[cases] * log_odds - rows.offsets[cases]) / LINE_REQUIRED
-
         def go_on(cases: Ints, found: Estimate) -> Bools:
             value, error = llr_of(cases, found.log_odds, found.error)
             # Draws that have missed a tail show no error. The Gaussian has that tail, so the two would then differ.
@@ -138,8 +135,8 @@ class Posterior:
             return (error * REQUIRED / STATED + doubt > self.promise.of(value)) | self._takes_every_draw
 
         if self.tails is not None:
-            return llr_of(slice(None), *self.tails.log_odds(rows.signed(signs), allowed))
-        found = refine(self.stages, rows.signed(signs), go_on)
+            return llr_of(slice(None), *self.tails.log_odds(rows.scaled(signs)))
+        found = refine(self.stages, rows.scaled(signs), go_on)
         log_odds, error = found[:2] if self.form.bounded else modest(found)
         if self.closed_form:
             error = error + self.closed_form.folding_error(log_odds) / STATED
@@ -151,25 +148,14 @@ class Posterior:
             sds = np.sqrt(rows.variances(gaussian.covariance))
             return rows.margins(gaussian.mean)[:, None] + np.outer(sds, normal)
         with one_blas_thread():
-            stages, sums = [], None
-            for draws in self.tails.band(0) if self.tails else self.stages:
-                stages.append(draws)
-                if (sums := draws.total.plus(sums)).summary()[2] >= _QUANTILE_DRAWS:
-                    break
+            source = self.tails.band(0) if self.tails else self.stages
+            short = takewhile(lambda sums: sums.summary()[2] < _QUANTILE_DRAWS, running_totals(source))
+            stages = list(islice(source, len(list(short)) + 1))
             logs = np.concatenate([draws.log_weights.ravel() for draws in stages])
             quantiles = partial(np.quantile, q=probabilities, axis=1, weights=np.exp(logs - logs.max()))
             some = map(rows.take, slices(len(rows), 256))
             parts = (np.hstack([draws.margins(own).reshape(len(own), -1) for draws in stages]) for own in some)
             return np.vstack([quantiles(margins, method="inverted_cdf").T for margins in parts])
-
-
-def within_bound(llr: Floats, error: Floats, rates: Floats) -> tuple[Floats, Floats]:
-    """A Bayes factor of the unbounded ratio and its error, as those of the bounded ratio."""
-    if not rates.any():
-        return llr, error
-    # The bound flattens toward its ends, so the error is largest on the side of the weaker evidence.
-    value = bounded_llr(llr, rates)
-    return value, np.abs(value - bounded_llr(llr - np.copysign(error, llr - np.log(rates[0] / rates[1]) / 2), rates))
 
 
 def modest(found: Estimate) -> tuple[Floats, Floats]:
@@ -179,6 +165,6 @@ def modest(found: Estimate) -> tuple[Floats, Floats]:
     may have missed, and the error takes in the difference.
     """
     mean = 1 / (1 + np.exp(-found.log_odds.clip(-700)))
-    padded = np.log((found.count * mean + 1) / (found.count * (1 - mean) + 1))
+    padded = np.log((found.draws * mean + 1) / (found.draws * (1 - mean) + 1))
     log_odds = np.where(found.effective < _FEW_DRAWS, padded, found.log_odds)
     return log_odds, found.error + np.abs(log_odds - found.log_odds) / STATED

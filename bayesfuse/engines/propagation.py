@@ -5,7 +5,6 @@ updated at once. On separated classes the posterior is a cone, whose mode lies n
 Propagation finds the mass, where the Laplace approximation does not.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -34,67 +33,38 @@ class Sites(NamedTuple):
         slopes, curvatures = derivatives(margins)
         return cls(weights * (slopes + curvatures * margins), weights * curvatures)
 
+    def cavities(self, means: Floats, variances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each margin's mean and variance without its own site. Of a row that stands for several trials, one goes."""
+        own = variances / np.maximum(weights, 1)
+        kept = np.maximum(1 - self.precisions * own, _LEAST_SHARE)
+        return (means - self.shifts * own) / kept, variances / kept
 
-@dataclass(frozen=True, eq=False)
-class Propagated:
-    """`slack` is about how far, in sds, more sweeps would still move the Gaussian.
-
-    `cavities` is (2, rows): the mean and the variance of each row's margin without that row's own site.
-    """
-
-    gaussian: Gaussian
-    sites: Sites
-    cavities: Floats
-    slack: float
+    def updated(self, marginals: Floats, damping: float) -> "Sites":
+        """Toward the sites that give each cavity the mean and variance that one trial would, times its weight."""
+        means, variances = self.cavities(*marginals)
+        _, first, second = log_mean_sigmoid(means, variances)
+        scale = marginals[2] / np.maximum(1 + second * variances, _LEAST_SHARE)
+        matched = scale * (first - means * second), np.maximum(-scale * second, 0)
+        return Sites(*(old + damping * (new - old) for old, new in zip(self, matched, strict=True)))
 
 
-def propagate(likelihood: Likelihood, penalty: Penalty, start: Gaussian, sites: Sites, tolerance: float) -> Propagated:
-    """Update the sites until the Gaussian moves by less than the tolerance, in sds of any margin or coefficient."""
-    pieces = [part() for part in likelihood.parts]
-    ends = np.cumsum([len(rows) for rows in pieces])[:-1]
-    means, weights = likelihood.by_row(lambda rows: (rows.margins(start.mean), rows.weights))
-    gaussian, damping, slack, before = start, _FIRST_DAMPING, np.inf, None
+def propagate(
+    likelihood: Likelihood, penalty: Penalty, gaussian: Gaussian, sites: Sites, tolerance: float
+) -> tuple[Gaussian, Sites, float]:
+    """Update the sites until the last change, in sds of any margin or coefficient, is within the tolerance."""
+    damping, change, before = _FIRST_DAMPING, np.inf, None
+    (means,) = likelihood.by_row(lambda rows: (rows.margins(gaussian.mean),))
     for _ in range(_MOST_SWEEPS):
-        slopes = sites.shifts - sites.precisions * means
-        own = zip(pieces, np.split(slopes, ends), np.split(sites.precisions, ends), strict=False)
-        theta, gradient, precision = likelihood.expansion(
-            gaussian.mean, ((rows, *rows.moments(*w)) for rows, *w in own)
-        )
-        prior_gradient, prior_precision = penalty.as_gaussian(theta, gaussian.covariance)
-        gaussian = Gaussian.of_quadratic(theta, gradient + prior_gradient, precision + prior_precision)
-
-        means, variances = marginals(likelihood, gaussian)
-        cavities = _cavities(means, variances, sites, weights)
+        quadratic = likelihood.quadratic(gaussian.mean, sites.shifts - sites.precisions * means, sites.precisions)
+        gaussian = Gaussian.of_quadratic(*quadratic.plus(*penalty.as_gaussian(gaussian.mean, gaussian.covariance)))
+        means, variances, _ = marginals = likelihood.marginals(gaussian)
         # Among many rows each one's own mismatch is small from the start, so it is the posterior that must settle.
         now = np.append(means, gaussian.mean), np.sqrt(np.append(variances, gaussian.covariance.diagonal()))
         if before is not None:
-            last, slack = slack, float((np.abs(np.subtract(now, before)) / now[1]).max()) / damping
-            if slack < tolerance:
+            last, change = change, float((np.abs(np.subtract(now, before)) / now[1]).max()) / damping
+            if change < tolerance:
                 break
-            if slack > last:
+            if change > last:
                 damping = max(_DAMPING_FACTOR * damping, _LEAST_DAMPING)
-        before, matched = now, _matched(cavities, weights)
-        sites = Sites(*(old + damping * (new - old) for old, new in zip(sites, matched, strict=True)))
-    return Propagated(gaussian, sites, cavities, slack)
-
-
-def marginals(likelihood: Likelihood, gaussian: Gaussian) -> Floats:
-    """(2, rows): the mean and the variance of each margin."""
-    mean, covariance = gaussian.mean, gaussian.covariance
-    return likelihood.by_row(lambda rows: (rows.margins(mean), rows.variances(covariance)))
-
-
-def _cavities(means: Floats, variances: Floats, sites: Sites, weights: Floats) -> Floats:
-    """A row whose weight is above 1 stands for so many trials, and only one of them is taken out."""
-    own = variances / np.maximum(weights, 1)
-    kept = np.maximum(1 - sites.precisions * own, _LEAST_SHARE)
-    return np.array([means - sites.shifts * own, variances]) / kept
-
-
-def _matched(cavities: Floats, weights: Floats) -> Sites:
-    """The sites that give each cavity the mean and variance that one trial would, times the rows' weights."""
-    means, variances = cavities
-    _, first, second = log_mean_sigmoid(means, variances)
-    second = np.minimum(second, 0)
-    scale = weights / np.maximum(1 + second * variances, _LEAST_SHARE)
-    return Sites(scale * (first - means * second), -scale * second)
+        before, sites = now, sites.updated(marginals, damping)
+    return gaussian, sites, change

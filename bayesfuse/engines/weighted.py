@@ -1,15 +1,16 @@
 """Weighted draws that stand for a posterior, and the mean of a sigmoid over them, with its Monte Carlo error."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import accumulate
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.engines.design import Rows
+from bayesfuse.arrays import Bools, Floats, Ints, Reals
 from bayesfuse.numerics.threads import map_threads, slices
+from bayesfuse.spec.design import Rows
 
 # Draws come in independent batches, whose spread gives the standard error. Sixteen give that to about a fifth.
 BATCHES = 16
@@ -18,41 +19,37 @@ _FAINT = -30  # A sum whose log is below this may have lost terms, or their squa
 
 
 class Sums(NamedTuple):
-    """Of some terms over `count` draws, as logs: their sum in each of the (…, BATCHES), and their sum of squares."""
+    """Of some terms over `draws`, as logs: their sum in each of the (…, BATCHES), and their sum of squares."""
 
     batches: Floats
     squares: Floats
-    count: int
+    draws: int
 
     @classmethod
-    def of(cls, terms: Floats) -> Self:
-        """Of (…, sides, draws) terms, which it overwrites."""
-        *rows, sides, draws = terms.shape
+    def of(cls, terms: Reals, log_factor: Floats | float = 0.0) -> Self:
+        """Of (…, sides, draws) terms, which it overwrites, each times a factor."""
+        (*rows, sides, draws), shift = terms.shape, np.asarray(log_factor)
         batches = terms.reshape(*rows, sides, BATCHES, -1).sum(axis=-1).sum(axis=-2, dtype=float)
         squares = np.square(terms, out=terms).sum(axis=-1).sum(axis=-1, dtype=float)
         with np.errstate(divide="ignore"):
-            return cls(np.log(batches), np.log(squares), sides * draws)
+            return cls(np.log(batches) + shift[..., None], np.log(squares) + 2 * shift, sides * draws)
 
     @classmethod
-    def of_logs(cls, logs: Floats) -> "Sums":
+    def of_logs(cls, logs: Floats) -> Self:
         """From the logs of terms, which may be far below the least float."""
         top = logs.max(axis=(-2, -1))
-        return cls.of(np.exp(logs - top[..., None, None])).shifted(top)
+        return cls.of(np.exp(logs - top[..., None, None]), top)
 
-    def plus(self, other: "Sums | None") -> "Sums":
-        if other is None:
-            return self
-        return Sums(*map(np.logaddexp, self[:2], other[:2]), self.count + other.count)  # type: ignore[call-arg]
-
-    def shifted(self, log_factor: Floats) -> "Sums":
-        return Sums(self.batches + log_factor[..., None], self.squares + 2 * log_factor, self.count)
+    def plus(self, other: "Sums") -> "Sums":
+        batches, squares = np.logaddexp(self.batches, other.batches), np.logaddexp(self.squares, other.squares)
+        return Sums(batches, squares, self.draws + other.draws)
 
     def summary(self) -> tuple[Floats, Floats, Floats]:
         """The log of the terms' mean, each batch's mean as a ratio to that, and the effective number of terms."""
         top = self.batches.max(axis=-1, keepdims=True)
         sums = np.exp(self.batches - top)
         log_total = np.log(total := sums.sum(axis=-1)) + top[..., 0]
-        return log_total - np.log(self.count), BATCHES * sums / total[..., None], np.exp(2 * log_total - self.squares)
+        return log_total - np.log(self.draws), BATCHES * sums / total[..., None], np.exp(2 * log_total - self.squares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,18 +87,28 @@ class Draws:
         when they are cut to single, whose exponential is four times as quick.
         """
         deviations, means = self.deviations[:, rows.square[1]].astype(float, copy=False), rows.margins(self.centre)
-        log_weights = self.log_weights - (top := self.log_weights.max())
-        weights = np.exp(log_weights).astype(np.float32)
+        weights = np.exp(self.log_weights - (top := self.log_weights.max())).astype(np.float32)
 
         def of_some(some: slice) -> Sums:
             changes = (rows.matrix[:, some].T @ deviations.T).astype(np.float32)
-            return sigmoid_sums(
-                on_each_side(means[some, None].astype(np.float32), changes, len(weights)), weights, log_weights
-            )
+            margins = on_each_side(means[some, None].astype(np.float32), changes, len(weights))
+            with np.errstate(over="ignore"):
+                terms = np.exp(-margins)
+            terms += 1
+            sums = Sums.of(np.divide(weights, terms, out=terms), top)
+            if (faint := sums.batches.max(axis=1) - top < _FAINT).any():
+                logs = self.log_weights - np.logaddexp(0, -margins[faint])
+                sums.batches[faint], sums.squares[faint], _ = Sums.of_logs(logs)
+            return sums
 
-        cases = slices(len(rows), max(_TERMS_AT_ONCE // log_weights.size, _LEAST_CASES))
-        batches, squares, _ = zip(*map_threads(of_some, cases, 10 * len(rows) * log_weights.size), strict=True)
-        return Sums(np.concatenate(batches), np.concatenate(squares), log_weights.size).shifted(top)
+        cases = slices(len(rows), max(_TERMS_AT_ONCE // weights.size, _LEAST_CASES))
+        batches, squares, _ = zip(*map_threads(of_some, cases, 10 * len(rows) * weights.size), strict=True)
+        return Sums(np.concatenate(batches), np.concatenate(squares), weights.size)
+
+
+def running_totals(stages: Iterable[Draws]) -> Iterator[Sums]:
+    """The weights' sums after each stage."""
+    return accumulate((draws.total for draws in stages), Sums.plus)
 
 
 def by_batch(sets: Sequence[Floats]) -> Floats:
@@ -110,7 +117,7 @@ def by_batch(sets: Sequence[Floats]) -> Floats:
     return np.concatenate(batches, axis=1).reshape(-1, *sets[0].shape[1:])
 
 
-def on_each_side(centre: Floats, changes: Floats, sides: int) -> Floats:
+def on_each_side(centre: Reals, changes: Reals, sides: int) -> Floats:
     """(rows, sides, columns): the centre plus the (rows, columns) changes, and on a second side minus them."""
     both = np.empty((len(changes), sides, changes.shape[1]), np.result_type(centre, changes))
     for side, combine in enumerate((np.add, np.subtract)[:sides]):
@@ -118,46 +125,24 @@ def on_each_side(centre: Floats, changes: Floats, sides: int) -> Floats:
     return both
 
 
-def sigmoid_sums(margins: Floats, weights: Floats, log_weights: Floats) -> Sums:
-    """From (rows, sides, draws) margins. The largest weight is 1."""
-    with np.errstate(over="ignore"):
-        terms = np.exp(-margins)
-    terms += 1
-    sums = Sums.of(np.divide(weights, terms, out=terms))
-    if (faint := sums.batches.max(axis=1) < _FAINT).any():
-        sums.batches[faint], sums.squares[faint], _ = Sums.of_logs(log_weights - np.logaddexp(0, -margins[faint]))
-    return sums
-
-
-class Total(NamedTuple):
-    """The log of the mean weight, which is the marginal likelihood, and its standard error."""
-
-    log: float
-    error: float
-
-
 class Estimate(NamedTuple):
     """For some rows: ln(m / (1 − m)), where m is the posterior mean of the sigmoid of the margin.
 
-    With it come its standard `error`, and the `effective` number of the `count` draws that carry the mean.
+    With it come its standard `error`, and the `effective` number of the `draws` that carry the mean.
     """
 
     log_odds: Floats
     error: Floats
     effective: Floats
-    count: int
+    draws: int
 
     @classmethod
-    def of(cls, terms: Sums, weights: Sums | Total) -> Self:
-        """The weights' own sums make it self-normalised. A `Total` from other draws serves for draws in a tail."""
-        log_mean, ratios, effective = terms.summary()
-        if isinstance(weights, Total):
-            log_mean, error = log_mean - weights.log, np.hypot(standard_error(ratios), weights.error)
-        else:
-            log_total, shared, _ = weights.summary()
-            log_mean, error = log_mean - log_total, standard_error(ratios - shared)
+    def of(cls, terms: Sums, weights: Sums) -> Self:
+        """The weights are those of the same draws, or for draws placed in a tail those of the posterior's own."""
+        (log_mean, ratios, effective), (log_total, shared, _) = terms.summary(), weights.summary()
+        log_mean, error = log_mean - log_total, standard_error(ratios - shared)
         rest = -np.expm1(np.minimum(log_mean, -1e-9))
-        return cls(log_mean - np.log(rest), error / rest, effective, terms.count)
+        return cls(log_mean - np.log(rest), error / rest, effective, terms.draws)
 
 
 def standard_error(ratios: Floats) -> Floats:
@@ -166,18 +151,20 @@ def standard_error(ratios: Floats) -> Floats:
 
 
 def refine(
-    stages: Iterable[Draws], rows: Rows, go_on: Callable[[Ints, Estimate], Bools], total: Total | None = None
+    stages: Iterable[Draws], rows: Rows, go_on: Callable[[Ints, Estimate], Bools], total: Sums | None = None
 ) -> Estimate:
     """Add stage after stage of draws, each for the rows that `go_on` picks from those of the last.
 
     The rows should be signed so that their mean is the smaller one: one minus a mean near 1 would have no digits left.
     """
-    found, pending, terms, weights = np.empty((3, len(rows))), np.arange(len(rows)), None, None
+    found, pending = np.empty((3, len(rows))), np.arange(len(rows))
+    terms = weights = cast(Sums | None, None)
     for draws in stages:
-        terms, weights = draws.sigmoid_sums(rows.take(pending)).plus(terms), draws.total.plus(weights)
+        new = draws.sigmoid_sums(rows.take(pending))
+        terms, weights = (terms.plus(new), weights.plus(draws.total)) if terms and weights else (new, draws.total)
         estimate = Estimate.of(terms, total or weights)
         found[:, pending] = estimate[:3]
         if not (more := go_on(pending, estimate)).any():
             break
-        pending, terms = pending[more], Sums(terms.batches[more], terms.squares[more], terms.count)
-    return Estimate(found[0], found[1], found[2], estimate.count)
+        pending, terms = pending[more], Sums(terms.batches[more], terms.squares[more], terms.draws)
+    return Estimate(found[0], found[1], found[2], estimate.draws)

@@ -245,10 +245,10 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def sample(self, *, kind: str | None = None, **options: Any) -> "DataTree":
         """The posterior given the training trials, against one `kind` of H2 if there are kinds.
 
-        The options are those of `bayesfuse.sampling.options.Run`.
+        The options are those of `bayesfuse.sampling.records.Run`.
         """
         from bayesfuse.model.traces import regression_of
-        from bayesfuse.sampling import sample
+        from bayesfuse.sampling.route import sample
 
         return sample(regression_of(self.model_to_refit(), kind), **options)
 

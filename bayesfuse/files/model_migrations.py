@@ -7,11 +7,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from bayesfuse.engines.plugin import Plugin
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.engines.weighted import Draws
 from bayesfuse.files.model_schema import read_prior
 from bayesfuse.model.missingness import PatternFactor
+from bayesfuse.model.plugin import Plugin
 from bayesfuse.model.submodel import Extent, Fitted, Key
 from bayesfuse.model.training import Training
 from bayesfuse.spec import Spec
@@ -98,7 +98,7 @@ def _posterior(form: Form, saved: Record) -> Posterior:
     by_system = np.split(heights, ends[:-1], axis=-1)
     rises = [np.diff(own) for own in by_system]
     # Our columns are 0 at each curve's middle, so the level is the height there. A line's first knot was its middle.
-    level = sum(own[..., 0] for own in by_system)
+    level = np.sum([own[..., 0] for own in by_system], axis=0)
     for spline, own in zip(form.splines, rises, strict=True):
         level += 0 if straight else own @ np.clip((spline.middle - spline.knots[:-1]) / np.diff(spline.knots), 0, 1)
     parts = np.concatenate([level[..., None], *rises], axis=-1)

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.closed_form import ClosedForm
 from bayesfuse.engines.gaussian import Gaussian
-from bayesfuse.engines.plugin import Plugin
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.engines.weighted import Draws
 from bayesfuse.model import Model
 from bayesfuse.model.missingness import PatternFactor
+from bayesfuse.model.plugin import Plugin
 from bayesfuse.model.submodel import Extent, Fitted, Key
 from bayesfuse.model.training import Training
 from bayesfuse.spec import Spec
@@ -92,10 +92,10 @@ def read_training(settings: Mapping[str, Any], systems: tuple[str, ...], arrays:
 
 def submodel_variables(key: Key, fitted: Fitted, training: Training) -> Variables:
     form, strata, splines, width = fitted.form, fitted.form.strata, fitted.form.splines, len(fitted.form.systems) + 1
-    lines = [
-        line or Plugin(*np.full((2, width - 1), np.nan), np.full(width, np.nan), np.empty((0, width)))
-        for line in fitted.plugins
-    ]
+    unknown = Plugin(
+        np.full(width - 1, np.nan), np.full(width - 1, np.nan), np.full(width, np.nan), np.empty((0, width))
+    )
+    lines = [line or unknown for line in fitted.plugins]
     variables: Variables = {
         "present": ("system", key.present),
         "used": ("system", [name in form.systems for name in training.systems]),

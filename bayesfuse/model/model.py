@@ -99,7 +99,7 @@ class Model:
 
     @property
     def superseded(self) -> bool:
-        """Whether its saved posterior is that of bayesfuse 0.2. Whatever is fitted or sampled now is the additive model."""
+        """Whether its saved posterior is that of bayesfuse 0.2, which no new fit or chain would give again."""
         return any(submodel.superseded for submodel in self._submodels.values())
 
     @cached_property

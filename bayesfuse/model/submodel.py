@@ -8,10 +8,10 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.engines.fit import fit_posterior
-from bayesfuse.engines.plugin import Plugin, plugin_fits
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.errors import InputError
 from bayesfuse.model.missingness import PatternFactor
+from bayesfuse.model.plugin import Plugin, plugin_fits
 from bayesfuse.spec import Spec
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.priors import for_systems

@@ -1,36 +1,35 @@
 """A fitted model on the PyMC route: the regression and the case's row that each of its submodels gives."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Unpack
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+import pymc as pm
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bayesfuse import sampling
 from bayesfuse.errors import InputError
 from bayesfuse.model.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.progress import progress
+from bayesfuse.sampling.estimates import Estimate, bf1, bf2
+from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.names import AGAINST
-from bayesfuse.sampling.options import SamplingOptions, require_whole
-from bayesfuse.sampling.records import CaseRow
+from bayesfuse.sampling.records import CaseRow, require_whole
+from bayesfuse.sampling.route import sample_augmented
 from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.record import Cases
 
-if TYPE_CHECKING:
-    import pymc as pm
 
-
-def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | None, kind: str | None) -> "pm.Model":
+def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | None, kind: str | None) -> pm.Model:
     """As `Fusion.pymc_model` describes."""
     if label not in (None, "H1", "H2") or (label and case is None):
         raise InputError(f"label is 'H1' or 'H2', and needs a case; not {label!r}.")
     if case is None:
-        return sampling.pymc_model(regression_of(model, kind))
+        return pymc_model(regression_of(model, kind))
     regression, row = _row(model.one_case(case).parts[_place(model, kind)])
-    return sampling.pymc_model(regression, replace(row, is_h1=None if label is None else label == "H1"))
+    return pymc_model(regression, replace(row, is_h1=None if label is None else label == "H1"))
 
 
 def regression_of(model: Model, kind: str | None) -> Regression:
@@ -39,30 +38,30 @@ def regression_of(model: Model, kind: str | None) -> Regression:
 
 
 def sample_case(
-    model: Model, case: Cases | ArrayLike, kind: str | None = None, **options: Unpack[SamplingOptions]
+    model: Model, case: Cases | ArrayLike, kind: str | None = None, **options: Any
 ) -> tuple[xr.DataTree, xr.DataTree]:
     """As `Fusion.sample_augmented` describes."""
     parts = model.one_case(case).parts
     if kind is not None or not model.training.kinds:
-        return sampling.sample_augmented(*_row(parts[_place(model, kind)]), **options)
+        return sample_augmented(*_row(parts[_place(model, kind)]), **options)
     require_whole("seed", seed := options.get("seed", model.spec.random_state), 0)
     rows, trees = {part: _row(part) for part in parts if part.share}, (xr.DataTree(), xr.DataTree())
     with progress("Sampling against each kind", len(rows), shown=options.get("progress", True)) as advance:
         for part, own in zip(rows, np.random.SeedSequence(seed).generate_state(len(rows)).tolist(), strict=True):
             options["seed"] = own
-            for tree, trace in zip(trees, sampling.sample_augmented(*rows[part], **options), strict=True):
+            for tree, trace in zip(trees, sample_augmented(*rows[part], **options), strict=True):
                 trace.attrs |= {"kind": part.kind, "share": part.share}
                 tree[AGAINST + quote(str(part.kind), safe=" ")] = trace  # A slash would start a deeper group.
             advance(1)
     return trees
 
 
-def check_case(model: Model, case: Cases | ArrayLike, draws: int = 4000) -> tuple[sampling.Estimate, ...]:
+def check_case(model: Model, case: Cases | ArrayLike, draws: int = 4000) -> tuple[Estimate, ...]:
     """BF1 and BF2 from the plain PyMC graph, which shares no density with `log10_bf`. Empty if no score counts."""
     if not all(_has_scores(part) for part in model.one_case(case).parts if part.share):
         return ()
     h1, h2 = sample_case(model, case, draws=draws, accelerate=False)
-    return sampling.bf1(h1, h2), sampling.bf2(h2)
+    return bf1(h1, h2), bf2(h2)
 
 
 def _place(model: Model, kind: str | None) -> int:

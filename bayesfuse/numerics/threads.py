@@ -21,25 +21,20 @@ _LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 _blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
 
 
-def thread_count() -> int:
+def free_cores() -> int:
     """The cores that CPU affinity and a container's quota leave us, or fewer if a usual limit on threads says so.
 
-    joblib sets those variables in its workers, and so may a user.
+    joblib sets those variables in its workers, and so may a user. A thread of our own has one: its job has the rest.
     """
     from joblib import cpu_count  # Only large jobs ask, so small ones are spared the import.
 
     limits = [int(text) for name in _LIMITS if (text := os.environ.get(name, "")).isdecimal()]
-    return max(1, min([int(cpu_count()), *limits]))
-
-
-def free_cores() -> int:
-    """The cores that this thread may spread its work over: one, if it is itself part of a job that has them all."""
-    return 1 if threading.current_thread().name.startswith(_PREFIX) else thread_count()
+    return 1 if threading.current_thread().name.startswith(_PREFIX) else max(1, min([int(cpu_count()), *limits]))
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS sums in an order that depends on its threads, so values would depend on the cores. We use threads of our own.
+    """BLAS sums in an order that depends on its threads, so values would depend on the cores.
 
     The limit holds for the whole process, so it lasts until the last of our threads has left.
     """
@@ -72,7 +67,7 @@ def each_in_threads[T, R](function: Callable[[T], R], items: Sequence[T], work: 
             yield from pool.map(call, items)
 
 
-def map_threads[T, R](function: Callable[[T], R], items: Sequence[T], work: float) -> list[R]:
+def map_threads[T, R](function: Callable[[T], R], items: Sequence[T], work: float = np.inf) -> list[R]:
     return list(each_in_threads(function, items, work))
 
 

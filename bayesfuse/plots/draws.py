@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
 from bayesfuse.plots.style import (
@@ -20,7 +21,7 @@ from bayesfuse.plots.style import (
     plain,
 )
 from bayesfuse.sampling.case_draws import CaseDraws, Source
-from bayesfuse.sampling.estimates import odds_ratio, running_estimates
+from bayesfuse.sampling.estimates import bf1, log_chances
 
 
 def case_posteriors(h1: Source, h2: Source, *, case_odds: float | None = None, ax: Axes | None = None) -> Drawing:
@@ -42,7 +43,7 @@ def case_posteriors(h1: Source, h2: Source, *, case_odds: float | None = None, a
     Drawing(lines=['H1', 'H2', 'bf1'])
     """
     first, second = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
-    estimate = odds_ratio(first, second)
+    estimate = bf1(first, second)
     ax, lines = axes_for(ax), {}
     low, high = np.quantile((np.append(first.llr, second.llr) + first.pattern_llr) / LN10, [0.0005, 0.9995])
     edges = np.linspace(low, high, 50)
@@ -82,7 +83,7 @@ def running_bayes_factors(
     Drawing(lines=['bf1', 'bf2', 'exact'])
     """
     draws = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
-    counts, first, second = running_estimates(*draws)
+    counts, first, second = _running_estimates(*draws)
     ax = axes_for(ax)
     lines = {
         "bf1": ax.plot(counts, first, color=ORANGE, label="BF$_1$")[0],
@@ -142,3 +143,15 @@ def predictive_check(
     ax.set_ylabel("Share of H1 trials")
     ax.legend(fontsize=SMALL_TYPE, loc="upper left")
     return Drawing(ax, {"observed": line})
+
+
+def _running_estimates(h1: CaseDraws, h2: CaseDraws) -> tuple[Ints, Floats, Floats]:
+    """Numbers of draws, and log10 BF1 and BF2 from so many of the first draws, taken across the chains."""
+    h1.require_partner(h2)
+    most = min(h1.llr.size, h2.llr.size)
+    counts = np.unique(np.geomspace(min(100, most), most, 400).round().astype(np.int64))
+    c, not_b, ratio = (
+        np.logaddexp.accumulate(terms.T.ravel())[counts - 1] - np.log(counts)
+        for terms in (log_chances(h2, 1)[0], log_chances(h1, -1)[0], h2.llr)
+    )
+    return counts, h1.with_pattern(c - not_b - h1.log_odds) / LN10, h1.with_pattern(ratio) / LN10

@@ -13,9 +13,9 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.sampling import names
 from bayesfuse.sampling.diagnostics import ess, r_hat, stride
-from bayesfuse.sampling.options import MIN_CHAIN_LENGTH
+from bayesfuse.sampling.records import MIN_CHAIN_LENGTH
 
-type Source = xr.DataTree | xr.Dataset | xr.DataArray | ArrayLike
+type Source = xr.DataTree | xr.Dataset | xr.DataArray | ArrayLike | CaseDraws
 type Label = Literal["H1", "H2"] | None
 
 _MUST_MATCH = {
@@ -108,6 +108,11 @@ class CaseDraws:
         else:
             raise InputError(f"case_odds must be a number above 0, such as 1 or n1 / n2, not {given!r}.")
         return log_odds, str(self.attrs.get("case_odds", f"{np.exp(log_odds):.4g}" if log_odds else "even"))
+
+
+def read(source: Source, label: Label, case_odds: float | None, var_name: str) -> CaseDraws:
+    """Draws that have been read already are taken as they are, so that their diagnostics are worked out once."""
+    return source if isinstance(source, CaseDraws) else CaseDraws(source, label, case_odds, var_name)
 
 
 def by_kind(source: Source) -> dict[str, xr.DataTree]:

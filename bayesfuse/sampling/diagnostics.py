@@ -5,9 +5,7 @@ from arviz_stats.base import array_stats
 
 from bayesfuse.arrays import Floats
 
-MAX_R_HAT, MIN_ESS, MAX_DIVERGENCE_RATE = 1.01, 400, 0.001
-# Above this the terms behave as if they had no variance, and a standard error of their mean is too small.
-MAX_PARETO_K = 0.5
+MAX_DIVERGENCE_RATE = 0.001
 # Twice the stride at which a leapfrog step turns unstable where the case's likelihood bends most.
 MAX_STRIDE = 8.0
 

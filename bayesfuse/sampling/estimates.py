@@ -1,25 +1,20 @@
 """Bayes factors from draws of a case's log ratio, each with its standard error and diagnostics."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from bayesfuse.arrays import Floats, Ints
+from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
-from bayesfuse.sampling.case_draws import CaseDraws as CaseDraws
-from bayesfuse.sampling.case_draws import Source, by_kind
-from bayesfuse.sampling.diagnostics import (
-    MAX_DIVERGENCE_RATE,
-    MAX_PARETO_K,
-    MAX_R_HAT,
-    MAX_STRIDE,
-    MIN_ESS,
-    ess,
-    pareto_k,
-)
+from bayesfuse.sampling.case_draws import CaseDraws, Source, by_kind, read
+from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, ess, pareto_k
 from bayesfuse.sampling.names import CASE_LLR
+
+MAX_R_HAT, MIN_ESS = 1.01, 400
+# Above this the terms behave as if they had no variance, and a standard error of their mean is too small.
+MAX_PARETO_K = 0.5
 
 
 @dataclass(frozen=True)
@@ -70,16 +65,6 @@ class Estimate:
         return f"log10 {self.name} = {self.log10:.4f} ± {self.error:.4f} ({self.case_odds} case odds; {verdict})"
 
 
-@dataclass(frozen=True)
-class Mean:
-    """The log of a posterior mean, the standard error of that log, and its terms' diagnostics."""
-
-    log: float
-    error: float
-    ess: float
-    pareto_k: float
-
-
 def bf1(h1: Source, h2: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
     """The posterior odds over the case odds r (Eq. 9 and 12): E0[ζ] / E1[1 − ζ] / r, with ζ = sigmoid(g + ln r).
 
@@ -101,7 +86,11 @@ def bf1(h1: Source, h2: Source, case_odds: float | None = None, *, var_name: str
     """
 
     def estimate(h1: Source, h2: Source) -> Estimate:
-        return odds_ratio(CaseDraws(h1, "H1", case_odds, var_name), CaseDraws(h2, "H2", case_odds, var_name))
+        first, second = read(h1, "H1", case_odds, var_name), read(h2, "H2", case_odds, var_name)
+        first.require_partner(second)
+        c, not_b = _mean(second, *log_chances(second, 1)), _mean(first, *log_chances(first, -1))
+        log10 = first.with_pattern(LN10 * (c.log10 - not_b.log10) - first.log_odds) / LN10
+        return _from_parts([c, not_b], "BF1", log10, np.hypot(c.error, not_b.error))
 
     return _over_kinds(estimate, h1, h2)
 
@@ -121,7 +110,13 @@ def bf2(h2: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR)
     >>> round(bf2(np.random.default_rng(0).normal(2.3, 0.1, (4, 1000))).log10, 1)
     1.0
     """
-    return _over_kinds(lambda h2: mean_likelihood_ratio(CaseDraws(h2, "H2", case_odds, var_name)), h2)
+
+    def estimate(h2: Source) -> Estimate:
+        draws = read(h2, "H2", case_odds, var_name)
+        mean = _mean(draws, draws.llr, draws.limits[1])
+        return _from_parts([mean], "BF2", draws.with_pattern(LN10 * mean.log10) / LN10, mean.error)
+
+    return _over_kinds(estimate, h2)
 
 
 def bf_from_training(llr: Source, case_odds: float | None = None, *, var_name: str = CASE_LLR) -> Estimate:
@@ -141,40 +136,16 @@ def bf_from_training(llr: Source, case_odds: float | None = None, *, var_name: s
     0.8
     """
     draws = CaseDraws(llr, None, case_odds, var_name)
-    terms = _chances(draws, 1), _chances(draws, -1)
-    zeta, rest = means = [_mean(*each) for each in terms]
+    terms = log_chances(draws, 1), log_chances(draws, -1)
+    zeta, rest = means = [_mean(draws, *each) for each in terms]
     # The two means share their draws, so the error is that of one mean of differences.
-    differences = np.exp(terms[0][0] - zeta.log) - np.exp(terms[1][0] - rest.log)
+    differences = np.exp(terms[0][0] - LN10 * zeta.log10) - np.exp(terms[1][0] - LN10 * rest.log10)
     error = differences.std(ddof=1) / np.sqrt(ess(differences, "mean"))
-    return replace(_estimate("BF", zeta.log - rest.log - draws.log_odds, means, [draws]), error=float(error / LN10))
+    llr = draws.with_pattern(LN10 * (zeta.log10 - rest.log10) - draws.log_odds)
+    return _from_parts(means, "BF", llr / LN10, error / LN10)
 
 
-def odds_ratio(h1: CaseDraws, h2: CaseDraws) -> Estimate:
-    """`bf1`, for a caller that uses the same draws again."""
-    h1.require_partner(h2)
-    c, not_b = _mean(*_chances(h2, 1)), _mean(*_chances(h1, -1))
-    return _estimate("BF1", c.log - not_b.log - h1.log_odds, [c, not_b], [h1, h2])
-
-
-def mean_likelihood_ratio(h2: CaseDraws) -> Estimate:
-    """`bf2`, for a caller that uses the same draws again."""
-    mean = _mean(h2.llr, h2.limits[1])
-    return _estimate("BF2", mean.log, [mean], [h2])
-
-
-def running_estimates(h1: CaseDraws, h2: CaseDraws) -> tuple[Ints, Floats, Floats]:
-    """Numbers of draws, and log10 BF1 and BF2 from so many of the first draws, taken across the chains."""
-    h1.require_partner(h2)
-    most = min(h1.llr.size, h2.llr.size)
-    counts = np.unique(np.geomspace(min(100, most), most, 400).round().astype(np.int64))
-    c, not_b, ratio = (
-        np.logaddexp.accumulate(terms.T.ravel())[counts - 1] - np.log(counts)
-        for terms in (_chances(h2, 1)[0], _chances(h1, -1)[0], h2.llr)
-    )
-    return counts, h1.with_pattern(c - not_b - h1.log_odds) / LN10, h1.with_pattern(ratio) / LN10
-
-
-def _chances(draws: CaseDraws, sign: int) -> tuple[Floats, float]:
+def log_chances(draws: CaseDraws, sign: int) -> tuple[Floats, float]:
     """ln ζ at each draw, or with a sign of −1 ln(1 − ζ); and the ceiling on that, if the model has a bound.
 
     1 − ζ is averaged as it stands: subtracting a mean from 1 would give 0 on strong evidence.
@@ -182,27 +153,30 @@ def _chances(draws: CaseDraws, sign: int) -> tuple[Floats, float]:
     return -np.logaddexp(0, -sign * (draws.llr + draws.log_odds)), 0.0 if np.isfinite(draws.limits[0]) else np.inf
 
 
-def _mean(log_terms: Floats, ceiling: float) -> Mean:
-    top = log_terms.max()
-    terms = np.exp(log_terms - top)
+def _mean(draws: CaseDraws, log_terms: Floats, ceiling: float) -> Estimate:
+    """The posterior mean of some terms of these draws."""
+    terms = np.exp(log_terms - (top := log_terms.max()))
     size, mean = ess(terms, "mean"), terms.mean()
     log, error = top + np.log(mean), terms.std(ddof=1) / np.sqrt(size) / mean
     # A tail is harmless if one more draw at its very end would move the mean by less than its error.
-    return Mean(log, error, size, -np.inf if ceiling - log < np.log(size * error + 1) else pareto_k(log_terms))
+    k = -np.inf if ceiling - log < np.log(size * error + 1) else pareto_k(log_terms)
+    (r_hat, least), diverged = draws.r_hat_and_ess, draws.divergences and draws.divergences / draws.llr.size
+    diagnostics = r_hat, np.minimum(least, size), diverged, k, draws.stride
+    return Estimate("mean", log / LN10, error / LN10, draws.case_odds, *diagnostics)
 
 
-def _estimate(name: str, llr: float, means: list[Mean], traces: list[CaseDraws]) -> Estimate:
-    r_hats, sizes = zip(*(trace.r_hat_and_ess for trace in traces), strict=True)
+def _from_parts(parts: list[Estimate], name: str, log10: Floats | float, error: Floats | float) -> Estimate:
+    """A value that was worked out from these parts has the worst of their diagnostics."""
     return Estimate(
         name=name,
-        log10=float(traces[0].with_pattern(llr) / LN10),
-        error=float(np.linalg.norm([mean.error for mean in means]) / LN10),
-        case_odds=traces[0].case_odds,
-        r_hat=float(np.max(r_hats)),
-        ess=float(np.min([*sizes, *(mean.ess for mean in means)])),
-        divergence_rate=_worst(trace.divergences and trace.divergences / trace.llr.size for trace in traces),
-        pareto_k=max(mean.pareto_k for mean in means),
-        stride=_worst(trace.stride for trace in traces),
+        log10=float(log10),
+        error=float(error),
+        case_odds=parts[0].case_odds,
+        r_hat=float(np.max([part.r_hat for part in parts])),
+        ess=float(np.min([part.ess for part in parts])),
+        divergence_rate=_worst(part.divergence_rate for part in parts),
+        pareto_k=max(part.pareto_k for part in parts),
+        stride=_worst(part.stride for part in parts),
     )
 
 
@@ -217,16 +191,8 @@ def _over_kinds(estimate: Callable[..., Estimate], *sources: Source) -> Estimate
     parts = [estimate(*(tree[name] for tree in trees)) for name in shares]
     logs = np.log(list(shares.values())) - LN10 * np.array([part.log10 for part in parts])
     total = np.logaddexp.reduce(logs)
-    return replace(
-        parts[0],
-        log10=float(-total / LN10),
-        error=float(np.linalg.norm(np.exp(logs - total) * [part.error for part in parts])),
-        r_hat=float(np.max([part.r_hat for part in parts])),
-        ess=float(np.min([part.ess for part in parts])),
-        divergence_rate=_worst(part.divergence_rate for part in parts),
-        pareto_k=max(part.pareto_k for part in parts),
-        stride=_worst(part.stride for part in parts),
-    )
+    error = np.linalg.norm(np.exp(logs - total) * [part.error for part in parts])
+    return _from_parts(parts, parts[0].name, -total / LN10, float(error))
 
 
 def _worst(values: Iterable[float | None]) -> float | None:

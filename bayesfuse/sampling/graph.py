@@ -12,7 +12,7 @@ from bayesfuse.engines.learning import Solution, solve
 from bayesfuse.sampling import names
 from bayesfuse.sampling.functions import call_prior, call_shape
 from bayesfuse.sampling.records import CaseRow
-from bayesfuse.sampling.variables import DIMS, coefficients_of, coordinates, first_free, free_name, other_terms
+from bayesfuse.sampling.variables import DIMS, coefficients_of, coordinates, first_free, free_name
 from bayesfuse.spec.basis import EFFECTS, Basis
 from bayesfuse.spec.form import Form, coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
@@ -24,7 +24,7 @@ type Tensor = pt.TensorVariable
 _NEARLY_NORMAL = 1e9  # degrees of freedom, for the Normal priors that share a variable with Student t ones
 
 
-class Whitening(Transform):
+class Whitening(Transform):  # type: ignore[misc]
     """The variable is mean + z @ root, and samplers move z. Its prior is untouched, so predictive sampling works."""
 
     name = "whitened"
@@ -49,14 +49,14 @@ def pymc_model(regression: Regression, case: CaseRow | None = None, solution: So
     """
     trials, form, shape = regression.trials, regression.form, regression.spec.shape
     solution = None if callable(shape) else solution or solve(regression)
-    coords = coordinates(form, solution and solution.basis) | {names.TRIAL: np.arange(len(trials.is_h1))}
+    coords = coordinates(form, solution) | {names.TRIAL: np.arange(len(trials.is_h1))}
     with pm.Model(coords=coords, model=None) as model:
         scores, placement = pm.Data(names.SCORES, trials.scores, dims=(names.TRIAL, names.SYSTEM)), regression.placement
         known = trials.scores
         if case is not None:
             scores = pt.concatenate([scores, pm.Data(names.CASE, case.scores, dims=names.SYSTEM)[None]])
             known = np.vstack([known, case.scores])
-            placement = Placement(*map(np.concatenate, zip(placement, case.placement, strict=True)))
+            placement = placement.followed_by(case.placement)
         if solution is None:
             assert callable(shape)
             g = call_shape(shape, _standardised(form, scores))
@@ -73,9 +73,8 @@ def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Pla
     basis, variables = solution.basis, _variables(solution)
     theta = coefficients_of(basis, variables, pt)
     for rows in solution.made_up:
-        pm.Bernoulli(
-            names.SLOPE_AGREES, logit_p=theta @ pm.Data("slope_rows", rows.matrix), observed=np.ones(len(rows))
-        )
+        margins = theta @ pm.Data("slope_rows", rows.matrix)
+        pm.Bernoulli(names.SLOPE_AGREES, logit_p=margins, observed=np.ones(len(rows)))
     if basis.is_straight:
         standardised = _standardised(solution.regression.form, scores).T
         columns = pt.concatenate([pt.ones_like(standardised[:1]), standardised])
@@ -91,12 +90,8 @@ def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Pla
 
 def _variables(solution: Solution) -> dict[str, Tensor]:
     """β and the other terms, from one whitened variable and any that the user's prior function makes."""
-    form, basis, penalty, gaussian = (
-        solution.regression.form,
-        solution.basis,
-        solution.near.penalty,
-        solution.near.gaussian,
-    )
+    form, basis = solution.regression.form, solution.basis
+    penalty, gaussian = solution.near.penalty, solution.near.gaussian
     count, own, parts = len(form.systems) + 1, slice(first_free(form), None), []
     if isinstance(form.prior, PyMCPrior):
         parts.append(call_prior(form.prior, tuple(coefficient_names(form.systems))))
@@ -117,7 +112,7 @@ def _variables(solution: Solution) -> dict[str, Tensor]:
     else:
         beta = record(names.STANDARDISED, basis.to_beta @ theta)
         record(names.RAW, pm.Data("to_raw", form.to_raw) @ beta)
-    return {names.STANDARDISED: beta} | {name: record(name, theta[own]) for name, own in other_terms(basis).items()}
+    return {names.STANDARDISED: beta} | {name: record(name, theta[own]) for name, own in basis.other_terms.items()}
 
 
 def _standardised(form: Form, scores: Tensor) -> Tensor:

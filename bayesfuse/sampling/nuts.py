@@ -18,8 +18,7 @@ from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
 from bayesfuse.sampling.functions import COMPILING, digest, keep_log_prior, own_data
 from bayesfuse.sampling.names import LLR, SCOPE, SCORES
-from bayesfuse.sampling.options import Run
-from bayesfuse.sampling.records import Advance, Chains
+from bayesfuse.sampling.records import Advance, Chains, Run
 
 _KEPT = 16  # compiled models
 # ArviZ's name for each of the sampler's statistics, and nutpie's.
@@ -43,7 +42,7 @@ class Compiled:
     sampler: Any
     used: frozenset[str]
 
-    def run(self, data: Data, run: Run, advance: Advance, adaptation: str = "diag") -> Chains:
+    def run(self, data: Data, run: Run, advance: Advance, adaptation: str) -> Chains:
         done = 0
 
         def report(chains: Sequence[nutpie.ChainProgress]) -> None:
@@ -113,10 +112,6 @@ def compile_model(model: pm.Model) -> Compiled:
         if len(_compiled) > _KEPT:
             del _compiled[next(iter(_compiled))]
         return found
-
-
-def data_of(model: pm.Model) -> dict[str, NDArray[Any]]:
-    return {variable.name: variable.get_value(borrow=True) for variable in own_data(model)}
 
 
 def _has_rows(variable: Any, model: pm.Model) -> bool:

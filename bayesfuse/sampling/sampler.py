@@ -2,22 +2,27 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.design import Rows, pieces
 from bayesfuse.engines.learning import solve
-from bayesfuse.sampling.functions import COMPILING
+from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, stride
+from bayesfuse.sampling.functions import COMPILING, own_data
 from bayesfuse.sampling.graph import pymc_model
-from bayesfuse.sampling.names import SCORES
-from bayesfuse.sampling.nuts import Compiled, Data, compile_model, data_of
-from bayesfuse.sampling.options import Run
-from bayesfuse.sampling.records import Advance, CaseRow, Chains
+from bayesfuse.sampling.names import CASE_LLR, SCORES
+from bayesfuse.sampling.nuts import Compiled, Data, compile_model
+from bayesfuse.sampling.records import NETWORK_DEPTH, Advance, CaseRow, Chains, Run
 from bayesfuse.sampling.variables import coefficients_of
 from bayesfuse.sampling.whitened import sample_whitened
+from bayesfuse.spec.bound import bounded_llr
+from bayesfuse.spec.design import Rows, pieces
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
+
+_ACCEPTANCE_RATES = (0.8, 0.95, 0.99)
+_FEW_DIVERGENCES = 1e-4  # Without a bound, more may hide the tail that decides a mean.
 
 
 class Sampler:
@@ -27,14 +32,28 @@ class Sampler:
         self.regression = regression
         self.solution = None if callable(regression.spec.shape) else solve(regression)
 
+    @staticmethod
+    def run_for(regression: Regression, **options: Any) -> Run:
+        """These options, and the model's own defaults for the rest."""
+        depth = NETWORK_DEPTH if callable(regression.spec.shape) else Run.max_depth
+        return replace(Run(seed=regression.spec.random_state, max_depth=depth), **options)
+
     def chains(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
-        """With the case added under its label, if there is one."""
-        if self.solution and run.accelerate:
-            return sample_whitened(self.solution, case, run, advance)
-        (compiled, data), spec = self._plain(case), self.regression.spec
-        # A function's variables are not whitened, and a diagonal mass matrix cannot follow their correlations.
-        chains = compiled.run(data, run, advance, "low_rank" if spec.needs_pymc and spec.bounded else "diag")
-        return replace(chains, notes={"likelihood": "plain"})
+        """Separated classes or a far-out case put a steep wall in the posterior, so it may take smaller steps."""
+        few = MAX_DIVERGENCE_RATE if self.regression.spec.bounded else _FEW_DIVERGENCES
+        # A network's posterior has bent ridges, on which the first rate nearly always diverges.
+        rates = _ACCEPTANCE_RATES if self.solution else _ACCEPTANCE_RATES[1:]
+        for again, rate in enumerate(rates if run.target_accept is None else (run.target_accept,)):
+            advance(-run.steps if again else 0)
+            chains = self._once(case, replace(run, target_accept=rate), advance)
+            statistics, variables = chains.statistics, chains.variables
+            if case is not None and CASE_LLR not in variables:
+                g = self.ratios(chains, case.scores[None], case.placement).reshape(run.chains, -1)
+                variables[CASE_LLR] = bounded_llr(g, case.rates)
+            short = case is None or stride(statistics["step_size"], variables[CASE_LLR]) <= MAX_STRIDE
+            if short and statistics["diverging"].mean() <= few:
+                break
+        return replace(chains, notes={"target_accept": rate, "likelihood": "plain", **chains.notes})
 
     def ratios(self, chains: Chains, scores: Floats, placement: Placement, step: int = 1) -> Floats:
         """(draws, rows): the unbounded g of these scores at every `step`th draw, chain after chain."""
@@ -42,13 +61,20 @@ class Sampler:
         if self.solution is None:
             compiled, data = self._training
             return compiled.ratios({**data, SCORES: scores}, variables)
-        basis = self.solution.basis
-        thetas = coefficients_of(basis, variables)
+        thetas = coefficients_of(basis := self.solution.basis, variables)
         found = np.empty((len(thetas), len(scores)))
         for some in pieces(basis, placement.cells):
             rows = Rows.of(basis, scores[some], placement.take(some))
             found[:, some] = thetas[:, rows.square[1]] @ rows.matrix
         return found
+
+    def _once(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
+        # A function's variables are not whitened, and a diagonal mass matrix cannot follow their correlations.
+        adaptation = "low_rank" if self.regression.spec.needs_pymc and self.regression.spec.bounded else "diag"
+        if self.solution and run.accelerate:
+            return sample_whitened(self.solution, case, run, advance, adaptation)
+        compiled, data = self._plain(case) if case else self._training
+        return compiled.run(data, run, advance, adaptation)
 
     @cached_property
     def _training(self) -> tuple[Compiled, Data]:
@@ -57,4 +83,6 @@ class Sampler:
     def _plain(self, case: CaseRow | None) -> tuple[Compiled, Data]:
         with COMPILING:
             model = pymc_model(self.regression, case, self.solution)
-            return compile_model(model), data_of(model)
+            return compile_model(model), {
+                variable.name: variable.get_value(borrow=True) for variable in own_data(model)
+            }

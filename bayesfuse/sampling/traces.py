@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping
-from functools import cache
 from importlib.metadata import version
 
 import numpy as np
@@ -15,13 +14,13 @@ from bayesfuse.errors import InputError
 from bayesfuse.sampling import names
 from bayesfuse.sampling.functions import checked_digest
 from bayesfuse.sampling.names import DRAWS, TRIAL
-from bayesfuse.sampling.options import Run
-from bayesfuse.sampling.records import CaseRow, Chains
+from bayesfuse.sampling.records import CaseRow, Chains, Run
 from bayesfuse.sampling.sampler import Sampler
 from bayesfuse.sampling.variables import DIMS, coordinates, log_priors
 from bayesfuse.spec.regression import Regression
 
 _MAX_LOG_LIKELIHOOD_BYTES = 4e9
+_VERSIONS = {f"{name}_version": version(name) for name in ("pymc", "nutpie")} | {"bayesfuse_version": __version__}
 
 type Group = dict[str, tuple[tuple[str, ...], Floats]]
 
@@ -51,16 +50,16 @@ def build_trace(
     """The trace of these chains, with `attrs` among its attributes. A case is its last trial."""
     regression, solution, variables = sampler.regression, sampler.solution, dict(chains.variables)
     trials, form, spec = regression.trials, regression.form, regression.spec
-    log_prior = {name.removeprefix(names.LOG_PRIOR): variables.pop(name) for name in [*variables] if _is_term(name)}
+    terms = [name for name in variables if name.startswith(names.LOG_PRIOR)]
+    log_prior = {name.removeprefix(names.LOG_PRIOR): variables.pop(name) for name in terms}
     log_prior |= log_priors(solution, variables) if solution else {}
     attrs = {
         "shape": spec.shape_name,
         "prior": "the shape function's own" if callable(spec.shape) else str(form.prior),
         **({"offset": regression.offsets[0]} if trials.context is None else {}),
-        "target_accept": run.target_accept,
         **attrs,
         **chains.notes,
-        **_versions(),
+        **_VERSIONS,
     }
     scores, is_h1, offsets, weights = trials.scores.copy(), trials.is_h1, regression.offsets, regression.weights
     constants: Group = {}
@@ -86,23 +85,12 @@ def build_trace(
     if run.log_likelihood:
         groups["log_likelihood"] = xr.Dataset({names.LABEL: ((*DRAWS, TRIAL), _log_likelihood(sampler, case, chains))})
     labels = {dim: list(values) for dim, values in chains.coords.items() if values is not None and dim != TRIAL}
-    labels |= coordinates(form, solution and solution.basis)
+    labels |= coordinates(form, solution)
     labelled = {
         name: group.assign_coords({dim: labels.get(str(dim), np.arange(size)) for dim, size in group.sizes.items()})
         for name, group in groups.items()
     }
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **labelled})
-
-
-def _is_term(name: str) -> bool:
-    return name.startswith(names.LOG_PRIOR)
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {f"{package}_version": version(package) for package in ("pymc", "nutpie")} | {
-        "bayesfuse_version": __version__
-    }
 
 
 def _with_dims(variables: Mapping[str, Floats], chains: Chains) -> Group:

@@ -9,20 +9,11 @@ from scipy import special, stats
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import Solution
 from bayesfuse.sampling.names import COEFFICIENT, COEFFICIENTS, COLUMN, RAW, SLOPE_AGREES, STANDARDISED, SYSTEM
-from bayesfuse.spec.basis import ATOMS, BENDS, EFFECTS, INTERACTIONS, INTERCEPT, JOINT, WEIGHTS, Basis
+from bayesfuse.spec.basis import JOINT, TERM_DIMS, Basis
 from bayesfuse.spec.form import Form, coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
 
-DIMS = {
-    RAW: (COEFFICIENT,),
-    STANDARDISED: (COEFFICIENT,),
-    COEFFICIENTS: (COLUMN,),
-    JOINT: ("joint",),
-    BENDS: ("bend",),
-    ATOMS: ("atom",),
-    INTERACTIONS: ("pair",),
-    EFFECTS: ("effect", "part"),
-}
+DIMS = {RAW: (COEFFICIENT,), STANDARDISED: (COEFFICIENT,), COEFFICIENTS: (COLUMN,), **TERM_DIMS}
 
 
 def first_free(form: Form) -> int:
@@ -36,17 +27,12 @@ def free_name(solution: Solution) -> str:
     return COEFFICIENTS if form.bounded else RAW if form.prior.raw else STANDARDISED
 
 
-def other_terms(basis: Basis) -> dict[str, Any]:
-    """The columns of each term that the model has besides β."""
-    return {name: columns for name, columns in basis.terms.items() if columns.size and name not in (INTERCEPT, WEIGHTS)}
-
-
 def named_draws(solution: Solution, thetas: Floats) -> dict[str, Floats]:
     """The graph's variables at these draws of the coefficients."""
     form, basis = solution.regression.form, solution.basis
     beta, free = thetas @ basis.to_beta.T, solution.near.penalty.in_units(thetas)[..., first_free(form) :]
     variables = {RAW: beta @ form.to_raw.T, STANDARDISED: beta}
-    variables |= {name: thetas[..., columns] for name, columns in other_terms(basis).items()}
+    variables |= {name: thetas[..., columns] for name, columns in basis.other_terms.items()}
     return variables | {free_name(solution): free} if free.shape[-1] else variables
 
 
@@ -55,7 +41,7 @@ def coefficients_of(basis: Basis, variables: Mapping[str, Any], xp: Any = np) ->
     beta = variables[STANDARDISED]
     terms = [
         float(name != JOINT) * variables[name].reshape((*tuple(beta.shape)[:-1], columns.size))
-        for name, columns in other_terms(basis).items()
+        for name, columns in basis.other_terms.items()
     ]
     return xp.concatenate([beta, *terms], axis=-1)
 
@@ -63,9 +49,7 @@ def coefficients_of(basis: Basis, variables: Mapping[str, Any], xp: Any = np) ->
 def log_priors(solution: Solution, variables: Mapping[str, Floats]) -> dict[str, Floats]:
     """Of the variables that no function of the user's made. That of β is given the joint weight."""
     form, basis, penalty = solution.regression.form, solution.basis, solution.near.penalty
-    logs = {
-        name: stats.norm.logpdf(variables[name], 0, penalty.scales[own]) for name, own in other_terms(basis).items()
-    }
+    logs = {name: stats.norm.logpdf(variables[name], 0, penalty.scales[own]) for name, own in basis.other_terms.items()}
     if not first_free(form):
         name, own = RAW if form.prior.raw else STANDARDISED, slice(len(penalty.units))
         means = penalty.means[own] + (variables[JOINT] * np.append(0, basis.joint) if JOINT in variables else 0)
@@ -76,23 +60,9 @@ def log_priors(solution: Solution, variables: Mapping[str, Floats]) -> dict[str,
     return logs
 
 
-def coordinates(form: Form, basis: Basis | None = None) -> dict[str, list[Any]]:
-    """The labels along the variables' dimensions. A shape function has no basis."""
-    systems = np.array(form.systems, dtype=object)
-    labels: dict[str, list[Any]] = {COEFFICIENT: coefficient_names(form.systems), SYSTEM: list(systems)}
-    if basis is None:
-        return labels
-    atoms = np.concatenate([spline.atoms for spline in basis.splines]).tolist()
-    bends = [f"{name} {order}" for name, order in zip(systems[basis.bend_owners], basis.bend_orders, strict=True)]
-    parts = dict(enumerate(["shift", *(f"slope {name}" for name in systems)]))
-    parts |= {column: f"bend {bend}" for column, bend in zip(basis.terms[BENDS], bends, strict=True)}
-    labels |= {
-        COLUMN: list(range(first_free(form), basis.size)),
-        "joint": ["all systems"] if basis.joint.size else [],
-        "bend": bends,
-        "atom": [f"{name} = {atom}" for name, atom in zip(systems[basis.atom_owners], atoms, strict=True)],
-        "pair": [f"{first} × {second}" for first, second in systems[basis.pairs].T],
-        "effect": list(range(len(basis.strata.factors))),
-        "part": [parts[column] for column in basis.varying],
-    }
-    return {dim: values for dim, values in labels.items() if values}
+def coordinates(form: Form, solution: Solution | None = None) -> dict[str, list[Any]]:
+    """The labels along the variables' dimensions. A shape function has no solution."""
+    labels: dict[str, list[Any]] = {COEFFICIENT: coefficient_names(form.systems), SYSTEM: list(form.systems)}
+    if solution and (basis := solution.basis).size > first_free(form):
+        labels |= basis.labels(form.systems) | {COLUMN: list(range(first_free(form), basis.size))}
+    return labels

@@ -6,35 +6,35 @@ harmless. It knows nothing of terms, so one compiled model serves every regressi
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.compression import can_merge, fold, merged
-from bayesfuse.engines.design import Rows
+from bayesfuse.engines.approximation import fold
 from bayesfuse.engines.gaussian import Gaussian
 from bayesfuse.engines.learning import Solution
-from bayesfuse.engines.likelihood import Likelihood, Observations
+from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.sampling.functions import COMPILING, call_prior
-from bayesfuse.sampling.induced import InducedPrior
-from bayesfuse.sampling.nuts import Compiled, compile_model
-from bayesfuse.sampling.options import Run
-from bayesfuse.sampling.records import Advance, CaseRow, Chains
+from bayesfuse.sampling.names import COEFFICIENT
+from bayesfuse.sampling.nuts import compile_model
+from bayesfuse.sampling.records import Advance, CaseRow, Chains, Run
 from bayesfuse.sampling.variables import first_free, named_draws
 from bayesfuse.spec.bound import unbounded_log_odds
+from bayesfuse.spec.design import Rows
 from bayesfuse.spec.form import coefficient_names
+from bayesfuse.spec.observations import Observations, can_merge, merged
 from bayesfuse.spec.priors import PyMCPrior
 
 _WHITENED, _GIVEN = "whitened", "given"
+# nutpie compiles a model for one size, which takes seconds. Rounding up lets most regressions share one.
 _SIZES = (0, 2, 4, 12, *(2**power for power in range(4, 13)))
 _CHECKED_DRAWS = 64
 _WORTH_COMPRESSING = 0.7  # a share of the rows
 
 
-def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
+def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance: Advance, adaptation: str) -> Chains:
     """With compressed rows, if their log likelihood is close to that of all rows, before and after sampling.
 
     Its error's sd must be below 1 / √draws. It then moves no mean by more than that mean's Monte Carlo error.
@@ -49,12 +49,16 @@ def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance:
         return float(np.std(likelihood.at_draws(gaussian.mean, deviations) - whole.at_draws(gaussian.mean, deviations)))
 
     # Aiming at half the tolerance leaves room for the posterior to differ from the Gaussian.
-    pilot = _pilot_draws(gaussian)
-    fewer = next(
-        (each for each in _compressions(solution, whole, gaussian) if error_at(pilot, each) < tolerance / 2), None
-    )
-    for likelihood in filter(None, (fewer, whole)):
-        thetas, chains = _run(solution, likelihood.with_rows(*added), gaussian, run, advance)
+    pilot = gaussian.mean + np.random.default_rng(0).normal(size=(_CHECKED_DRAWS, whole.size)) @ gaussian.root
+    passing = (each for each in _compressions(solution, whole, gaussian) if error_at(pilot, each) < tolerance / 2)
+    origin, axes = _frame(solution, gaussian)
+    with COMPILING:
+        compiled = compile_model(whitened_model(solution))
+    for likelihood in filter(None, (next(passing, None), whole)):
+        data = whitened_data(solution, likelihood.with_rows(*added), origin, axes)
+        chains = compiled.run(data, run, advance, adaptation)
+        points = [chains.variables.pop(name) for name in (_GIVEN, _WHITENED) if name in chains.variables]
+        thetas = origin + np.concatenate(points, axis=-1)[..., : len(origin)] @ axes
         notes: dict[str, object] = {"likelihood": "rows"}
         if likelihood is whole:
             break
@@ -66,10 +70,6 @@ def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance:
     return replace(chains, variables=named_draws(solution, thetas) | chains.variables, notes=notes)
 
 
-def _pilot_draws(gaussian: Gaussian) -> Floats:
-    return gaussian.mean + np.random.default_rng(0).normal(size=(_CHECKED_DRAWS, len(gaussian.mean))) @ gaussian.root
-
-
 def _compressions(solution: Solution, whole: Likelihood, gaussian: Gaussian) -> Iterator[Likelihood]:
     """Ever finer ones, while they have clearly fewer rows than the whole."""
     regression = solution.regression
@@ -78,39 +78,22 @@ def _compressions(solution: Solution, whole: Likelihood, gaussian: Gaussian) -> 
             observed = merged(Observations.of(regression), regression.form, 2**step)
             fewer = Likelihood.of(solution.basis, observed).with_rows(*solution.made_up)
         else:
-            fewer = fold(whole, gaussian, 0.01 / 3**step).likelihood
+            fewer = fold(whole, gaussian, 0.01 / 3**step)
         if fewer.count > _WORTH_COMPRESSING * whole.count:
             return
         yield fewer
 
 
 def _case_rows(solution: Solution, case: CaseRow | None) -> list[Rows]:
-    """The case under its label. Within a bound that label's chance is (a e^g + b) / (c e^g + d): a ratio of two rows."""
+    """The case under its label. Within a bound its chance is (a e^g + b) / (c e^g + d): a ratio of two rows."""
     if case is None:
         return []
     row, sign = Rows.of(solution.basis, case.scores[None], case.placement), 1.0 if case.is_h1 else -1.0
     if not case.rates.any():
-        return [replace(row, offsets=np.array([case.offset])).signed(np.array([sign]))]
+        return [replace(row, offsets=np.array([case.offset])).scaled(np.array([sign]))]
     rate = case.rates[0 if case.is_h1 else 1]
     offsets = np.array([unbounded_log_odds(np.array(case.offset), case.rates), sign * np.log(1 / rate - 1)])
     return [Rows(row.columns, -row.matrix.repeat(2, axis=1), -offsets, np.array([1.0, -1.0]))]
-
-
-def _run(
-    solution: Solution, likelihood: Likelihood, gaussian: Gaussian, run: Run, advance: Advance
-) -> tuple[Floats, Chains]:
-    """Draws of the coefficients, and chains that hold only the variables of the user's function."""
-    form, (origin, axes) = solution.regression.form, _frame(solution, gaussian)
-    function = form.prior if isinstance(form.prior, PyMCPrior) else None
-    names = tuple(coefficient_names(form.systems)) if function else ()
-    data = whitened_data(solution, likelihood, origin, axes)
-    # A study samples thousands of data sets under one prior. Any other function may read variables that have changed.
-    build = _compiled if function is None or isinstance(function.build, InducedPrior) else _compiled.__wrapped__
-    with COMPILING:
-        compiled = build(_padded(len(origin) - len(names)), "df" in data, function, names)
-    chains = compiled.run(data, run, advance, "low_rank" if function and form.bounded else "diag")
-    points = [chains.variables.pop(name) for name in (_GIVEN, _WHITENED) if name in chains.variables]
-    return origin + np.concatenate(points, axis=-1)[..., : len(origin)] @ axes, chains
 
 
 def _frame(solution: Solution, gaussian: Gaussian) -> tuple[Floats, Floats]:
@@ -122,15 +105,14 @@ def _frame(solution: Solution, gaussian: Gaussian) -> tuple[Floats, Floats]:
     follow = np.linalg.solve(covariance[:count, :count], covariance[:count])
     left = np.linalg.cholesky((covariance - covariance[:, :count] @ follow)[count:, count:]).T
     units = form.from_raw.T if form.prior.raw else np.eye(count)
-    return gaussian.mean - gaussian.mean[:count] @ follow, np.vstack(
-        [units @ follow, np.pad(left, ((0, 0), (count, 0)))]
-    )
+    axes = np.vstack([units @ follow, np.pad(left, ((0, 0), (count, 0)))])
+    return gaussian.mean - gaussian.mean[:count] @ follow, axes
 
 
 def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, axes: Floats) -> dict[str, Floats]:
     """The data of `whitened_model`, for coefficients origin + x @ axes. The Normal priors join any folded rows."""
     penalty, pieces = solution.near.penalty, [part() for part in likelihood.parts] or [Rows.whole(np.zeros((1, 1)))]
-    _, gradient, precision = likelihood.expansion(origin, ())
+    _, gradient, precision = likelihood.folded_at(origin)
     residuals, slopes = penalty.residuals(origin), penalty.in_units(axes) / penalty.scales
     normal = slice(penalty.heavy.stop or first_free(solution.regression.form), None)
     data = {
@@ -145,12 +127,16 @@ def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, ax
     return data
 
 
-def whitened_model(size: int, heavy: bool, function: PyMCPrior | None = None, names: tuple[str, ...] = ()) -> pm.Model:
-    """Of a function's vector and `size` more numbers. Those that the data have no use for are standard Normal."""
-    vector, matrix = np.zeros(2), np.zeros((2, 2))
-    with pm.Model(coords={"coefficient": names} if function else None, model=None) as model:
-        parts = [pm.Deterministic(_GIVEN, call_prior(function, names).astype("float64"))] if function else []
-        parts += [pm.Flat(_WHITENED, shape=size)] if size else []
+def whitened_model(solution: Solution) -> pm.Model:
+    """Its data are still to be set. Any variables beyond those that they have a use for are standard Normal."""
+    form, vector, matrix = solution.regression.form, np.zeros(2), np.zeros((2, 2))
+    with pm.Model(model=None) as model:
+        parts = []
+        if isinstance(form.prior, PyMCPrior):
+            model.add_coord(COEFFICIENT, names := tuple(coefficient_names(form.systems)))
+            parts.append(pm.Deterministic(_GIVEN, call_prior(form.prior, names).astype("float64")))
+        if size := next(each for each in _SIZES if each >= solution.basis.size - first_free(form)):
+            parts.append(pm.Flat(_WHITENED, shape=size))
         point, gradient = pt.concatenate(parts), pm.Data("gradient", vector)
         x, spare = point[: gradient.shape[0]], point[gradient.shape[0] :]
         margins = x @ pm.Data("rows", matrix) + pm.Data("offsets", vector)
@@ -158,17 +144,7 @@ def whitened_model(size: int, heavy: bool, function: PyMCPrior | None = None, na
         logs = (margins - abs(margins)) / 2 - pt.log(2 + 2 * pt.exp(-abs(margins)))
         pm.Potential("likelihood", (pm.Data("weights", vector) * logs).sum())
         pm.Potential("normal", (x * (gradient - x @ pm.Data("precision", matrix) / 2)).sum() - (spare**2).sum() / 2)
-        if heavy:
+        if solution.near.penalty.df < np.inf:
             residuals, df = pm.Data("residuals", vector) + x @ pm.Data("slopes", matrix), pm.Data("df", 1.0)
             pm.Potential("student_t", -(df + 1) / 2 * pt.log1p(residuals**2 / df).sum())
     return model
-
-
-@lru_cache(maxsize=16)
-def _compiled(size: int, heavy: bool, function: PyMCPrior | None, names: tuple[str, ...]) -> Compiled:
-    return compile_model(whitened_model(size, heavy, function, names))
-
-
-def _padded(size: int) -> int:
-    """nutpie compiles a model for one size, which takes seconds. Rounding up lets most models share one."""
-    return next(each for each in _SIZES if each >= size)

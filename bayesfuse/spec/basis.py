@@ -25,6 +25,14 @@ from bayesfuse.spec.strata import Strata
 
 INTERCEPT, WEIGHTS, JOINT, BENDS, ATOMS = "intercept", "weights", "joint_weight", "bends", "atoms"
 INTERACTIONS, EFFECTS = "interactions", "effects"
+# The names of each term's dimensions in a trace, which `Basis.labels` labels. The intercept and weights make up β.
+TERM_DIMS = {
+    JOINT: ("joint",),
+    BENDS: ("bend",),
+    ATOMS: ("atom",),
+    INTERACTIONS: ("pair",),
+    EFFECTS: ("effect", "part"),
+}
 _FARTHEST = 1e20  # sds from the training scores, beyond which only a case's direction matters to a line
 
 
@@ -83,6 +91,27 @@ class Basis:
         if self.joint.size:
             matrix[1:, self.terms[JOINT]] = self.joint[:, None]
         return matrix
+
+    @property
+    def other_terms(self) -> dict[str, Ints]:
+        """Those that it has besides the intercept and the weights."""
+        return {name: self.terms[name] for name in TERM_DIMS if self.terms[name].size}
+
+    def labels(self, systems: tuple[str, ...]) -> dict[str, list[Any]]:
+        """Along each dimension of the `other_terms`, for systems of these names."""
+        names, atoms = np.array(systems, dtype=object), np.concatenate([spline.atoms for spline in self.splines])
+        bends = [f"{name} {order}" for name, order in zip(names[self.bend_owners], self.bend_orders, strict=True)]
+        parts = dict(enumerate(["shift", *(f"slope {name}" for name in systems)]))
+        parts |= {column: f"bend {bend}" for column, bend in zip(self.terms[BENDS], bends, strict=True)}
+        labels: dict[str, list[Any]] = {
+            "joint": ["all systems"],
+            "bend": bends,
+            "atom": [f"{name} = {atom}" for name, atom in zip(names[self.atom_owners], atoms, strict=True)],
+            "pair": [f"{first} × {second}" for first, second in names[self.pairs].T],
+            "effect": list(range(len(self.strata.factors))),
+            "part": [parts[column] for column in self.varying],
+        }
+        return {dim: labels[dim] for name in self.other_terms for dim in TERM_DIMS[name]}
 
     def columns_of(self, cell: int) -> Ints:
         """The columns that can differ from 0 in this cell."""

@@ -10,8 +10,10 @@ from itertools import combinations
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
+from bayesfuse.errors import InputError
 from bayesfuse.spec.basis import ATOMS, BENDS, EFFECTS, INTERACTIONS, INTERCEPT, JOINT, WEIGHTS, Basis
 from bayesfuse.spec.form import Form
+from bayesfuse.trials.limits import MAX_COEFFICIENTS
 
 _INTERACTING = 5  # of the largest systems
 _VARYING_BENDS = 3  # of each system, which differ between conditions
@@ -58,6 +60,11 @@ def whole_basis(form: Form, joint: Floats, sizes: Floats) -> Basis:
     if form.strata.factors.size:
         broad = basis.terms[BENDS][basis.bend_orders < _VARYING_BENDS]
         basis = replace(basis, varying=np.concatenate([basis.terms[INTERCEPT], basis.terms[WEIGHTS], broad]))
+    if basis.size > MAX_COEFFICIENTS:
+        raise InputError(
+            f"{len(sizes)} systems under these conditions and quality measures take {basis.size:,} coefficients, "
+            f"and the limit is {MAX_COEFFICIENTS:,}. Merge some categories, or use fewer systems."
+        )
     return basis
 
 
@@ -88,7 +95,7 @@ def joint_direction(gap: Floats, covariance: Floats, counts: Floats) -> Floats:
     chi_square = gap * weights / (1 / counts).sum()
     # The best of d useless systems exceeds χ² by about 2 ln d.
     weights *= np.maximum(1 - (_CHANCE + 2 * np.log(len(gap))) / np.maximum(chi_square, 1e-9), 0)
-    return np.asarray(weights / np.sqrt(max(weights @ covariance @ weights, 1e-18)))
+    return np.asarray(weights / np.sqrt(np.maximum(weights @ covariance @ weights, 1e-18)))
 
 
 def slope_rows(basis: Basis, weight: float) -> Floats:

@@ -39,3 +39,12 @@ def unbounded_log_odds(log_case_odds: Floats, rates: Floats) -> Floats:
     """
     odds, first, second = np.exp(log_case_odds), rates[..., 0], rates[..., 1]
     return np.asarray(np.log((odds * (1 - first) + second) / (odds * first + 1 - second)))
+
+
+def within_bound(llr: Floats, error: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    """A Bayes factor of the unbounded ratio and its error, as those of the bounded ratio."""
+    if not rates.any():
+        return llr, error
+    # The bound flattens toward its ends, so the error is largest on the side of the weaker evidence.
+    value = bounded_llr(llr, rates)
+    return value, np.abs(value - bounded_llr(llr - np.copysign(error, llr - np.log(rates[0] / rates[1]) / 2), rates))

@@ -24,6 +24,9 @@ class Placement(NamedTuple):
     def take(self, rows: Ints | slice) -> "Placement":
         return Placement(self.cells[rows], self.shares[rows])
 
+    def followed_by(self, other: "Placement") -> "Placement":
+        return Placement(np.append(self.cells, other.cells), np.vstack([self.shares, other.shares]))
+
 
 @dataclass(frozen=True, eq=False)
 class Strata:

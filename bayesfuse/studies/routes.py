@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesfuse import sampling
 from bayesfuse.errors import InputError
 from bayesfuse.estimator import Fusion
 from bayesfuse.model import Model
 from bayesfuse.model.traces import sample_case
 from bayesfuse.progress import progress
-from bayesfuse.sampling.options import SamplingOptions
+from bayesfuse.sampling.estimates import Estimate, bf1, bf2
 from bayesfuse.spec.priors import as_record
 
 
-def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Unpack[SamplingOptions]) -> pd.DataFrame:
+def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Any) -> pd.DataFrame:
     """A row for each case: its `log10_bf` and plug-in LR, then BF1 and BF2 with their diagnostics.
 
     Parameters
@@ -42,7 +41,7 @@ def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Unpack[SamplingO
         for place in range(len(each)):
             options["seed"] = seed + place
             h1, h2 = sample_case(model, each.take(slice(place, place + 1)), **options)
-            rows.append(_row(sampling.bf1(h1, h2), sampling.bf2(h2)))
+            rows.append(_row(bf1(h1, h2), bf2(h2)))
             advance(1)
     return _labelled(pd.concat([table, pd.DataFrame(rows, index=table.index)], axis=1), model, cases)
 
@@ -81,7 +80,7 @@ def prior_scale_sweep(
     return _labelled(table.rename_axis(columns="factor"), model, cases)
 
 
-def _row(first: sampling.Estimate, second: sampling.Estimate) -> dict[str, float | None]:
+def _row(first: Estimate, second: Estimate) -> dict[str, float | None]:
     return {
         "log10_bf1": first.log10,
         "log10_bf1_error": first.error,

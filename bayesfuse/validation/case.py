@@ -23,7 +23,7 @@ from bayesfuse.validation.sensitivity import prior_variants
 from bayesfuse.validation.tails import Rate
 
 if TYPE_CHECKING:
-    from bayesfuse.sampling import Estimate
+    from bayesfuse.sampling.estimates import Estimate
 
 CHECK_DRAWS = 20_000  # The plain graph is slow, and the check states its own error.
 AGREEMENT = 4  # standard errors

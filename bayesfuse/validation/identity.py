@@ -46,7 +46,8 @@ def refuse_other_model(saved: dict[str, str], own: dict[str, str], directory: st
             causes.append("the training data (scores or labels) differ")
         elif "sources_checksum" in differing and "sources" not in differing:
             causes.append("the trials' sources differ")
+    causes = causes or ["the settings differ, or the releases of bayesfuse that fitted them"]
     raise InputError(
-        f"The validation in {directory} is not of this model; {'; '.join(causes) or 'its settings, or the release that fitted it, differ'}. "
+        f"The validation in {directory} is not of this model; {'; '.join(causes)}. "
         "Run `bayesfuse validate` and `bayesfuse fit` with the same files and options."
     )

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from bayesfuse.engines.draws.fit import fit_draws
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -16,7 +17,6 @@ from sklearn.preprocessing import StandardScaler
 
 import bayesfuse as bf
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.draws.fit import fit_draws
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
 from bayesfuse.spec import Spec

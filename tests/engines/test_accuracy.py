@@ -11,8 +11,8 @@ from scipy import stats
 
 import bayesfuse as bf
 from bayesfuse.engines import tails
-from bayesfuse.engines.design import Rows
 from bayesfuse.engines.fit import fit_line
+from bayesfuse.spec.design import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 Linear = partial(bf.Fusion, shape="linear")
@@ -101,9 +101,9 @@ def test_the_closed_form_stays_within_its_bound(simulate, systems, gap):
     scores, is_h1, cases = simulate(4, systems, 3000, 9000, gap)
     posterior = Linear().fit(scores, is_h1).model_.submodels()[0].posterior
     rows = Rows.of(posterior.basis, cases[:5], posterior.form.strata.place(None, 5))
-    rows = rows.signed(-np.sign(rows.margins(posterior.closed_form.gaussian.mean)))
+    rows = rows.scaled(-np.sign(rows.margins(posterior.closed_form.gaussian.mean)))
     value, bound = posterior.closed_form.log_odds(rows)
-    integrated, error = posterior.tails.log_odds(rows, lambda cases, _: np.full(len(cases), 0.002))
+    integrated, error = posterior.tails.log_odds(rows)
     assert (bound < 0.05).sum() >= 3
     assert (np.abs(value - integrated) <= bound + 4.5 * error).all()
 

@@ -137,12 +137,12 @@ def test_subsets_of_the_shoeprints_are_fitted(shared_data):
 
 def test_uneven_weights_hand_the_fit_to_pymc_and_it_can_still_be_saved(simulate, monkeypatch, tmp_path):
     scores, is_h1, cases = simulate(4, 1, 30, 30, 2)
-    expected, where_informed = bf.Fusion().fit(scores, is_h1).log10_bf(cases[:3]), fit.MultivariateT.where_informed
+    expected, where_informed = bf.Fusion().fit(scores, is_h1).log10_bf(cases[:3]), fit.Proposal.where_informed
 
     def misplaced(gaussian, *others):
         return where_informed(replace(gaussian, mean=gaussian.mean + 8 * gaussian.root.sum(axis=0)), *others)
 
-    monkeypatch.setattr(fit.MultivariateT, "where_informed", misplaced)
+    monkeypatch.setattr(fit.Proposal, "where_informed", misplaced)
     model = bf.Fusion().fit(scores, is_h1)
     assert not isinstance(model.model_.submodels()[0].posterior.stages, ImportanceSampler)
     assert model.log10_bf(cases[:3]) == pytest.approx(expected, abs=0.05)
@@ -171,5 +171,5 @@ def test_two_hundred_systems_are_fused_and_more_are_refused(simulate):
 
 def test_too_many_coefficients_are_refused_with_the_cause(simulate):
     scores, is_h1, _ = simulate(7, 10, 200, 200, 1)
-    with pytest.raises(bf.InputError, match="limit is 4,000. Merge some categories"):
+    with pytest.raises(bf.InputError, match="limit is 4,000"):
         bf.Fusion(conditions="site").fit(pd.DataFrame(scores).assign(site=np.arange(400) % 100), is_h1)

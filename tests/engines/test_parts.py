@@ -8,13 +8,14 @@ from scipy import stats
 from scipy.special import expit, log_expit, logsumexp
 
 from bayesfuse.engines import likelihood as likelihood_module
-from bayesfuse.engines.compression import fold, merged
-from bayesfuse.engines.design import Rows
+from bayesfuse.engines.approximation import fold
 from bayesfuse.engines.gaussian import log_mean_sigmoid
 from bayesfuse.engines.learning import solve
-from bayesfuse.engines.likelihood import Likelihood, Observations
+from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.engines.weighted import BATCHES, Draws
 from bayesfuse.spec import Spec
+from bayesfuse.spec.design import Rows
+from bayesfuse.spec.observations import Observations, merged
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.splines import Spline
 from bayesfuse.trials.record import Trials
@@ -92,7 +93,7 @@ def test_folding_more_rows_errs_more_but_keeps_the_mean(simulate):
     deviations = deviations_of(gaussian, 400)
     exact = np.column_stack([plain_log_likelihood(solution, gaussian.mean + side * deviations) for side in (1, -1)])
     for limit in (0.005, 1e-4):
-        fewer = fold(solution.near.likelihood, gaussian, limit).likelihood
+        fewer = fold(solution.near.likelihood, gaussian, limit)
         errors.append(fewer.at_draws(gaussian.mean, deviations, 2) - exact)
         assert fewer.count < 12_000
     assert 3 * errors[1].std() < errors[0].std() < 0.3

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 from bayesfuse.cli.terminal import safe_printing
-from bayesfuse.numerics.threads import thread_count
+from bayesfuse.numerics.threads import free_cores
 from bayesfuse.progress import progress
 
 
@@ -44,6 +44,6 @@ def test_threads_keep_to_the_cores_allowed(monkeypatch):
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     try:
-        assert thread_count() == 1
+        assert free_cores() == 1
     finally:
         os.sched_setaffinity(0, cores)

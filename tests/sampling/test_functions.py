@@ -11,7 +11,7 @@ from scipy.special import expit, log_expit, softmax
 import bayesfuse as bf
 from bayesfuse.sampling import posteriors
 from bayesfuse.sampling.functions import checked_digest
-from bayesfuse.sampling.options import Run
+from bayesfuse.sampling.records import Run
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat([1, 0], [40, 80])
@@ -82,11 +82,9 @@ def test_what_a_function_cannot_do_is_refused(model, tmp_path):
         bf.Fusion(shape=bowl, quality="q").fit({"score": SCORES, "q": RNG.random(120)}, LABELS)
 
 
-def test_bad_draws_are_taken_again_and_then_refused(model, monkeypatch):
+def test_a_function_that_cannot_be_sampled_is_refused_at_fit(model, monkeypatch):
     hasty = Run(draws=512, tune=1, target_accept=0.05, max_depth=1)
-    monkeypatch.setattr(posteriors, "_ATTEMPTS", (hasty, posteriors._ATTEMPTS[0]))
-    assert bf.Fusion(shape=bowl).fit(SCORES, LABELS).log10_bf([0.0]) == pytest.approx(summed_log10_bf([0.0]), abs=0.02)
-    monkeypatch.setattr(posteriors, "_ATTEMPTS", (hasty,))
+    monkeypatch.setattr(posteriors.Sampler, "run_for", lambda *_, **options: hasty)
     with pytest.raises(bf.InputError, match="could not be sampled"):
         bf.Fusion(shape=bowl).fit(SCORES, LABELS)
 

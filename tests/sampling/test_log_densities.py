@@ -10,12 +10,13 @@ from scipy.special import log_expit
 
 from bayesfuse import Normal, PyMCPrior, StudentT
 from bayesfuse.engines.learning import solve
-from bayesfuse.engines.likelihood import Likelihood, Observations
-from bayesfuse.sampling import pymc_model, whitened
+from bayesfuse.engines.likelihood import Likelihood
+from bayesfuse.sampling import whitened
+from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.records import CaseRow
 from bayesfuse.sampling.variables import first_free, free_name, log_priors, named_draws
 from bayesfuse.spec import Spec
-from bayesfuse.spec.form import coefficient_names
+from bayesfuse.spec.observations import Observations
 from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.context import context_frame
 from bayesfuse.trials.record import Trials
@@ -138,12 +139,13 @@ def test_the_whitened_density_is_the_graphs(solution, is_h1):
     origin, axes = whitened._frame(solution, gaussian)
     likelihood = whole_likelihood(solution).with_rows(*whitened._case_rows(solution, case))
     data, count = whitened.whitened_data(solution, likelihood, origin, axes), first_free(training.form)
-    function = (training.form.prior, tuple(coefficient_names(training.form.systems))) if count else ()
-    model = whitened.whitened_model(len(origin) - count + 2, "df" in data, *function)
+    model = whitened.whitened_model(solution)
+    spare = np.ones(model["whitened"].type.shape[0] - len(origin) + count) if "whitened" in model else []
     pm.set_data(data, model=model)
     evaluate, thetas = evaluator(model), around(gaussian)
     points = [
-        {"whitened": np.append(x[count:], [0.3, -1])} | ({"prior::weights": x[:count]} if count else {})
+        ({"whitened": np.append(x[count:], spare)} if "whitened" in model else {})
+        | ({"prior::weights": x[:count]} if count else {})
         for x in (thetas - origin) @ np.linalg.inv(axes)
     ]
     assert np.ptp([evaluate(point) for point in points] - in_the_graph(solution, case, thetas)) < 1e-6

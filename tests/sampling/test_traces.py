@@ -1,5 +1,7 @@
 """What `sample` and `sample_augmented` return, and the ways in which they can be run."""
 
+from dataclasses import replace
+
 import arviz as az
 import numpy as np
 import pymc as pm
@@ -10,7 +12,13 @@ from scipy.special import expit
 
 import bayesfuse as bf
 from bayesfuse import progress
-from bayesfuse.sampling import sample, sample_augmented, whitened
+from bayesfuse.sampling import route, sampler
+from bayesfuse.sampling.records import CaseRow
+from bayesfuse.sampling.route import sample
+
+
+def sample_augmented(regression, scores, **options):
+    return route.sample_augmented(regression, CaseRow.of(regression, np.array(scores)), **options)
 
 
 def grid(first, second):
@@ -72,8 +80,15 @@ def test_plain_and_accelerated_draws_match_a_grid_under_class_weights(regression
 def test_a_compression_that_fails_at_the_draws_gives_way_to_the_rows(regression, monkeypatch):
     training = regression("paper_500_1000")
     assert sample(training, draws=400).attrs["likelihood"] == "compressed"
-    # Two pilot draws that are all but equal pass any compression.
-    monkeypatch.setattr(whitened, "_pilot_draws", lambda gaussian: gaussian.mean + np.array([[0], [1e-9]]))
+    # A Gaussian that is far too narrow passes any compression.
+    solve = sampler.solve
+
+    def narrow(regression):
+        near = (solution := solve(regression)).near
+        gaussian = replace(near.gaussian, root=near.gaussian.root / 1000)
+        return replace(solution, near=replace(near, gaussian=gaussian))
+
+    monkeypatch.setattr(sampler, "solve", narrow)
     assert sample(training, draws=400).attrs["likelihood"] == "rows"
 
 
@@ -166,6 +181,6 @@ def test_progress_goes_to_standard_error_unless_declined(regression, monkeypatch
         ([1.0], {"draws": 10**6, "log_likelihood": True}, "12.0 GB"),
     ],
 )
-def test_bad_requests_are_refused(regression, case, options, message):
+def test_bad_requests_are_refused(table, case, options, message):
     with pytest.raises(bf.InputError, match=message):
-        sample_augmented(regression("paper_500_1000"), case, **options)
+        bf.Fusion(shape="linear").fit(*table("paper_500_1000")).sample_augmented(case, **options)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
-from bayesfuse.sampling.options import Run, require_whole
+from bayesfuse.sampling.records import Run, require_whole
 from bayesfuse.spec.gaussian import check_gaussian_model
 from bayesfuse.spec.priors import Normal
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from bayesfuse import sampling
 from bayesfuse.engines.fit import fit_line
-from bayesfuse.engines.plugin import plugin_fits
 from bayesfuse.logs import LN10
+from bayesfuse.model.plugin import plugin_fits
+from bayesfuse.sampling.records import CaseRow
 from bayesfuse.spec import Spec
 from bayesfuse.spec.gaussian import bf_true
+from bayesfuse.spec.induced import induced_prior
 from bayesfuse.spec.priors import Normal, Prior
 from bayesfuse.spec.regression import Regression
 from bayesfuse.studies.bayes_factors.design import Replicate, Study
@@ -39,24 +40,25 @@ def evaluate(study: Study, replicate: Replicate) -> tuple[Replicate, Values]:
 
 def _prior(study: Study) -> Prior:
     if study.prior == "induced":
-        return sampling.induced_prior(study.sigma, study.prior_means, study.nu)
+        return induced_prior(study.sigma, study.prior_means, study.nu)
     return Normal(study.prior_sd)
 
 
 def _from_draws(study: Study, regression: Regression, case: float) -> Values:
-    # The exact study does without ArviZ, which is slow to import.
-    from bayesfuse.sampling.estimates import CaseDraws, mean_likelihood_ratio, odds_ratio
+    # The exact study does without PyMC and ArviZ, which are slow to import.
+    from bayesfuse.sampling.case_draws import CaseDraws
+    from bayesfuse.sampling.estimates import bf1, bf2
+    from bayesfuse.sampling.route import sample_augmented
 
-    traces = sampling.sample_augmented(
-        regression, np.array([case]), draws=study.draws, accelerate=study.accelerate, cores=1, progress=False
-    )
+    row = CaseRow.of(regression, np.array([case], dtype=float))
+    traces = sample_augmented(regression, row, draws=study.draws, accelerate=study.accelerate, cores=1, progress=False)
     h1, h2 = CaseDraws(traces[0], "H1"), CaseDraws(traces[1], "H2")
     values: Values = {
         "r_hat": (h1.r_hat_and_ess[0], h2.r_hat_and_ess[0]),
         "ess": (h1.r_hat_and_ess[1], h2.r_hat_and_ess[1]),
         "divergences": (h1.divergences or 0, h2.divergences or 0),
     }
-    for name, estimate in (("bf1", odds_ratio(h1, h2)), ("bf2", mean_likelihood_ratio(h2))):
+    for name, estimate in (("bf1", bf1(h1, h2)), ("bf2", bf2(h2))):
         values |= {
             f"log10_{name}": estimate.log10,
             f"log10_{name}_error": estimate.error,

@@ -11,7 +11,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from bayesfuse.errors import InputError
 from bayesfuse.files.atomic import PathLike
 from bayesfuse.progress import progress as show_progress
-from bayesfuse.sampling.options import require_whole
+from bayesfuse.sampling.records import require_whole
 from bayesfuse.studies.bayes_factors.design import Study
 from bayesfuse.studies.bayes_factors.replicate import evaluate
 from bayesfuse.studies.bayes_factors.results import (

@@ -1,20 +1,18 @@
 """The maximum-likelihood line, which does not exist when the classes are separated."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.design import Rows
 from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.engines.newton import newton_steps
 from bayesfuse.numerics.threads import one_blas_thread, slices
+from bayesfuse.spec.design import Rows
 from bayesfuse.spec.penalty import Penalty
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.scaling import design_rows
 
-_MOST_STEPS = 100
 _ROWS_AT_ONCE = 2**14
 _SINGULAR = 1e-13  # a ratio of the least eigenvalue to the greatest
 _SETTLED = 1e-4  # in any margin
@@ -62,10 +60,10 @@ def _maximise(rows: Rows) -> tuple[Floats, Floats] | None:
     rows = replace(rows, columns=np.arange(size), matrix=whiten.T @ rows.matrix)
     likelihood = Likelihood(size).with_rows(*map(rows.take, slices(len(rows), _ROWS_AT_ONCE)))
     flat = Penalty(np.zeros(size), np.full(size, _FLAT), np.eye(size))
-    for step in islice(newton_steps(likelihood, flat, np.zeros(size)), _MOST_STEPS):
-        bends = np.linalg.eigvalsh(step.quadratic.precision)
-        if bends[0] <= _SINGULAR * bends[-1] or rows.margins(step.gaussian.mean).min() > max(rows.offsets.max(), 0):
+    for quadratic, gaussian, _ in newton_steps(likelihood, flat, np.zeros(size)):
+        bends = np.linalg.eigvalsh(quadratic.precision)
+        if bends[0] <= _SINGULAR * bends[-1] or (gaussian.mean @ rows.matrix).min() > 0:
             return None
-        if np.abs(step.move @ rows.matrix).max() < _SETTLED:
-            return whiten @ step.gaussian.mean, np.ascontiguousarray(axes[:, ~known].T)
+        if np.abs((gaussian.mean - quadratic.centre) @ rows.matrix).max() < _SETTLED:
+            return whiten @ gaussian.mean, np.ascontiguousarray(axes[:, ~known].T)
     return None

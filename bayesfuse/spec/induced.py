@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 
 from bayesfuse.errors import InputError
 from bayesfuse.spec.gaussian import check_gaussian_model
@@ -23,14 +21,16 @@ class InducedPrior:
     def __name__(self) -> str:
         return f"induced_prior(sigma={self.sigma:g}, prior_means={self.prior_means}, nu={self.nu:g})"
 
-    def __call__(self, names: tuple[str, ...]) -> pt.TensorVariable:
+    def __call__(self, names: tuple[str, ...]) -> object:
+        import pymc as pm
+
         if len(names) != 2:
             raise InputError(f"The induced prior is for one system, not {len(names) - 1}.")
         first, second = self.prior_means
         # (μ1 − μ2)/σ and (μ1 + μ2)/(2σ) are independent and have no units, so NUTS finds them easier than β.
         separation = pm.Normal("separation", (first - second) / self.sigma, np.sqrt(2 * self.nu))
         midpoint = pm.Normal("midpoint", (first + second) / (2 * self.sigma), np.sqrt(self.nu / 2))
-        return pt.stack([-separation * midpoint, separation / self.sigma])
+        return [-separation * midpoint, separation / self.sigma]
 
 
 def induced_prior(sigma: float = 1.0, prior_means: tuple[float, float] = (1.5, 0.0), nu: float = 10.0) -> PyMCPrior:

@@ -1,5 +1,6 @@
 """A design matrix in dense pieces. A piece holds some rows of one cell, and only the columns that they use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -39,6 +40,12 @@ class Rows:
         """From a matrix of the first columns."""
         return cls(np.arange(len(matrix)), matrix, np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]))
 
+    @classmethod
+    def joined(cls, pieces: list["Rows"]) -> Self:
+        """From pieces that have the same columns."""
+        fields = zip(*((rows.matrix, rows.offsets, rows.weights) for rows in pieces), strict=True)
+        return cls(pieces[0].columns, *(np.concatenate(arrays, axis=-1) for arrays in fields))
+
     def __len__(self) -> int:
         return len(self.offsets)
 
@@ -51,8 +58,9 @@ class Rows:
     def take(self, rows: Ints | slice) -> "Rows":
         return Rows(self.columns, self.matrix[:, rows], self.offsets[rows], self.weights[rows])
 
-    def signed(self, signs: Floats) -> "Rows":
-        return Rows(self.columns, self.matrix * signs, self.offsets * signs, self.weights)
+    def scaled(self, factors: Floats) -> "Rows":
+        """With each row's margin multiplied."""
+        return Rows(self.columns, self.matrix * factors, self.offsets * factors, self.weights)
 
     def margins(self, theta: Floats) -> Floats:
         return theta[self.columns] @ self.matrix + self.offsets
@@ -67,7 +75,7 @@ class Rows:
         return self.matrix @ linear, scaled @ scaled.T
 
 
-def pieces(basis: Basis, cells: Ints) -> list[Ints] | list[slice]:
+def pieces(basis: Basis, cells: Ints) -> Sequence[Ints | slice]:
     """Which rows make each piece."""
     length = max(_NUMBERS // len(basis.columns_of(0)), _LEAST_ROWS)
     if basis.strata.cells == 1 and len(cells):
