@@ -22,6 +22,7 @@ def test_only_the_outermost_long_work_is_shown(capsys, monkeypatch, in_jupyter):
             time.sleep(0.05)
             shown += capsys.readouterr().err
     assert "Outer: 25%" in shown
+    assert "s left" in shown
     assert "Short" not in shown
     assert "Inner" not in shown
     assert ("\r" in shown) == in_jupyter

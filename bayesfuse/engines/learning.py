@@ -56,7 +56,7 @@ def solve(regression: Regression) -> Solution:
         weights, sds = to_weights @ near.gaussian.mean, np.linalg.norm(near.gaussian.root @ to_weights.T, axis=0)
         sizes = np.hypot(weights, sds)
         basis = whole_basis(form, basis.joint, sizes)
-        blocks = [*weight_blocks(form, basis), *other_blocks(basis, sizes)]
+        blocks = [*weight_blocks(form, basis), *other_blocks(form, basis, sizes)]
         likelihood, made_up = Likelihood.of(basis, observed), list[Rows]()
         near = _learn(form, likelihood, _pilot(basis, observed, near), blocks, near.gaussian.mean, advance)
         if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
@@ -81,11 +81,11 @@ def _learn(
     Each update sets a block's variance to its coefficients' sum of squares, over the number of them that the data
     determine. The typical sd counts as `firmness` more such coefficients. `start` has the first coefficients' values.
     """
-    group, relative = np.empty(likelihood.size, np.int64), np.empty(likelihood.size)
+    group, (relative, widest) = np.empty(likelihood.size, np.int64), np.empty((2, likelihood.size))
     for number, block in enumerate(blocks):
-        group[block.columns], relative[block.columns] = number, block.scales
+        group[block.columns], relative[block.columns], widest[block.columns] = number, block.scales, block.widest
     typical, firmness = np.array([(block.typical, block.firmness) for block in blocks]).T
-    sds, penalty = typical, Penalty.build(form, typical[group] * relative)
+    sds, penalty = typical, Penalty.build(form, np.minimum(typical[group] * relative, widest))
 
     start = np.pad(start, (0, likelihood.size - len(start)))
     near = Approximation.of(likelihood, penalty, start, pilot)
@@ -94,7 +94,7 @@ def _learn(
         squares = np.bincount(group, penalty.residuals(near.gaussian.mean) ** 2) * sds**2
         determined = np.bincount(group, 1 - near.gaussian.covariance.diagonal() / penalty.scales**2).clip(0)
         sds = np.sqrt((squares / firmness + typical**2) / (determined / firmness + 1))
-        penalty = replace(penalty, scales=sds[group] * relative)
+        penalty = replace(penalty, scales=np.minimum(sds[group] * relative, widest))
         near = replace(near, penalty=penalty).settled(ROUGH)
         advance(1)
     return near

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.engines.weighted import Draws
+from bayesfuse.files.format_2_draws import Format2Posterior
 from bayesfuse.files.model_schema import read_prior
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin
@@ -111,4 +112,4 @@ def _posterior(form: Form, saved: Record) -> Posterior:
     thetas = np.zeros((len(betas), basis.size))
     thetas[:, : betas.shape[1]], thetas[:, basis.terms[EFFECTS]] = betas, parts
     centre = thetas.mean(axis=0)
-    return Posterior(form, basis, (Draws(centre, thetas - centre, np.log(saved["weights"].reshape(1, -1))),))
+    return Format2Posterior(form, basis, (Draws(centre, thetas - centre, np.log(saved["weights"].reshape(1, -1))),))

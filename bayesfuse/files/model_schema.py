@@ -14,6 +14,7 @@ from bayesfuse.engines.closed_form import ClosedForm
 from bayesfuse.engines.gaussian import Gaussian
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.engines.weighted import Draws
+from bayesfuse.files.format_2_draws import Format2Posterior
 from bayesfuse.model import Model
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin
@@ -191,7 +192,8 @@ def _read_posterior(arrays: Arrays, form: Form) -> Posterior:
         # The order of its entries in memory is the fit's, so that sums over them round alike.
         gaussian = Gaussian(arrays["gaussian_mean"], np.asfortranarray(arrays["gaussian_root"]))
         closed = ClosedForm(gaussian, *(float(arrays[name]) for name in ("non_normality", "slack", "drift")))
-    return Posterior(form, basis, tuple(Draws(arrays["draw_centre"], *stage) for stage in stages), closed)
+    kind = Format2Posterior if arrays["superseded"] else Posterior
+    return kind(form, basis, tuple(Draws(arrays["draw_centre"], *stage) for stage in stages), closed)
 
 
 def _padded(arrays: Sequence[Floats], dimensions: int) -> Floats:

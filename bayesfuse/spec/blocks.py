@@ -13,6 +13,7 @@ from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.spec.basis import ATOMS, BENDS, EFFECTS, INTERACTIONS, INTERCEPT, JOINT, WEIGHTS, Basis
 from bayesfuse.spec.form import Form
+from bayesfuse.spec.priors import Normal
 from bayesfuse.trials.limits import MAX_COEFFICIENTS
 
 _INTERACTING = 5  # of the largest systems
@@ -26,13 +27,14 @@ class Block:
     """Coefficients whose prior sds are one sd times their `scales`.
 
     That sd is learnt from the data, starting at `typical`, which counts for as much as `firmness` well-determined
-    coefficients would. With infinite firmness it stays as it is.
+    coefficients would. With infinite firmness it stays as it is. No coefficient's sd passes its `widest`.
     """
 
     columns: Ints
     scales: Floats | float
     typical: float
     firmness: float
+    widest: Floats | float = np.inf
 
 
 def weight_blocks(form: Form, basis: Basis) -> list[Block]:
@@ -68,20 +70,30 @@ def whole_basis(form: Form, joint: Floats, sizes: Floats) -> Basis:
     return basis
 
 
-def other_blocks(basis: Basis, sizes: Floats) -> list[Block]:
+def other_blocks(form: Form, basis: Basis, sizes: Floats) -> list[Block]:
     """Of all terms but the intercept and the weights."""
-    terms, count = basis.terms, len(sizes)
+    terms, count, prior = basis.terms, len(sizes), form.prior
+    # A curve's other terms can mimic its weight, so a Normal prior that holds as given must limit them too.
+    widest = np.full(count + 1, np.inf)
+    if isinstance(prior, Normal) and not (form.learns_weights or basis.is_straight):
+        widest[:] = np.hypot(prior.mean, prior.sd)
+
+    def of_systems(columns: Ints, owners: Ints, typical: float, firmness: float) -> Block:
+        """Each column has one owner or two, whose geometric mean counts."""
+        scales, limits = (np.exp(np.log(each[np.atleast_2d(owners)]).mean(axis=0)) for each in (sizes, widest[1:]))
+        return Block(columns, scales, typical, firmness, limits)
+
     blocks = [
-        Block(terms[BENDS], sizes[basis.bend_owners], 0.8, 4),
-        Block(terms[ATOMS], sizes[basis.atom_owners], 0.2, 0.5),
-        Block(terms[INTERACTIONS], np.sqrt(sizes[basis.pairs].prod(axis=0)), 0.15, 1),
+        of_systems(terms[BENDS], basis.bend_owners, 0.8, 4),
+        of_systems(terms[ATOMS], basis.atom_owners, 0.2, 0.5),
+        of_systems(terms[INTERACTIONS], basis.pairs, 0.15, 1),
     ]
     for factor in np.unique(basis.strata.factors):
         shifts, slopes, bends = np.split(terms[EFFECTS][basis.strata.factors == factor], [1, count + 1], axis=1)
         blocks += [
             Block(shifts, 1.0, 0.5, 0.5),
-            Block(slopes, sizes, 0.2, 0.5),
-            Block(bends, sizes[basis.bend_owners[basis.bend_orders < _VARYING_BENDS]], 0.15, 0.5),
+            of_systems(slopes, np.arange(count), 0.2, 0.5),
+            of_systems(bends, basis.bend_owners[basis.bend_orders < _VARYING_BENDS], 0.15, 0.5),
         ]
     return [block for block in blocks if block.columns.size]
 

@@ -139,9 +139,10 @@ def test_evidence_levels_off_however_far_the_case(simulate, systems):
 def test_the_stated_error_is_three_standard_errors(simulate):
     scores, is_h1, cases = simulate(8, 3, 25, 25, 2)
     runs = [Linear(random_state=seed).fit(scores, is_h1).evidence(cases) for seed in range(25)]
-    spread = np.std([run.log10_bf for run in runs], axis=0, ddof=1)
-    stated = np.mean([run.log10_bf_error for run in runs], axis=0) / 3
-    assert ((spread / stated > 0.5) & (spread / stated < 1.5)).all()
+    values, stated = (np.array([run[name] for run in runs]) for name in ("log10_bf", "log10_bf_error"))
+    # A far case's error is tenfold smaller at the seeds where it gets draws of its own, so each run's own counts.
+    ratios = np.std((values - np.average(values, axis=0, weights=stated**-2)) / (stated / 3), axis=0, ddof=1)
+    assert ((ratios > 0.5) & (ratios < 1.5)).all()
 
 
 def test_a_case_that_cannot_be_refined_says_so(simulate, monkeypatch):

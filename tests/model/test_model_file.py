@@ -34,8 +34,9 @@ def assert_is_the_kept_model(model):
         "linear", prior, "design", {"doigt é": "log"}, (-9999,), random_state=7, design_effect="pooled"
     )
     assert (model.labels, model.named) == (("same", "different"), True)
-    # As release 0.1 gives them.
-    assert model.log10_bf([[1.8, 8], [0, -9999]]) == pytest.approx([0.5144827, -0.3872138], abs=1e-6)
+    # The file holds no draws. These are release 0.1's values, which had Monte Carlo errors of 0.010 and 0.001.
+    found = model.value([[1.8, 8], [0, -9999]])
+    assert (np.abs(found.llr - np.log(10) * np.array([0.5144827, -0.3872138])) <= found.error).all()
     assert model.fingerprint() == "17ca281f9c461c47f0fae62df8d4d6d3b968f721779966fb502b37c710b1606f"
 
 
@@ -85,6 +86,24 @@ def test_without_trials_it_holds_only_quantiles_and_refuses_what_needs_more(read
     status, _, said = command("fit @plain.csv --no-trials --shape linear -o linear.nc")
     assert (status, Path("linear.nc").exists()) == (2, False)
     assert "cannot be saved without" in said
+
+
+def test_opening_it_for_writing_keeps_its_checksum_and_changing_it_does_not(plain, tmp_path):
+    plain.save(path := tmp_path / "model.nc")
+    h5py.File(path, "r+").close()
+    assert bf.load(path).evidence(CASES).equals(plain.evidence(CASES))
+    with h5py.File(path, "r+") as file:
+        file["score"][0, 0] += 1
+    with pytest.raises(bf.InputError, match="checksum does not match"):
+        bf.load(path)
+
+
+def test_a_student_t_prior_is_saved_with_its_draws(read, tmp_path, monkeypatch):
+    table = read("plain")
+    model = bf.Fusion(bf.StudentT(df=3)).fit(table[["face", "voice"]], table.label)
+    model.save(tmp_path / "model.nc", trials=False)
+    monkeypatch.delattr(submodel, "fit_posterior")
+    assert bf.load(tmp_path / "model.nc").evidence(CASES).equals(model.evidence(CASES))
 
 
 def test_any_flipped_bit_is_refused(plain, tmp_path):

@@ -90,13 +90,16 @@ def test_a_mean_that_rests_on_a_tail_is_flagged(table):
     assert any("Pareto k" in problem for problem in estimate.problems)
 
 
-@pytest.mark.parametrize("case", [-30.0, -6.0, 1.0, 4.0, 6.0, 10.0, 20.0, 50.0, 300.0])
+@pytest.mark.parametrize("case", [-30.0, -6.0, -4.0, 1.0, 4.0, 6.0, 10.0, 20.0, 50.0, 300.0])
 def test_a_case_is_right_and_only_a_far_one_may_be_flagged_instead(model, case):
-    """BF2 averages the unbounded exp(g), so with 20 trials a class it rests on a tail much sooner than BF1."""
+    """BF2 averages the unbounded exp(g), so with 20 trials a class it rests on a tail much sooner than BF1.
+
+    At −6 the Pareto k of BF1 is 0.5 itself, so two seeds in five flag it.
+    """
     h1, h2 = model.sample_augmented(case, draws=10_000)
     exact = model.evidence([case]).iloc[0]
-    for estimate, trusted_up_to in (bf.bf1(h1, h2), 6), (bf.bf2(h2), 1):
-        if abs(case) <= trusted_up_to:
+    for estimate, (low, high) in (bf.bf1(h1, h2), (-4, 6)), (bf.bf2(h2), (-1, 1)):
+        if low <= case <= high:
             assert estimate.reliable, estimate
         if estimate.reliable:
             assert abs(estimate.log10 - exact.log10_bf) < 4 * estimate.error + exact.log10_bf_error

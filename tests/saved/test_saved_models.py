@@ -1,0 +1,55 @@
+"""Curved models that each release wrote, of the first two systems of three_systems_40_120.csv."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesfuse as bf
+
+HERE = Path(__file__).parent
+CASES = [[1, 1], [2.5, 0.3], [-1, -2], [4, 4]]
+INCOMPLETE = [[np.nan, 1.3], [-0.7, np.nan]]
+# As release 0.2 gives them.
+VALUES, INCOMPLETE_VALUES = [0.1280505, 0.5141669, -1.9784610, 2.6032413], [0.2215613, -0.9506130]
+WEIGHTS = [-0.1526382, 1.5162275, 2.0515873]
+FINGERPRINT = "4d50a053753b6021a7d8b78d36ce4d51ef132b60f1cf316d3fa5134611c3fcb3"
+
+
+@pytest.fixture(scope="module")
+def new(simulated_data):
+    table = pd.read_csv(simulated_data / "three_systems_40_120.csv")
+    return bf.Fusion().fit(table.iloc[:, :2], table.label)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("name", ["model_v2_curved.nc", "model_v2_shared.nc"])
+def test_format_2_gives_its_saved_values_and_matches_its_validation(name, saved_again, tmp_path):
+    fusion = bf.load(HERE / name)
+    if saved_again:
+        fusion.save(tmp_path / name)
+        fusion = bf.load(tmp_path / name)
+    assert fusion.log10_bf(CASES) == pytest.approx(VALUES, abs=1e-6)
+    assert fusion.weights().weight.to_numpy() == pytest.approx(WEIGHTS, abs=1e-6)
+    assert fusion.model_.fingerprint() == FINGERPRINT
+    record = bf.validation.read_validation(HERE / "validation_v2_curved", fusion.model_)
+    assert bf.validation.assess_case(fusion.model_, CASES[3], record).log10_bf_reported == 1.26
+
+
+def test_without_its_trials_it_has_the_values_of_each_system_alone():
+    assert bf.load(HERE / "model_v2_shared.nc").log10_bf(INCOMPLETE) == pytest.approx(INCOMPLETE_VALUES, abs=1e-6)
+
+
+def test_what_needs_a_new_fit_uses_the_new_model_and_says_so(new):
+    fusion = bf.load(HERE / "model_v2_curved.nc")
+    with pytest.warns(bf.FusionWarning, match=r"saved by bayesfuse 0\.2"):
+        assert np.array_equal(fusion.log10_bf(INCOMPLETE), new.log10_bf(INCOMPLETE))
+    with pytest.warns(bf.FusionWarning, match=r"saved by bayesfuse 0\.2"):
+        assert set(fusion.pymc_model().named_vars) == set(new.pymc_model().named_vars)
+
+
+def test_a_new_fit_does_not_take_the_old_models_validation(new):
+    with pytest.raises(bf.InputError, match="not of this model"):
+        bf.validation.read_validation(HERE / "validation_v2_curved", new.model_)
