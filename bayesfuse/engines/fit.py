@@ -30,7 +30,7 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> Posterior |
     if not form.bounded:
         return fit_line(regression)
     with one_blas_thread():
-        solution = solve(regression)
+        solution = solve(regression, quick=quick)
         near, closed_form = solution.near, ClosedForm.of(solution.near)
         proposal = Proposal.where_informed(near.gaussian, near.penalty, seed)
         most = min(_MOST_DRAWS, _MOST_NUMBERS // solution.basis.size)

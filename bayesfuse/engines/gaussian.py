@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import log_ndtr
+from scipy.special import ndtr
 
 from bayesfuse.arrays import Floats
 
@@ -24,6 +24,7 @@ _SHARES, _SLOPES = np.array(
         [0.001449567805354, 0.238212616409306],
     ]
 ).T[..., None]
+_FARTHEST = 36  # sds, beyond which a Normal density underflows
 # Added to a precision's diagonal, as a share of it, in turn until rounding no longer makes it singular.
 _JITTERS = (0.0, 1e-14, 1e-11, 1e-8, 1e-4)
 
@@ -54,15 +55,12 @@ class Gaussian:
 
 
 def log_mean_sigmoid(mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
-    """ln E[sigmoid(g)] for a Normal g, and its first two derivatives in the mean. It holds for any variance."""
+    """ln E[sigmoid(g)] for a Normal g, and its first two derivatives in the mean."""
     # sigmoid(g) = exp(g) sigmoid(−g) keeps the mixture out of its lower tail, where its relative error is large.
     flip = mean < -variance / 2
     slopes = _SLOPES / np.sqrt(1 + variance * _SLOPES**2)
-    t = np.where(flip, -mean - variance, mean) * slopes
-    logs = log_ndtr(t)
-    top = logs.max(axis=0)
-    log_mean = top + np.log((_SHARES * np.exp(logs - top)).sum(axis=0))
-    densities = np.exp(-t * t / 2 - log_mean) * slopes * (_SHARES / np.sqrt(2 * np.pi))
-    first = densities.sum(axis=0)
-    second = -(densities * t * slopes).sum(axis=0) - first**2
+    t = np.clip(np.where(flip, -mean - variance, mean) * slopes, -_FARTHEST, _FARTHEST)
+    total, densities = (_SHARES * ndtr(t)).sum(axis=0), np.exp(t * t * -0.5) * slopes * (_SHARES / np.sqrt(2 * np.pi))
+    log_mean, first = np.log(total), densities.sum(axis=0) / total
+    second = -(densities * t * slopes).sum(axis=0) / total - first**2
     return np.where(flip, log_mean + mean + variance / 2, log_mean), np.where(flip, 1 - first, first), second

@@ -37,8 +37,8 @@ class Solution:
     near: Approximation
 
 
-def solve(regression: Regression) -> Solution:
-    """Of a regression that has some system. It takes no seed: nothing here is random."""
+def solve(regression: Regression, *, quick: bool = False) -> Solution:
+    """Of a regression that has some system. Nothing here is random. If `quick`, a bounded Gaussian stays rough."""
     form, observed = regression.form, Observations.of(regression)
     with one_blas_thread(), progress("Fitting", 2 * _ROUNDS + 3) as advance:
         if form.bounded and can_merge(form) and not form.splines[0].is_straight:
@@ -65,7 +65,7 @@ def solve(regression: Regression) -> Solution:
                 slopes.margins(near.gaussian.mean) > -_TURN * np.sqrt(slopes.variances(near.gaussian.covariance))
             ).all():
                 near, made_up = near.with_rows(slopes), [slopes]
-        return Solution(regression, basis, tuple(made_up), near.settled(_BOUNDED_TOLERANCE))
+        return Solution(regression, basis, tuple(made_up), near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
 
 
 def _learn(

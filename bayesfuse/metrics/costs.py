@@ -117,4 +117,4 @@ def mean_bits(log_odds_against: Floats, weights: Floats | None = None) -> float:
     nats = np.copysign(log_odds_against, -1.0)
     np.log1p(np.exp(nats, out=nats), out=nats)
     nats += np.maximum(log_odds_against, 0.0)
-    return float(np.average(nats, weights=weights)) / LN2
+    return float(nats.mean() if weights is None else (nats * weights).sum() / weights.sum()) / LN2

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bayesfuse import plots
@@ -28,7 +29,8 @@ class Picture:
 
 def validation_pictures(validation: Validation) -> list[Picture]:
     labels, llr, comparison = validation.trials.is_h1, validation.llr, validation.comparison
-    model = validation.model
+    # The last digits of strong values take most of the draws, and a picture does not show them.
+    model = validation.model if validation.model.spec.needs_pymc else validation.model.refit(quick=True)
     systems, det = {"Held-out values": llr}, "The two error rates as the threshold moves."
     if comparison is not None:
         best = comparison.alone.loc["cllr"]["value"].nsmallest(_MOST_CURVES).index
@@ -65,5 +67,6 @@ def _on_axes(draw: Callable[..., object]) -> str:
 
 def _address(figure: Figure) -> str:
     file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=_DPI, metadata={"Software": None})
+    figure.set_dpi(_DPI)
+    FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})  # savefig would draw it twice
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayesfuse.arrays import Floats
 from bayesfuse.metrics import METRICS
-from bayesfuse.validation.intervals import LEVEL, Resampled
+from bayesfuse.metrics.reweighted import NAMES
+from bayesfuse.validation.intervals import LEVEL, Bootstrap, Resampled
 
-COMPARED = ("cllr", "min_cllr", "eer_convex_hull")
 # A smaller share of a system's Cllr is within what numerical error and the prior can move.
 LEAST_GAIN = 0.01
 
@@ -63,9 +64,12 @@ class Comparison:
         return f"Fusion did not help: against {rival} alone, {self.shortfall(str(rival))} ({figures})."
 
 
-def compare(fused: Resampled, singles: Mapping[str, Resampled]) -> Comparison:
+def compare(bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats]) -> Comparison:
+    fused, *others = bootstrap.run_each([llr, *system_llr.values()])
+    singles = dict(zip(system_llr, others, strict=True))
+
     def stacked(results: Mapping[str, Resampled]) -> pd.DataFrame:
         tables = {system: result.table() for system, result in results.items()}
-        return pd.concat(tables, names=["system"]).swaplevel().loc[list(COMPARED)]
+        return pd.concat(tables, names=["system"]).swaplevel().loc[list(NAMES)]
 
     return Comparison(stacked(singles), stacked({system: fused - one for system, one in singles.items()}))

@@ -17,7 +17,7 @@ from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
 from bayesfuse.validation.conditions import ALL_H2
 from bayesfuse.validation.folds import Folds
 
-_WORTH_THREADS = 50  # of `Model.fit_work`
+_WORTH_THREADS = 50_000  # trials of one system
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def held_out(
     # The trials have passed the guards on training, so a model that uses every score has none to refuse here.
     spec = model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
     # The least fits are mostly interpreter time, which threads would only fight over; and PyMC's are not for threads.
-    threads = model.fit_work > _WORTH_THREADS and not spec.needs_pymc
+    threads = (len(model.systems) > 1 or len(model.trials.is_h1) > _WORTH_THREADS) and not spec.needs_pymc
     fit = partial(model.refit, spec=spec, quick=True)
     return cross_validate(fit, model.trials, folds, rows, threads=threads, where=where, advance=advance)
 

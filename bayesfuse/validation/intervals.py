@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,15 @@ from bayesfuse.arrays import Floats
 from bayesfuse.metrics import Costs, Ranking
 from bayesfuse.metrics.catalogue import metrics_for
 from bayesfuse.metrics.inputs import spoof_mask
+from bayesfuse.metrics.reweighted import NAMES, reweighted_metrics
+from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.folds import source_sides
 
 LEVEL = 0.95
 # Resampling fewer sources (or trials) of a class than this says nothing about the spread.
 MIN_UNITS = 5
+_WEIGHTS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +31,8 @@ class Resampled:
     draws: pd.DataFrame
 
     def __sub__(self, other: "Resampled") -> "Resampled":
-        """The paired difference in the metrics that the other has."""
-        names = other.values.index
-        return Resampled(self.values[names] - other.values, self.draws[names] - other.draws)
+        """The paired difference."""
+        return Resampled(self.values - other.values, self.draws - other.draws)
 
     def table(self) -> pd.DataFrame:
         """One row a metric: value, lower, upper. The percentile interval is stretched to hold the value."""
@@ -48,6 +52,8 @@ class Bootstrap:
 
     def weights(self) -> Iterator[Floats]:
         """How often each trial occurs in each resample."""
+        if min(units(self.trials)) < MIN_UNITS:
+            return
         rng = np.random.default_rng([self.seed, 1])  # another stream than the folds'
         if self.trials.sources is None:
             classes = np.flatnonzero(self.trials.is_h1), np.flatnonzero(~self.trials.is_h1)
@@ -62,12 +68,11 @@ class Bootstrap:
             # Every copy of one source meets every copy of the other; a same-source trial comes once a copy.
             yield copies[first] * np.where(same, 1.0, copies[second])
 
-    def run(self, llr: Floats, names: Sequence[str] | None = None) -> Resampled:
-        """The metrics of these natural-log values, one a trial: those named, or all that apply."""
+    def run(self, llr: Floats) -> Resampled:
+        """All metrics that apply, of these natural-log values, one a trial."""
         is_h1, is_spoof = self.trials.is_h1, spoof_mask(self.trials.kinds)
         ranking = Ranking(is_h1, llr, is_spoof=is_spoof)
         metrics = metrics_for(self.costs, spoofs=is_spoof is not None, bounds=False)
-        metrics = {name: metrics[name] for name in names or metrics}
 
         def measure(weights: Floats) -> list[float]:
             if not 0 < weights @ is_h1 < weights.sum():
@@ -76,9 +81,23 @@ class Bootstrap:
             lacking = tally.spoofs is None
             return [np.nan if lacking and m.needs_spoofs else m.compute(tally, self.costs) for m in metrics.values()]
 
-        draws = [measure(weights) for weights in self.weights()] if min(units(self.trials)) >= MIN_UNITS else []
+        draws = [measure(weights) for weights in self.weights()]
         values = pd.Series(measure(np.ones(len(is_h1))), index=list(metrics))
         return Resampled(values, pd.DataFrame(draws, columns=list(metrics), dtype=float))
+
+    def run_each(self, systems: Sequence[Floats]) -> list[Resampled]:
+        """The metrics by which systems are compared, of each one's values. Resamples that lack a class are left out."""
+        is_h1 = self.trials.is_h1
+
+        def measure(vectors: Sequence[Floats]) -> list[Floats]:
+            of_system = partial(reweighted_metrics, is_h1, weights=np.column_stack(vectors))
+            return map_threads(of_system, systems, 10 * len(systems) * len(vectors) * len(is_h1))
+
+        usable = (weights for weights in self.weights() if 0 < weights @ is_h1 < weights.sum())
+        with one_blas_thread():
+            parts = [measure([np.ones(len(is_h1))]), *map(measure, batched(usable, _WEIGHTS_AT_ONCE // len(is_h1) + 1))]
+        tables = (pd.DataFrame(found, columns=list(NAMES)) for found in np.concatenate(parts, axis=1))
+        return [Resampled(table.iloc[0], table.iloc[1:]) for table in tables]
 
 
 def units(trials: Trials) -> tuple[int, int]:

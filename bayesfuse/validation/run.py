@@ -18,7 +18,7 @@ from bayesfuse.progress import progress
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Support, bounds_of, mix, supports_in
 from bayesfuse.validation.calibration import check_calibration
-from bayesfuse.validation.comparison import COMPARED, compare
+from bayesfuse.validation.comparison import compare
 from bayesfuse.validation.conditions import Condition, combinations, own_conditions, split_conditions
 from bayesfuse.validation.criteria import judge
 from bayesfuse.validation.folds import make_folds
@@ -93,15 +93,15 @@ def validate_model(
     weights = None if callable(model.spec.shape) else model.weights()
     resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)
     bootstrap, is_evidence = Bootstrap(trials, resamples, plan.costs, seed), model.spec.missingness == "evidence"
-    with progress("Resampling", 1 + len(singles) + len(groups)) as advance:
+    with progress("Resampling", 2 + len(groups)) as advance:
         supports, limits = _bounds(model, trials, values, list(each_alone.values()), plan.bounds)
         training = None if folds else model.trials
         calibration = check_calibration(trials, values.against, groups, training, missing_is_evidence=is_evidence)
-        fused, resampled, results = bootstrap.run(values.llr), {}, []
+        fused, results = bootstrap.run(values.llr), []
         advance(1)
-        for name, single in each_alone.items():
-            resampled[name] = bootstrap.run(single.llr, COMPARED)
-            advance(1)
+        system_llr = {name: single.llr for name, single in each_alone.items()}
+        comparison = compare(bootstrap, values.llr, system_llr) if singles else None
+        advance(1)
         for group in groups:
             results.append(_in_group(bootstrap, values, group, plan, limits))
             advance(1)
@@ -114,7 +114,7 @@ def validate_model(
         folds=folds,
         resamples=resamples,
         values=values,
-        system_llr={name: single.llr for name, single in each_alone.items()},
+        system_llr=system_llr,
         log10_limited=limited,
         limited_metrics=replace(bootstrap, resamples=0).run(limited * LN10).values,
         calibration=calibration,
@@ -124,7 +124,7 @@ def validate_model(
             key: tails_in(trials, rows, values.llr) for key, rows in combinations(trials.context, len(limited)).items()
         },
         worst=worst_errors(trials.is_h1, values.llr, limited, names),
-        comparison=compare(fused, resampled) if singles else None,
+        comparison=comparison,
         conditions=tuple(results),
         sensitivity=sensitivity,
         weights=weights,

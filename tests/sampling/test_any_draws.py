@@ -68,6 +68,15 @@ def test_draws_that_cannot_be_read_are_refused(call, message):
         call()
 
 
+def test_pymc_samples_the_default_model_of_separated_classes_at_its_defaults(table):
+    model = bf.Fusion().fit(*table("separated_3_3"))
+    with model.pymc_model(1.0):
+        trace = pm.sample(random_seed=0, progressbar=False)
+    estimate, exact = bf.bf_from_training(trace), model.evidence([1.0]).iloc[0]
+    assert trace.sample_stats["diverging"].mean() < 0.005
+    assert abs(estimate.log10 - exact.log10_bf) < 4 * estimate.error + exact.log10_bf_error
+
+
 def test_pymcs_own_trace_of_our_graph_carries_the_label_and_odds(table):
     model = bf.Fusion(shape="linear", case_odds="design").fit(*table("three_systems_40_120"))
     case = [1.0, 1.5, 0.5]

@@ -43,7 +43,7 @@ def test_resampling_sources_covers_where_resampling_trials_does_not(pairs):
     for seed in range(60):
         table = pairs(40, seed=seed, repeats=20, effect=1.0)
         for sources in covered:
-            row = bootstrap_of(table, 100, sources).run(llr(table), ["cllr"]).table().loc["cllr"]
+            row = bootstrap_of(table, 100, sources).run_each([llr(table)])[0].table().loc["cllr"]
             covered[sources] += int(row.lower <= truth <= row.upper)
     assert binomtest(covered[True], 60, 0.95, alternative="less").pvalue > 0.001
     assert covered[False] < 45
@@ -52,7 +52,17 @@ def test_resampling_sources_covers_where_resampling_trials_does_not(pairs):
 def test_differences_are_paired(pairs):
     table = pairs(20)
     bootstrap, llr = bootstrap_of(table), table.a.to_numpy()
-    assert ((bootstrap.run(llr) - bootstrap.run(llr, ["cllr"])).table() == 0).all(axis=None)
+    first, second = bootstrap.run_each([llr, llr])
+    assert ((first - second).table() == 0).all(axis=None)
+
+
+@pytest.mark.parametrize(("gap", "digits"), [(2.5, 8), (2.5, 0), (50, 8), (-3, 1), (0, -3)])
+def test_all_resamples_at_once_give_what_each_does_alone(pairs, gap, digits):
+    table = pairs(15, gap=gap)
+    bootstrap, llr = bootstrap_of(table), table.a.to_numpy().round(digits)
+    (found,), expected = bootstrap.run_each([llr]), bootstrap.run(llr)
+    assert found.values.to_numpy() == pytest.approx(expected.values[found.values.index].to_numpy(), abs=1e-9)
+    assert found.draws.to_numpy() == pytest.approx(expected.draws[found.draws.columns].dropna().to_numpy(), abs=1e-9)
 
 
 def test_no_error_seen_is_not_no_error(pairs):

@@ -1,0 +1,38 @@
+"""Cllr, minCllr and the EER under many vectors of weights at once, which is far quicker than a `Tally` of each."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.sparse import csr_array
+from scipy.special import xlogy
+
+from bayesfuse.arrays import Bools, Floats
+from bayesfuse.metrics.costs import LN2
+from bayesfuse.metrics.tally import Tally
+
+NAMES = ("cllr", "min_cllr", "eer_convex_hull")
+_DIGITS = 10  # of an EER, beyond which the running sums over all vectors have only rounding
+
+
+def reweighted_metrics(is_h1: Bools, llr: Floats, weights: Floats) -> Floats:
+    """(vectors, NAMES), from finite values and (trials, vectors) weights. Each vector must leave both classes."""
+    classes = np.array([is_h1, ~is_h1], dtype=float)
+    totals = classes @ weights
+    cllr = (classes * np.logaddexp(0, np.where(is_h1, -llr, llr)) @ weights / totals).mean(axis=0) / LN2
+
+    # A run of one class is one piece of the ROC under any weights. Each class is scaled to a total of 1.
+    ends, trials = Tally.of(is_h1, llr).roc.high, np.arange(len(llr))
+    cells = np.searchsorted(ends, llr) + len(ends) * ~is_h1
+    counts = csr_array((np.ones(len(llr)), (cells, trials)), shape=(2 * len(ends), len(llr))) @ weights
+    h1, h2 = (counts.reshape(2, len(ends), -1) / totals[:, None]).transpose(0, 2, 1).reshape(2, -1)
+    present = np.flatnonzero(h1 + h2)
+    h1, h2, vector = h1[present], h2[present], present // len(ends)
+
+    # Each vector's shares are lifted above those of the last, so that one pass of PAV never pools two vectors.
+    starts = isotonic_regression(h1 / (h1 + h2) + 2 * vector, weights=h1 + h2).blocks[:-1]
+    h1, h2, vector = np.add.reduceat(h1, starts), np.add.reduceat(h2, starts), vector[starts]
+    min_cllr = -np.bincount(vector, xlogy(h1, h1 / (h1 + h2)) + xlogy(h2, h2 / (h1 + h2))) / (2 * LN2)
+
+    # The two error rates are equal where the shares of H1 and H2 trials below the threshold add up to 1.
+    before, misses, below = np.arange(len(cllr)), np.append(0, h1.cumsum()), np.append(0, (h1 + h2).cumsum())
+    eer = np.abs(np.interp(2 * before + 1, below, misses) - before).round(_DIGITS)
+    return np.column_stack([cllr, np.abs(min_cllr), eer])
