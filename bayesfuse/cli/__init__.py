@@ -1,5 +1,7 @@
 """The command line. Commands import the heavy libraries only when they run, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -36,6 +38,9 @@ def _spell_options_as_flags(context: typer.Context) -> None:
 
 def main() -> None:
     """Run a command. A user's mistake is one plain message and exit status 2."""
+    # The libraries make a million lasting objects. Searching those for garbage takes a fifth of a small command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with safe_printing():
         try:
             app()

@@ -16,7 +16,7 @@ from bayesfuse.spec.regression import Regression
 
 _LEAST_DRAWS, _MOST_DRAWS = 2**12, 2**17
 _MOST_NUMBERS = 2**24  # draws × coefficients, all of which a model file holds
-_QUICK_EFFECTIVE, _LEAST_EFFECTIVE = 500, 1000  # draws
+_QUICK_EFFECTIVE, _LEAST_EFFECTIVE = 400, 1000  # draws
 _LINE_REQUIRED = 5.0  # standard errors, within the promise
 _HARDEST = 0.99  # the quantile of the training trials' needs, as cases, that sets the number of draws
 
