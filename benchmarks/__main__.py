@@ -10,7 +10,18 @@ from pathlib import Path
 from benchmarks import scaling, speed
 from benchmarks.measure import print_header
 
-PARTS = ("speed", "scaling", "reading", "quality", "accuracy", "pooling", "coverage", "calibration", "prior_scale")
+PARTS = (
+    "speed",
+    "scaling",
+    "reading",
+    "quality",
+    "accuracy",
+    "subsets",
+    "pooling",
+    "coverage",
+    "calibration",
+    "prior_scale",
+)
 
 
 def _table(header: Sequence[str], jobs: Mapping[str, Callable[[], None]], only: Sequence[str]) -> None:
@@ -39,7 +50,7 @@ def main() -> None:
             _table(scaling.HEADER, scaling.JOBS, options.only)
         elif part == "quality":
             import_module("benchmarks.quality.report").main(options.data, options.output, options.again)
-        elif part in ("accuracy", "pooling"):
+        elif part in ("accuracy", "subsets", "pooling"):
             import_module(f"benchmarks.{part}").main(options.data)
         else:
             import_module(f"benchmarks.{part}").main()

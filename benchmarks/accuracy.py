@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from bayesfuse.spec.curves import Curve
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import bayesfuse as bf
 from bayesfuse.arrays import Floats
@@ -13,38 +12,26 @@ from bayesfuse.trials.outliers import credible_range
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
 from benchmarks.quality.sets import Labelled, ScoreSet, real_sets
+from benchmarks.reference import from_tests
 
-DRAWS, SEEDS, SUBSETS = 20_000, 3, 200
+DRAWS, SEEDS, SUBSETS = 100_000, 3, 200
 BATCHES = 20
 
 
 def plain_values(train: Labelled, cases: Floats) -> Floats:
-    """(2, cases): log10 Bayes factors and their standard errors. Only the knots and their prior are the package's."""
+    """(2, cases): log10 Bayes factors and their standard errors, from PyMC's draws of the plain program's model."""
     import pymc as pm
-    import pytensor.tensor as pt
 
-    curves, counts = [Curve.fitted_to(column, train.is_h1) for column in train.scores.T], np.bincount(~train.is_h1)
-
-    def design(scores: Floats) -> Floats:
-        return np.column_stack([np.ones(len(scores)), *map(Curve.ramps, curves, scores.T)])
-
-    with pm.Model():
-        beta = pm.Normal("beta", 0, 5, shape=len(curves) + 1)
-        bends = [pt.dot(curve.root, pm.Normal(f"bends{k}", shape=len(curve.rises))) for k, curve in enumerate(curves)]
-        rises = [beta[k + 1] * curve.rises * pt.exp(bends[k]) for k, curve in enumerate(curves)]
-        ratios = pt.dot(design(train.scores), pm.Deterministic("rises", pt.concatenate([beta[:1], *rises])))
-        pm.Bernoulli("labels", logit_p=ratios + np.log(counts[0] / counts[1]), observed=train.is_h1)
-        trace = pm.sample(DRAWS // 4, chains=4, nuts_sampler="nutpie", random_seed=0, quiet=True)
-    draws, (first, second) = trace.posterior["rises"].to_numpy().reshape(DRAWS, -1), 0.1 / (counts + 1)
-
-    def value(row: Floats) -> tuple[float, float]:
-        h1 = expit(draws @ row)
-        as_h1, as_h2 = (1 - first) * h1 + first * (1 - h1), second * h1 + (1 - second) * (1 - h1)
-        zeta = (as_h1 / (as_h1 + as_h2)).reshape(BATCHES, -1).mean(axis=1)
-        mean = zeta.mean()
-        return np.log10(mean / (1 - mean)), zeta.std(ddof=1) / np.sqrt(BATCHES) / (mean * (1 - mean) * LN10)
-
-    return np.transpose([value(row) for row in design(cases)])
+    program = from_tests("additive_model")
+    fitted = program.fit(*train, cases)
+    with program.pymc_model(fitted):
+        trace = pm.sample(DRAWS // 4, chains=4, target_accept=0.9, nuts_sampler="nutpie", random_seed=0, quiet=True)
+    batches = trace.posterior["u"].to_numpy().reshape(BATCHES, DRAWS // BATCHES, -1)
+    even = np.full(DRAWS // BATCHES, BATCHES / DRAWS)
+    zetas = expit(LN10 * np.array([program.log10_bf(fitted, draws, even) for draws in batches]))
+    mean = zetas.mean(axis=0)
+    error = zetas.std(axis=0, ddof=1) / np.sqrt(BATCHES) / (mean * (1 - mean))
+    return np.array([logit(mean) / LN10, error / LN10])
 
 
 def far_share(scores: ScoreSet) -> float:
@@ -58,16 +45,23 @@ def far_share(scores: ScoreSet) -> float:
     return float(np.mean(shares))
 
 
+def agreement(train: Labelled, cases: Floats) -> Floats:
+    """The shares of cases that are within the promise, have a note, miss without one, and lie beyond their error."""
+    (expected, doubt), shares = plain_values(train, cases), []
+    for seed in range(SEEDS):
+        found = bf.Fusion(keep_outliers=True, random_state=seed).fit(*train).model_.value(cases)
+        gap = np.abs(found.llr / LN10 - expected)
+        missed = gap > np.maximum(0.05, 0.03 * np.abs(expected))
+        beyond = gap > np.hypot(found.error / LN10, 3 * doubt)
+        shares.append(np.mean([~missed, found.rough, missed & ~found.rough, beyond], axis=1))
+    return np.asarray(np.mean(shares, axis=0))
+
+
 def main(data: Path) -> None:
     print_header("data", "trials", "within 0.05 or 3%", "say so", "miss unsaid", "beyond their error", "far, from 30")
     for scores in real_sets(data):
-        train, test = scores.subset(max(scores.sizes, key=sum), 0)
-        (expected, doubt), shares = plain_values(train, test.scores), []
-        for seed in range(SEEDS):
-            found = bf.Fusion(keep_outliers=True, random_state=seed).fit(*train).model_.value(test.scores)
-            gap = np.abs(found.llr / LN10 - expected)
-            missed = gap > np.maximum(0.05, 0.03 * np.abs(expected))
-            beyond = gap > np.hypot(found.error / LN10, 3 * doubt)
-            shares.append(np.mean([~missed, found.rough, missed & ~found.rough, beyond], axis=1))
-        counts = " + ".join(f"{count:,}" for count in np.bincount(~train.is_h1))
-        print_row([scores.name, counts, *(f"{share:.2%}" for share in [*np.mean(shares, axis=0), far_share(scores)])])
+        far = far_share(scores)
+        for counts in sorted({(30, 30), max(scores.sizes, key=sum)}):
+            train, test = scores.subset(counts, 0)
+            shares = *agreement(train, test.scores), far
+            print_row([scores.name, "{:,} + {:,}".format(*counts), *(f"{share:.2%}" for share in shares)])

@@ -21,6 +21,7 @@ type Shape = Literal["curved", "linear"]
 
 SHAPES: tuple[Shape, ...] = ("curved", "linear")
 SOLVERS = ("lbfgs", "newton-cholesky")
+FORTY = "40 systems"
 _WARM_UP_TRIALS = 20_000  # enough to load the code that a large set needs
 
 
@@ -51,7 +52,39 @@ def fusion(method: Method, trials: int, cases: int, systems: int, repeats: int =
 
 def fusion_reference(trials: int, cases: int, systems: int) -> Floats:
     unknown = correlated_scores(cases, systems, seed=1)[0]
-    return reference.log10_bf(*correlated_scores(trials, systems), unknown[_checked(unknown)])
+    return reference.linear(*correlated_scores(trials, systems), unknown[_checked(unknown)])
+
+
+def small_set(method: Method, name: str, data: Path) -> Measured[Floats]:
+    """100 + 100 trials of a real set, or of 40 simulated systems, and up to 2,000 cases."""
+    from benchmarks.quality.sets import Labelled, ScoreSet, real_sets
+
+    if name == FORTY:
+        scores = ScoreSet(name, Labelled(*correlated_scores(15_000, 40)))
+    else:
+        scores = next(each for each in real_sets(data) if each.name.startswith(name))
+    train, test = scores.subset((100, 100), 0)
+    return timed(lambda: method(*train, test.scores))
+
+
+def many_conditions() -> Measured[Floats]:
+    """One system, with 25 + 75 trials in each of 200 conditions that differ in level and strength; 2,000 cases."""
+    import pandas as pd
+
+    rng, rows = np.random.default_rng(0), np.arange(20_000)
+    is_h1, condition = rows % 4 == 0, rows // 4 % 200
+    scores = rng.normal(is_h1 * (1.5 + condition / 200) + rng.normal(0, 0.5, 200)[condition])
+    table = pd.DataFrame({"score": scores, "condition": condition})
+    bayes_factors("curved", *paper_scores(), PAPER_CASES)
+    return timed(lambda: bf.Fusion(conditions="condition").fit(table, is_h1).log10_bf(table[:2000]), 1, warm_up=False)
+
+
+def many_patterns() -> Measured[Floats]:
+    """15,928 trials of 12 systems, and 1,000 cases that each lack a random tenth of their scores."""
+    (scores, is_h1), cases = correlated_scores(15_928, 12), correlated_scores(1000, 12, seed=1)[0]
+    cases[np.random.default_rng(2).random(cases.shape) < 0.1] = np.nan
+    bayes_factors("curved", scores[:, :3], is_h1, scores[:10, :3])
+    return timed(lambda: bayes_factors("curved", scores, is_h1, cases), 1, warm_up=False)
 
 
 def paper_values(shape: Shape) -> Measured[Floats]:
@@ -60,7 +93,7 @@ def paper_values(shape: Shape) -> Measured[Floats]:
 
 
 def paper_reference() -> Floats:
-    return reference.log10_bf(*paper_scores(), PAPER_CASES[:, None])
+    return reference.linear(*paper_scores(), PAPER_CASES[:, None])
 
 
 def paper_sampled(shape: Shape) -> Measured[tuple[float, float]]:

@@ -29,9 +29,14 @@ class Measured[T]:
         return f"{shown}, {self.megabytes:,.0f} MB"
 
 
-def apart[T](function: Callable[[], T]) -> T:
-    """Call the function in a new process."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+def _import_from(source: Path | None) -> None:
+    if source:
+        sys.path.insert(0, str(source))
+
+
+def apart[T](function: Callable[[], T], source: Path | None = None) -> T:
+    """Call the function in a new process, which takes bayesfuse from the `source` folder if one is given."""
+    with ProcessPoolExecutor(1, get_context("spawn"), _import_from, (source,)) as pool:
         return pool.submit(function).result()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayesfuse.arrays import Bools, Floats
 from benchmarks.data import PAPER_CASES, paper_scores
 from benchmarks.measure import Measured, timed
+from benchmarks.reference import from_tests
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -22,24 +23,20 @@ def effective_draws(trace: "DataTree") -> float:
     return float(az.ess(trace, var_names=["beta"])["beta"].min())
 
 
-def _log_ratios(shape: str, scores: Floats, is_h1: Bools, case: float) -> tuple[Any, Any]:
-    """The training trials' and the case's, as tensors of the model in hand."""
+def _log_odds(shape: str, scores: Floats, is_h1: Bools, case: float) -> tuple[Any, Any]:
+    """Those of each training row's own label, and the case's log ratio, as tensors of the model in hand."""
     import pymc as pm
     import pytensor.tensor as pt
-    from bayesfuse.spec.curves import Curve
 
-    beta, points = pm.Normal("beta", 0, 5, shape=2), np.append(scores, case)
     if shape == "linear":
-        centre = (scores[is_h1].mean() + scores[~is_h1].mean()) / 2
+        beta, centre = pm.Normal("beta", 0, 5, shape=2), (scores[is_h1].mean() + scores[~is_h1].mean()) / 2
         scale = np.sqrt(sum(((scores[side] - centre) ** 2).mean() for side in (is_h1, ~is_h1)) / 2)
-        ratios = beta[0] + beta[1] * (points - centre) / scale
-        return ratios[:-1], ratios[-1]
-    curve = Curve.fitted_to(scores, is_h1)
-    rises = curve.rises * pt.exp(pt.dot(curve.root, pm.Normal("bends", shape=len(curve.rises))))
-    ratios = beta[0] + beta[1] * pt.dot(curve.ramps(points), rises)
-    first, second = 0.1 / (np.bincount(~is_h1) + 1)
-    ratio = pt.exp(ratios[-1])
-    return ratios[:-1], pt.log(((1 - first) * ratio + first) / (1 - second + second * ratio))
+        ratios = beta[0] + beta[1] * (np.append(scores, case) - centre) / scale
+        return (2 * is_h1 - 1) * (ratios[:-1] + np.log(is_h1.sum() / (~is_h1).sum())), ratios[-1]
+    fitted = from_tests("additive_model").fit(scores[:, None], is_h1, np.array([[case]]))
+    beta, (first, second) = pm.Normal("beta", shape=len(fitted.mean)), 0.1 / (np.bincount(~is_h1) + 1)
+    ratio = pt.exp(fitted.cases[0] @ beta)
+    return fitted.rows @ beta + fitted.offsets, pt.log(((1 - first) * ratio + first) / (1 - second + second * ratio))
 
 
 def last_case(shape: str) -> Measured[tuple[float, float]]:
@@ -51,8 +48,8 @@ def last_case(shape: str) -> Measured[tuple[float, float]]:
 
     def other_label_mean(label: int) -> float:
         with pm.Model():
-            training, case = _log_ratios(shape, scores[:, 0], is_h1, PAPER_CASES[-1])
-            pm.Bernoulli("labels", logit_p=training + np.log(is_h1.sum() / (~is_h1).sum()), observed=is_h1)
+            training, case = _log_odds(shape, scores[:, 0], is_h1, PAPER_CASES[-1])
+            pm.Bernoulli("labels", logit_p=training, observed=np.ones(training.shape.eval(), int))
             pm.Bernoulli("label", logit_p=pm.Deterministic("case", case), observed=label)
             trace = pm.sample(
                 DRAWS // 4, chains=4, cores=os.cpu_count(), nuts_sampler="nutpie", random_seed=label, quiet=True

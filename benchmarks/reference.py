@@ -1,14 +1,30 @@
-"""Slow Bayes factors under the default prior that share no code with the package.
+"""Slow Bayes factors under the default prior that share no code with the package."""
 
-Plain importance sampling around the mode, which suits the benchmarks' overlapping classes and no others.
-"""
+import runpy
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
 
 
-def log10_bf(scores: Floats, is_h1: Bools, cases: Floats) -> Floats:
+@cache
+def from_tests(name: str) -> SimpleNamespace:
+    """A program that the tests use too."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "tests" / f"{name}.py")))
+
+
+def curved(scores: Floats, is_h1: Bools, cases: Floats) -> Floats:
+    """By the plain NumPy program of the default model, from its 8,192 draws."""
+    program = from_tests("additive_model")
+    fitted = program.fit(scores, is_h1, cases)
+    return np.asarray(program.log10_bf(fitted, *program.draw(fitted)))
+
+
+def linear(scores: Floats, is_h1: Bools, cases: Floats) -> Floats:
+    """By importance sampling around the mode, which suits the benchmarks' overlapping classes and no others."""
     from scipy.special import expit, logsumexp
     from scipy.stats.qmc import MultivariateNormalQMC
 

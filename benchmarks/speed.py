@@ -13,12 +13,20 @@ from typing import Any
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from benchmarks import jobs, plain
+from benchmarks import jobs, plain, reference, release
 from benchmarks.data import PAPER_CASES
 from benchmarks.jobs import SHAPES, Shape
 from benchmarks.measure import Measured, apart, command, print_row
 
 HEADER = "work", "shape", "bayesfuse", "peer", "the peer's", "ratio of times", "goal", "error"
+_TWELVE = partial(jobs.fusion, partial(jobs.bayes_factors, "curved"), 15_928, 21_692, 12)
+_AGAINST_RELEASE: dict[str, tuple[str, Shape, Callable[[], Measured[Any]], str]] = {
+    "paper": ("fit 500 + 1,000, five cases", "curved", partial(jobs.paper_values, "curved"), "1, better 1/3"),
+    "twelve": ("fit 15,928 × 12, value 21,692", "curved", _TWELVE, "1, better 1/3"),
+    "conditions": ("one system in 200 conditions", "curved", jobs.many_conditions, "1/5, better 1/20"),
+    "patterns": ("12 systems, cases lack a tenth", "curved", jobs.many_patterns, "1/5, better 1/20"),
+    "sampled": ("`sample_augmented`", "linear", partial(jobs.paper_sampled, "linear"), "3"),
+}
 
 
 def _row(
@@ -28,8 +36,8 @@ def _row(
     print_row([work, shape, ours, peer, theirs, f"{ratio:.2f}" if ratio > 0.1 else f"1/{1 / ratio:,.0f}", goal, error])
 
 
-def _error(found: Floats | float, reference: Floats | float) -> str:
-    return f"{np.abs(np.subtract(found, reference)).max():.1g}"
+def _error(found: Floats | float, exact: Floats | float) -> str:
+    return f"{np.abs(np.subtract(found, exact)).max():.1g}"
 
 
 def _quicker_solver(job: Callable[[jobs.Method], Measured[Floats]]) -> tuple[str, Measured[Floats]]:
@@ -45,28 +53,53 @@ def against_pymc(shape: Shape) -> None:
     """The peer is timed on one case. Its value is the curved shape's reference."""
     ours, peer = apart(partial(jobs.paper_values, shape)), apart(partial(plain.last_case, shape))
     (peer_value, peer_effective), linear = peer.result, shape == "linear"
-    reference = apart(jobs.paper_reference) if linear else np.array([peer_value])
-    error = _error(ours.result[-len(reference) :], reference)
+    exact = apart(jobs.paper_reference) if linear else np.array([peer_value])
+    error = _error(ours.result[-len(exact) :], exact)
     five = replace(peer, seconds=peer.seconds * len(PAPER_CASES))
     goal = "1/5,000" if linear else "1/1,000"
     _row("fit 500 + 1,000, five cases", shape, ours, "plain PyMC, one case × 5", five, goal, error)
     sampled = apart(partial(jobs.paper_sampled, shape))
     value, effective = sampled.result
-    work, error = f"`sample_augmented`, {plain.DRAWS:,} draws", _error(value, reference[-1])
-    _row(work, shape, sampled, "plain PyMC", peer, "1/10" * linear, error)
+    work, error = f"`sample_augmented`, {plain.DRAWS:,} draws", _error(value, exact[-1])
+    _row(work, shape, sampled, "plain PyMC", peer, "", error)
     alike = replace(peer, seconds=peer.seconds * effective / peer_effective)
-    _row(work, shape, sampled, "plain PyMC, as many effective draws", alike, "1/30" * linear)
+    _row(work, shape, sampled, "plain PyMC, as many effective draws", alike, "")
 
 
 def against_scikit_learn(trials: int, cases: int, systems: int, goals: tuple[str, str]) -> None:
     """The goals are the curved and the linear shape's. Only the linear has a reference at these sizes."""
     run = partial(jobs.fusion, trials=trials, cases=cases, systems=systems)
     solver, peer = _quicker_solver(run)
-    reference = apart(partial(jobs.fusion_reference, trials, cases, systems))
+    exact = apart(partial(jobs.fusion_reference, trials, cases, systems))
     for shape, goal in zip(SHAPES, goals, strict=True):
         ours = apart(partial(run, partial(jobs.bayes_factors, shape)))
-        error = _error(ours.result, reference) if shape == "linear" else ""
+        error = _error(ours.result, exact) if shape == "linear" else ""
         _row(f"fit {trials:,} × {systems}, value {cases:,}", shape, ours, solver, peer, goal, error)
+
+
+def against_plain_program(data: Path) -> None:
+    for name in ("deepface", "shoeprints", jobs.FORTY) if data.is_dir() else (jobs.FORTY,):
+        methods = partial(jobs.bayes_factors, "curved"), reference.curved
+        ours, peer = (apart(partial(jobs.small_set, method, name, data)) for method in methods)
+        _row(f"fit 100 + 100 of {name}, and value", "curved", ours, "the plain program", peer, "1, better 1/3")
+
+
+def against_release(work: str, shape: Shape, job: Callable[[], Measured[Any]], goal: str) -> None:
+    with release.source() as folder:
+        _row(work, shape, apart(job), release.NAME, apart(job, folder), goal)
+
+
+def validation_against_release(data: Path, name: str, file: str, options: str = "") -> None:
+    """A command takes bayesfuse from the folder that it runs in, if it is there."""
+    if not (data / file).exists():
+        print_row([f"{name}, `validate`", f"skipped: not in {data}", *[""] * (len(HEADER) - 2)])
+        return
+    with tempfile.TemporaryDirectory() as empty, release.source() as old:
+        runs = []
+        for folder in (Path(empty), old):
+            (folder / "data").symlink_to(data.resolve())
+            runs.append(_bayesfuse(f"validate data/{file} {options} -o validation", folder, 3))
+    _row(f"{name}, `validate`", "curved", runs[0], release.NAME, runs[1], "1/3, better 1/10")
 
 
 def with_structure() -> None:
@@ -127,8 +160,13 @@ def named_jobs(data: Path) -> dict[str, Callable[[], None]]:
     return {
         **{f"paper-{shape}": partial(against_pymc, shape) for shape in SHAPES},
         "twelve": partial(against_scikit_learn, 15_928, 21_692, 12, ("", "20")),
-        "million-twelve": partial(against_scikit_learn, 10**6, 10**6, 12, ("8, better 2; 1.5 GB", "3; 1.5 GB")),
-        "million-one": partial(against_scikit_learn, 10**6, 10**6, 1, ("3, better 1", "2")),
+        "million-twelve": partial(against_scikit_learn, 10**6, 10**6, 12, ("4.5, better 2", "3")),
+        "million-one": partial(against_scikit_learn, 10**6, 10**6, 1, ("1.5, better 1", "2")),
+        "forty": partial(against_scikit_learn, 10**5, 10**5, 40, ("30, better 10", "")),
+        "small": partial(against_plain_program, data),
+        **{f"release-{name}": partial(against_release, *job) for name, job in _AGAINST_RELEASE.items()},
+        "release-bssr1": partial(validation_against_release, data, "BSSR1", "bssr1/train.csv", "--sources enrol,probe"),
+        "release-pan20": partial(validation_against_release, data, "PAN20", "pan20/scores.csv.gz"),
         "structure": with_structure,
         "one-case": from_saved_models,
         "start-up": against_imports,

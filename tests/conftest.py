@@ -40,6 +40,11 @@ def run_command(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def hostile():
+    return runpy.run_path(str(Path(__file__).with_name("hostile_sets.py")))["hostile"]
+
+
+@pytest.fixture(scope="session")
 def reference():
     """The default model as a plain program, which shares no code with the package."""
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("additive_model.py"))))

@@ -68,5 +68,6 @@ def _on_axes(draw: Callable[..., object]) -> str:
 def _address(figure: Figure) -> str:
     file = io.BytesIO()
     figure.set_dpi(_DPI)
-    FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})  # savefig would draw it twice
+    # savefig would draw it twice.
+    FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})  # type: ignore[no-untyped-call]
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

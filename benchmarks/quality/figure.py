@@ -14,8 +14,8 @@ _COLOURS = style.BLACK, style.RED, style.BLUE, style.SKY, style.GREEN, style.ORA
 
 def draw(cllr: pd.DataFrame, path: Path) -> None:
     """`cllr` has a row for each set and size, and a column for each method."""
-    figure, sizes = style.new_figure((12, 8)), [*BALANCED, *UNBALANCED]
-    for ax, (name, table) in zip(figure.subplots(3, 4).flat, cllr.groupby("data", sort=False), strict=False):
+    figure, sizes = style.new_figure((12, 15)), [*BALANCED, *UNBALANCED]
+    for ax, (name, table) in zip(figure.subplots(7, 3).flat, cllr.groupby("data", sort=False), strict=True):
         for part in (BALANCED, UNBALANCED):
             means, places = table.droplevel("data").reindex(part), [sizes.index(size) for size in part]
             for method, colour, marker in zip(cllr.columns, _COLOURS, "osv^<>Dx", strict=True):

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from bayesfuse.engines.draws.fit import fit_draws
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -18,11 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import bayesfuse as bf
 from bayesfuse.arrays import Floats
 from bayesfuse.logs import LN10
-from bayesfuse.model import Model
-from bayesfuse.spec import Spec
 from bayesfuse.spec.bound import crossover_rates, llr_limits
-from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import default_names
 from benchmarks.quality.bambi_model import bambi_llr
 from benchmarks.quality.sets import Labelled
 
@@ -34,16 +29,8 @@ def curved(train: Labelled, cases: Floats) -> Settings:
 
 
 def linear(train: Labelled, cases: Floats) -> Settings:
-    """With no check for failure codes. For several systems, by draws from the same posterior.
-
-    Integration to the promised accuracy takes up to a minute a subset on separated classes, for the same Cllr.
-    """
-    model = Model(Trials(*train, default_names(cases.shape[1])), Spec("linear", keep_outliers=True))
-    if cases.shape[1] == 1:
-        return {"default": model.log10_bf(cases)}
-    draws = fit_draws(regression := model.submodels()[0].regression, quick=True)
-    cases = cases[:, np.isin(model.systems, draws.form.systems)]
-    return {"default": draws.llr(cases, regression.form.strata.place(None, len(cases)), np.zeros(1))[0] / LN10}
+    """With no check for failure codes."""
+    return {"default": bf.Fusion(shape="linear", keep_outliers=True).fit(*train).log10_bf(cases)}
 
 
 def _bounded(train: Labelled, values: Floats) -> Floats:

@@ -95,31 +95,9 @@ def test_one_sd_sets_the_typical_scale_and_one_for_each_coefficient_holds(simula
     assert 0 < given < typical / 2
 
 
-def hostile(seed):
-    """Ties, counts, copies, collinear systems, wild units and tiny classes, in random combinations."""
-    rng = np.random.default_rng(seed)
-    n1, n2, systems = *rng.choice([1, 2, 5, 30, 150], 2), rng.choice([1, 1, 2, 5])
-    is_h1 = np.arange(n1 + n2) < n1
-    scores = rng.normal(size=(n1 + n2, systems)) + rng.choice([0, 2, 10]) * is_h1[:, None]
-    spoilers = [
-        np.round,
-        np.sign,
-        lambda x: rng.poisson(np.exp(x / 3)),
-        lambda x: np.exp(40 * x),
-        lambda x: np.where(rng.random(len(x)) < 0.5, 0, x),
-        lambda x: -2 * scores[:, 0],
-        lambda x: x * 1e-200,
-        lambda x: np.where(is_h1, x, 3),
-    ]
-    for k in range(systems):
-        scores[:, k] = spoilers[rng.integers(len(spoilers))](scores[:, k])
-    copies = np.where(is_h1, rng.choice([1, 1, 50]), 1)
-    return scores.repeat(copies, axis=0), is_h1.repeat(copies)
-
-
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(60))
-def test_no_valid_training_set_is_refused(seed):
+def test_no_valid_training_set_is_refused(hostile, seed):
     scores, is_h1 = hostile(seed)
     found = bf.Fusion(keep_outliers=True).fit(scores, is_h1).model_.value(scores[:: len(scores) // 8 + 1])
     assert (np.abs(found.llr) <= np.log(10 * (np.bincount(is_h1).max() + 1))).all()
