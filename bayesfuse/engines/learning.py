@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.approximation import ROUGH, Approximation
+from bayesfuse.engines.gaussian import log_mean_sigmoid
 from bayesfuse.engines.likelihood import Likelihood, derivatives
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
@@ -15,7 +16,7 @@ from bayesfuse.spec.basis import Basis
 from bayesfuse.spec.blocks import Block, joint_direction, other_blocks, slope_rows, weight_blocks, whole_basis
 from bayesfuse.spec.design import Rows
 from bayesfuse.spec.form import Form
-from bayesfuse.spec.observations import Observations, can_merge, merged, subsample
+from bayesfuse.spec.observations import Observations, can_merge, merged, subsample, thinned
 from bayesfuse.spec.penalty import Penalty
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.scaling import class_shares
@@ -38,7 +39,7 @@ class Solution:
 
 
 def solve(regression: Regression, *, quick: bool = False) -> Solution:
-    """Of a regression that has some system. Nothing here is random. If `quick`, a bounded Gaussian stays rough."""
+    """Of a regression that has some system. Nothing here is random. `quick` thins the trials, and settles less."""
     form, observed = regression.form, Observations.of(regression)
     with one_blas_thread(), progress("Fitting", 2 * _ROUNDS + 3) as advance:
         if form.bounded and can_merge(form) and not form.splines[0].is_straight:
@@ -57,8 +58,11 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
         sizes = np.hypot(weights, sds)
         basis = whole_basis(form, basis.joint, sizes)
         blocks = [*weight_blocks(form, basis), *other_blocks(form, basis, sizes)]
+        if (pilot := _pilot(basis, observed, near)) is None and quick:
+            means, variances, _ = likelihood.marginals(near.gaussian)
+            observed = thinned(observed, np.exp(log_mean_sigmoid(-means, variances)[0]))
         likelihood, made_up = Likelihood.of(basis, observed), list[Rows]()
-        near = _learn(form, likelihood, _pilot(basis, observed, near), blocks, near.gaussian.mean, advance)
+        near = _learn(form, likelihood, pilot, blocks, near.gaussian.mean, advance)
         if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
             slopes = Rows.whole(slope_rows(basis, np.copysign(sizes[0], weights[0])))
             if (

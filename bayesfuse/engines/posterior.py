@@ -33,7 +33,7 @@ STATED, REQUIRED = 3.0, 4.0
 _CLOSED_FORM_SHARE = 0.5  # of the promised error, within which the closed form's must lie
 _FEW_DRAWS = 50  # A mean that rests on fewer effective draws may have missed a tail.
 _NORMAL_FOR_QUANTILES = 0.01  # a non-normality below which the Gaussian gives them
-_QUANTILE_DRAWS = 8000  # effective ones, where there are so many. They fix a 5% point to about 0.025 posterior sds.
+_QUANTILE_DRAWS = 4000  # effective ones, where there are so many. They fix a 5% point to about 0.035 posterior sds.
 
 
 class Promise(NamedTuple):

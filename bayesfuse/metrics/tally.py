@@ -133,6 +133,10 @@ class Tally:
         return ErrorRates(far=float(self.h2[rejected:].sum() / n2), frr=float(self.h1[:rejected].sum() / n1))
 
     def cllr(self) -> float:
+        return self._cllr
+
+    @cached_property
+    def _cllr(self) -> float:
         return self.cross_entropy(0.0)
 
     def cross_entropy(self, log_prior_odds: float) -> float:
@@ -144,6 +148,10 @@ class Tally:
         return float(expit(log_prior_odds) * h1_bits + expit(-log_prior_odds) * h2_bits)
 
     def min_cllr(self) -> float:
+        return self._min_cllr
+
+    @cached_property
+    def _min_cllr(self) -> float:
         return self.after_pav().cllr()
 
     def calibration_loss(self) -> float:

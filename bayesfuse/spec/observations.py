@@ -1,4 +1,4 @@
-"""The trials of a regression, and two ways to let few of them stand for many."""
+"""The trials of a regression, and ways to let few of them stand for many."""
 
 from typing import NamedTuple, Self
 
@@ -8,6 +8,9 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
+
+_FEW_TRIALS = 1000  # are not worth thinning
+_DOUBT, _LEAST_CHANCE = 0.002, 0.1  # probabilities: of the other label, and of being taken
 
 
 class Observations(NamedTuple):
@@ -31,7 +34,16 @@ def subsample(observed: Observations, surprises: Floats, count: float) -> Observ
     This is the local case-control sampling of Fithian and Hastie (2014). They are evenly spaced, so it needs no seed.
     """
     # Some are taken regardless, so that no trial has a great weight where the first fit was wrong.
-    chances = np.minimum(count * (0.8 * surprises / surprises.sum() + 0.2 / len(surprises)), 1)
+    return _taken(observed, count * (0.8 * surprises / surprises.sum() + 0.2 / len(surprises)))
+
+
+def thinned(observed: Observations, surprises: Floats) -> Observations:
+    """With all trials whose label a first fit could doubt, and a sample of the others, which say next to nothing."""
+    return _taken(observed, surprises / _DOUBT + _LEAST_CHANCE) if len(surprises) > _FEW_TRIALS else observed
+
+
+def _taken(observed: Observations, chances: Floats) -> Observations:
+    chances = np.minimum(chances, 1)
     rows = np.flatnonzero(np.diff(np.floor(chances.cumsum()), prepend=0))
     scores, is_h1, offsets = observed.scores[rows], observed.is_h1[rows], observed.offsets[rows]
     return Observations(scores, observed.placement.take(rows), is_h1, offsets, observed.weights[rows] / chances[rows])
