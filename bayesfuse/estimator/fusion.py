@@ -200,7 +200,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def weights(self, prob: float = 0.95) -> pd.DataFrame:
         """Each coefficient's posterior median, and the central interval that holds `prob` of its posterior.
 
-        A linear model's are in the (transformed) scores' own units, and a curved model's multiply each curve.
+        A linear model's are in the (transformed) scores' own units, and a curved model's are each curve's slope.
         `standardised` can be compared between systems. With conditions they are those common to all.
         """
         return self.directed_model().weights(prob)

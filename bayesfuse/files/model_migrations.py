@@ -81,7 +81,8 @@ def _spline(curve: Record) -> Spline:
     knots, middle = curve["knots"], curve["middle"]
     if not curve["root"].size:
         return Spline.line(middle, curve["scale"])
-    return Spline(np.zeros(1), np.ones(1), knots, np.eye(len(knots), len(knots) - 1, -1), middle)
+    rises = np.eye(len(knots), len(knots) - 1, -1)
+    return Spline(np.zeros(1), np.ones(1), knots, rises, middle, tilts=np.zeros(len(knots) - 1))
 
 
 def _strata(saved: Record) -> Strata:

@@ -116,6 +116,7 @@ def submodel_variables(key: Key, fitted: Fitted, training: Training) -> Variable
         "rises": ("spline curve segment", _padded([spline.rises for spline in splines], 2)),
         "middles": ("spline", [spline.middle for spline in splines]),
         "atoms": ("spline atom", _padded([spline.atoms for spline in splines], 1)),
+        "tilts": ("spline bend", _padded([spline.tilts for spline in splines], 1)),
         "plugin_centres": ("cell spline", [line.centre for line in lines]),
         "plugin_scales": ("cell spline", [line.scale for line in lines]),
         "plugin_coefficients": ("cell coefficient", [line.coefficients for line in lines]),
@@ -179,9 +180,9 @@ def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> tuple[Key, 
 
 
 def _read_spline(arrays: Arrays, k: int) -> Spline:
-    centres, widths, knots, atoms = (_unpadded(arrays[name][k]) for name in ("centres", "widths", "knots", "atoms"))
-    rises = arrays["rises"][k, :, : max(len(knots) - 1, 0)]
-    return Spline(centres, widths, knots, rises[~np.isnan(rises).any(axis=1)], float(arrays["middles"][k]), atoms)
+    vectors = {name: _unpadded(arrays[name][k]) for name in ("centres", "widths", "knots", "atoms", "tilts")}
+    rises = arrays["rises"][k, :, : max(len(vectors["knots"]) - 1, 0)]
+    return Spline(rises=rises[~np.isnan(rises).any(axis=1)], middle=float(arrays["middles"][k]), **vectors)
 
 
 def _read_posterior(arrays: Arrays, form: Form) -> Posterior:

@@ -9,7 +9,7 @@ from scipy import special, stats
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import Solution
 from bayesfuse.sampling.names import COEFFICIENT, COEFFICIENTS, COLUMN, RAW, SLOPE_AGREES, STANDARDISED, SYSTEM
-from bayesfuse.spec.basis import JOINT, TERM_DIMS, Basis
+from bayesfuse.spec.basis import TERM_DIMS, Basis
 from bayesfuse.spec.form import Form, coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
 
@@ -37,26 +37,24 @@ def named_draws(solution: Solution, thetas: Floats) -> dict[str, Floats]:
 
 
 def coefficients_of(basis: Basis, variables: Mapping[str, Any], xp: Any = np) -> Any:
-    """Coefficients that give the same log ratios as these variables. β takes in the joint weight, which is left 0."""
+    """The inverse of `named_draws`. What the other terms add to β is taken out of it again."""
     beta = variables[STANDARDISED]
-    terms = [
-        float(name != JOINT) * variables[name].reshape((*tuple(beta.shape)[:-1], columns.size))
-        for name, columns in basis.other_terms.items()
-    ]
-    return xp.concatenate([beta, *terms], axis=-1)
+    terms = [variables[name].reshape((*tuple(beta.shape)[:-1], own.size)) for name, own in basis.other_terms.items()]
+    added = xp.concatenate([beta, *terms], axis=-1) @ basis.to_beta.T - beta
+    return xp.concatenate([beta - added, *terms], axis=-1)
 
 
 def log_priors(solution: Solution, variables: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Of the variables that no function of the user's made. That of β is given the joint weight."""
+    """Of the variables that no function of the user's made. That of β is given the other terms."""
     form, basis, penalty = solution.regression.form, solution.basis, solution.near.penalty
     logs = {name: stats.norm.logpdf(variables[name], 0, penalty.scales[own]) for name, own in basis.other_terms.items()}
+    thetas = coefficients_of(basis, variables)
     if not first_free(form):
         name, own = RAW if form.prior.raw else STANDARDISED, slice(len(penalty.units))
-        means = penalty.means[own] + (variables[JOINT] * np.append(0, basis.joint) if JOINT in variables else 0)
         family = stats.norm() if penalty.df == np.inf else stats.t(penalty.df)
-        logs[name] = family.logpdf((variables[name] - means) / penalty.scales[own]) - np.log(penalty.scales[own])
+        logs[name] = family.logpdf(penalty.residuals(thetas)[..., own]) - np.log(penalty.scales[own])
     for rows in solution.made_up:
-        logs[SLOPE_AGREES] = special.log_expit(coefficients_of(basis, variables) @ rows.matrix).sum(axis=-1)
+        logs[SLOPE_AGREES] = special.log_expit(thetas @ rows.matrix).sum(axis=-1)
     return logs
 
 

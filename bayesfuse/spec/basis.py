@@ -86,8 +86,12 @@ class Basis:
 
     @cached_property
     def to_beta(self) -> Floats:
-        """(d + 1, size): the matrix that gives the intercept and each system's whole weight from the coefficients."""
+        """(d + 1, size): the matrix that gives the intercept and each system's whole weight from the coefficients.
+
+        The whole weight takes in the system's share of the joint weight, and the tilt of its bends.
+        """
         matrix = np.eye(len(self.splines) + 1, self.size)
+        matrix[1 + self.bend_owners, self.terms[BENDS]] = np.concatenate([spline.tilts for spline in self.splines])
         if self.joint.size:
             matrix[1:, self.terms[JOINT]] = self.joint[:, None]
         return matrix

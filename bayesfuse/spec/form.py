@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.spec.bound import crossover_rates
-from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, RecordPrior
+from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, RecordPrior, has_one_sd
 from bayesfuse.spec.settings import CaseOdds
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Strata
@@ -49,8 +49,7 @@ class Form:
     @property
     def learns_weights(self) -> bool:
         """Whether the prior only sets the typical scale of the weights. Otherwise it holds as given."""
-        prior, curved = self.prior, not self.splines[0].is_straight
-        return curved and isinstance(prior, Normal) and isinstance(prior.sd, float) and isinstance(prior.mean, float)
+        return has_one_sd(self.prior) and not self.splines[0].is_straight
 
     @property
     def to_raw(self) -> Floats:

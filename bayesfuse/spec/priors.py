@@ -132,6 +132,11 @@ def as_record(prior: Prior) -> RecordPrior:
     return prior
 
 
+def has_one_sd(prior: Prior) -> bool:
+    """Whether it is Normal and the same for every coefficient. For a curve, such a prior sets only a typical scale."""
+    return isinstance(prior, Normal) and isinstance(prior.sd, float) and isinstance(prior.mean, float)
+
+
 def for_systems(prior: Prior, kept: list[int], systems: int) -> Prior:
     """The prior of a model that has only the `kept` systems."""
     narrowed = {}

@@ -12,7 +12,7 @@ from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.offsets import design_offsets
-from bayesfuse.spec.priors import for_systems
+from bayesfuse.spec.priors import for_systems, has_one_sd
 from bayesfuse.spec.scaling import standardise, varying
 from bayesfuse.spec.settings import Spec
 from bayesfuse.spec.splines import Spline
@@ -52,6 +52,7 @@ class Regression:
             scores, is_h1 = trials.scores, trials.is_h1
             if spec.shape == "curved":
                 splines = map_threads(lambda column: Spline.fitted_to(column, is_h1), list(scores.T), 30 * scores.size)
+                splines = splines if has_one_sd(prior) else [spline.untilted() for spline in splines]
             else:
                 splines = list(map(Spline.line, *standardise(scores, is_h1)))
             groups = 2 * placement.cells + ~is_h1

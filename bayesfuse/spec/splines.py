@@ -28,6 +28,7 @@ class Spline:
 
     `rises` is (columns, segments): how much the typical curve, and then each bend, rises from one knot to the next.
     Every column is 0 at the middle and flat beyond the knots. `atoms` are scores that have a coefficient of their own.
+    `tilts` say how much of the typical curve each bend holds, which counts toward the system's weight.
     A straight line has no knots: its one column is the standardised score.
     """
 
@@ -37,6 +38,7 @@ class Spline:
     rises: Floats = field(default_factory=lambda: np.ones((1, 0)))
     middle: float = 0.0
     atoms: Floats = field(default_factory=lambda: np.empty(0))
+    tilts: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def line(cls, centre: float, scale: float) -> Self:
@@ -66,12 +68,14 @@ class Spline:
         rises = mass * np.exp(_STRETCH_POWER * stretch)
         heights = [np.interp(side, knots, np.append(0, rises.cumsum())) for side in tempered]
         rises /= np.sqrt(np.mean([side.var() for side in heights]) + np.var([side.mean() for side in heights]))
+        rises = np.vstack([rises, rises * _bends(mass, stretch)])
 
         commonest = np.argsort(-ties, stable=True)[:_MOST_ATOMS] if ties.max() >= _ATOM_TIES else ties[:0]
         return replace(
             bare,
             knots=knots,
-            rises=np.vstack([rises, rises * _bends(mass, stretch)]),
+            rises=rises,
+            tilts=_tilts(rises, mass),
             middle=float(np.interp(0.5, rank, knots)),
             atoms=values[commonest[ties[commonest] >= _ATOM_TIES * np.median(ties)]] if len(commonest) else values[:0],
         )
@@ -86,7 +90,12 @@ class Spline:
 
     def without_bends(self) -> Self:
         """The typical curve alone."""
-        return replace(self, rises=self.rises[:1], atoms=self.atoms[:0])
+        return replace(self, rises=self.rises[:1], atoms=self.atoms[:0], tilts=self.tilts[:0])
+
+    def untilted(self) -> Self:
+        """With bends that cannot stand in for the weight, and so cannot get round its prior."""
+        rises = self.rises - np.outer(np.append(0, self.tilts), self.rises[0])
+        return replace(self, rises=rises, tilts=np.zeros_like(self.tilts))
 
     def temper(self, scores: Floats) -> Floats:
         return np.asarray(temper(scores, self.centres, self.widths))
@@ -162,3 +171,11 @@ def _bends(mass: Floats, stretch: Floats) -> Floats:
     variances, axes = np.linalg.eigh(covariance)
     # An eigenvector's sign is arbitrary. Fixing it keeps the same seed giving the same draws on every machine.
     return np.asarray((axes * np.copysign(np.sqrt(variances), axes[0])).T[::-1][:BENDS])
+
+
+def _tilts(rises: Floats, mass: Floats) -> Floats:
+    """The slope of each bend's regression on the typical curve. Each segment's trials are taken to lie at its ends."""
+    heights = np.hstack([np.zeros((len(rises), 1)), rises.cumsum(axis=1)])
+    shares = np.convolve(mass, [0.5, 0.5]) / mass.sum()
+    covariances = heights @ (shares * (heights[0] - heights[0] @ shares))
+    return np.asarray(covariances[1:] / covariances[0])

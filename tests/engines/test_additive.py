@@ -95,6 +95,25 @@ def test_one_sd_sets_the_typical_scale_and_one_for_each_coefficient_holds(simula
     assert 0 < given < typical / 2
 
 
+@pytest.mark.parametrize("prior", [bf.Normal(), bf.Normal((5, 5, 5)), bf.StudentT(3, 5), bf.StudentT(3, 0.05)], ids=str)
+def test_a_weight_is_the_slope_of_the_whole_curve_whatever_the_bends_hold(simulate, prior):
+    scores, is_h1, _ = simulate(2, 2, 2000, 2000, 2, correlation=0)
+    weights = bf.Fusion(prior).fit(scores, is_h1).weights().iloc[1:]
+    # Each true log ratio is 2 (x − 1), and x has an sd of √2 over both classes.
+    truth = 2 * 2**0.5
+    assert weights.weight.to_numpy() == pytest.approx(truth, rel=0.1)
+    assert weights.lower.between(truth / 2, truth).all()
+
+
+def test_a_quick_fit_leaves_out_easy_trials_and_gives_nearly_the_same_values(simulate):
+    scores, is_h1, _ = simulate(6, 3, 1000, 9000, 3)
+    model, cases = bf.Fusion().fit(scores, is_h1).model_, simulate(7, 3, 500, 500, 3)[0]
+    regression = model.submodels()[0].regression
+    assert learning.solve(regression, quick=True).near.likelihood.count < len(scores) / 2
+    gaps = np.abs(model.refit(quick=True).llr(cases) - model.llr(cases)) / np.log(10)
+    assert np.quantile(gaps, 0.99) < 0.15
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(60))
 def test_no_valid_training_set_is_refused(hostile, seed):

@@ -15,6 +15,10 @@ INCOMPLETE = [[np.nan, 1.3], [-0.7, np.nan]]
 VALUES, INCOMPLETE_VALUES = [0.1280505, 0.5141669, -1.9784610, 2.6032413], [0.2215613, -0.9506130]
 WEIGHTS = [-0.1526382, 1.5162275, 2.0515873]
 FINGERPRINT = "4d50a053753b6021a7d8b78d36ce4d51ef132b60f1cf316d3fa5134611c3fcb3"
+# As release 0.3 gives them.
+VALUES_3 = [0.1121502, 0.5695795, -1.8942818, 2.504013]
+WEIGHTS_3 = [-0.22014, 1.4571, 1.8006103]
+FINGERPRINT_3 = "81202b30fd7f31adfeadc93d704c9c3a60e2e5a8ea78a6aa22627bbd45ac6dce"
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +40,14 @@ def test_format_2_gives_its_saved_values_and_matches_its_validation(name, saved_
     assert fusion.model_.fingerprint() == FINGERPRINT
     record = bf.validation.read_validation(HERE / "validation_v2_curved", fusion.model_)
     assert bf.validation.assess_case(fusion.model_, CASES[3], record).log10_bf_reported == 1.26
+
+
+@pytest.mark.filterwarnings("error")
+def test_format_3_gives_its_saved_values():
+    fusion = bf.load(HERE / "model_v3.nc")
+    assert fusion.log10_bf(CASES) == pytest.approx(VALUES_3, abs=1e-5)
+    assert fusion.weights().weight.to_numpy() == pytest.approx(WEIGHTS_3, abs=1e-4)
+    assert fusion.model_.fingerprint() == FINGERPRINT_3
 
 
 def test_without_its_trials_it_has_the_values_of_each_system_alone():
