@@ -58,6 +58,13 @@ def labelled_table(
     return table
 
 
+def counted_once(table: LabelledTable) -> LabelledTable:
+    """The table without its copied rows, to fit or to validate a model."""
+    merged = table.without_copies()
+    tell(merged.notes[len(table.notes) :])
+    return merged
+
+
 def _assignment(text: str) -> tuple[str, str]:
     name, _, place = text.partition("=")
     if not name or not place:

@@ -16,7 +16,7 @@ def bayes_factors(
     output: Annotated[Path, Option("--output", "-o", help="Folder for results.nc, the figure and the findings.")],
     sampler: Annotated[
         Literal["exact", "pymc"],
-        Option(help="exact: numerical integration. pymc: the paper's BF1 and BF2 from posterior draws."),
+        Option(help="exact: importance sampling. pymc: the paper's BF1 and BF2 from posterior draws."),
     ] = "exact",
     prior: Annotated[
         Literal["normal", "induced"],

@@ -123,4 +123,4 @@ def _test_table(
         options.test, test_reading, systems=model.systems, infinite=True, by=options.by or (), test=True
     )
     refuse_shared_sources(*((table.trials, table.sources, table.samples) for table in (training, test)))
-    return test
+    return inputs.counted_once(test)

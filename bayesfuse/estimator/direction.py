@@ -5,48 +5,42 @@ import traceback
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError
-from bayesfuse.spec.priors import Prior, PyMCPrior
-from bayesfuse.trials.labels import KNOWN_PAIRS, canonical, h1_position
+from bayesfuse.spec import Spec
+from bayesfuse.spec.priors import PyMCPrior
+from bayesfuse.trials.labels import canonical, h1_position, unknown_direction
+
+_RECODING_PACKAGES = ("sklearn.ensemble", "sklearn.multiclass")
 
 
-def h1_class(
-    classes: NDArray[np.generic], positive: object, prior: Prior, scores: Floats, is_second: Bools
-) -> int | None:
-    """The place of H1 in `classes`, or None if nothing tells.
+def cloned_for_recoded_labels() -> bool:
+    """Whether `cross_val_predict` or an ensemble is calling. Neither tells its estimator that it recodes the labels.
 
-    Probabilities of the classes do not depend on that, unless the prior leans one way.
+    Both clone the estimator first, and only then is the caller known: `fit` may run in another process.
     """
-    names = [canonical(label) for label in classes]
-    if names != ["0", "1"] or not _labels_may_be_recoded():
-        return h1_position(classes, positive)
-    leans = isinstance(prior, PyMCPrior) or np.any(prior.mean)
-    if positive is not None and canonical(positive) in ("0", "1", "true", "false"):
-        return h1_position(classes, positive)
-    if not leans:
-        return None
-    # Only the user's word for H1 is left. It sorts as it does in the known pairs, if the scores bear that out.
-    word = canonical(positive)
-    places = {int(word > other) for pair in KNOWN_PAIRS if word in pair for other in pair if other != word}
-    if len(places) == 1 and not isinstance(prior, PyMCPrior):
-        place = places.pop()
-        is_h1 = is_second == place
-        gaps = (np.nanmean(scores[is_h1], axis=0) - np.nanmean(scores[~is_h1], axis=0)) / np.nanstd(scores, axis=0)
-        if np.nansum(gaps * np.resize(prior.mean, len(gaps) + 1)[1:]) > 0:
-            return place
-    raise InputError(
-        "scikit-learn has passed the labels as 0 and 1 in sorted order, which hides which of them is H1, and the "
-        "prior leans one way. Code H1 as 1 and H2 as 0 yourself, and give positive=1."
-    )
-
-
-def _labels_may_be_recoded() -> bool:
-    """Whether `cross_val_predict` or an ensemble is calling. Neither tells its estimator that it recodes."""
     for frame, _ in traceback.walk_stack(None):
-        module = frame.f_globals.get("__name__", "")
-        if module.startswith(("sklearn.ensemble", "sklearn.multiclass")):
-            return True
-        if module.startswith("sklearn.") and frame.f_code.co_name == "_fit_and_predict":
+        module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_qualname.partition(".")[0]
+        if module.startswith(_RECODING_PACKAGES) or (module.startswith("sklearn.") and function == "cross_val_predict"):
             return True
     return False
+
+
+def h1_class(classes: NDArray[np.generic], positive: object, spec: Spec, *, kinds: bool, recoded: bool) -> int | None:
+    """The place of H1 in `classes`, or None if nothing tells and the classes' probabilities do not depend on it.
+
+    Labels 0 and 1 that may be `recoded` could have been any two, such as 1 and 2. Only True and False keep their order.
+    """
+    hidden = recoded and [canonical(label) for label in classes] == ["0", "1"]
+    position = None if hidden and not isinstance(positive, bool | np.bool_) else h1_position(classes, positive)
+    leans = callable(spec.shape) or isinstance(spec.prior, PyMCPrior) or np.any(spec.prior.mean)
+    if position is None and (leans or kinds):
+        raise hidden_direction() if hidden else unknown_direction(classes)
+    return position
+
+
+def hidden_direction() -> InputError:
+    return InputError(
+        "scikit-learn may have passed the labels as 0 and 1 in sorted order, which hides which of them is H1. Bayes "
+        "factors, kinds of H2 and a prior that leans one way all need to know that. Give the labels as True for H1 "
+        "and False for H2, with positive=True."
+    )

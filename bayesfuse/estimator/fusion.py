@@ -18,22 +18,26 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import FusionWarning, InputError
-from bayesfuse.estimator.direction import h1_class
+from bayesfuse.estimator.direction import cloned_for_recoded_labels, h1_class, hidden_direction
 from bayesfuse.model import Model, fit_model
 from bayesfuse.model.display import summary_html
-from bayesfuse.model.notes import SUPERSEDED, data_notes
+from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
 from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
 from bayesfuse.trials.assembly import assemble_trials, split_scores
-from bayesfuse.trials.labels import labels_from_text, two_classes, unknown_direction
+from bayesfuse.trials.copies import Copies
+from bayesfuse.trials.labels import known_positive, labels_from_text, two_classes, unknown_direction
+from bayesfuse.trials.record import rows_from_zero
 from bayesfuse.trials.scores import refuse_misaligned
+from bayesfuse.trials.sources import NO_WEIGHTS, refuse_weights
 
 if TYPE_CHECKING:
     import pymc as pm
     from xarray import DataTree
 
 type Shares = Mapping[str, float] | None
+type Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,8 +58,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     missing : float or floats
         Failure codes that mean "no score", as NaN does.
     keep_outliers : bool
-        Take as scores the values that look like failure codes, in training and in cases.
-    random_state : int
+        Take far scores as extremes, even where they look like failure codes, in training and in cases.
+    random_state : int, RandomState or Generator
         Seed of the draws. It moves values only within their error.
     shape : "curved", "linear" or a function
         "curved" learns a curve for each system, and bounds the value. "linear" is the paper's model.
@@ -76,6 +80,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     [-1.0, 1.0]
     """
 
+    _recoded = False  # whether this is a clone, for a caller that may replace the labels by 0 and 1
+
     def __init__(
         self,
         prior: Prior | Callable[[tuple[str, ...]], object] | None = None,
@@ -84,7 +90,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         transform: str | Mapping[str, str] | None = None,
         missing: float | Sequence[float] | None = None,
         keep_outliers: bool = False,
-        random_state: int | None = 0,
+        random_state: Seed = 0,
         *,
         shape: Shape = "curved",
         conditions: str | Sequence[str] | None = None,
@@ -125,8 +131,9 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         kinds: ArrayLike | None = None,
         samples: ArrayLike | None = None,
+        **refused: object,
     ) -> Self:
-        """Fit to labelled scores.
+        """Fit to labelled scores. Rows that are copies count once, and `copies_` then says which they were.
 
         Parameters
         ----------
@@ -141,19 +148,29 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         samples : (n,) or (n, 2)
             Where one source stands in every trial: which of its samples each trial uses.
         """
+        # Were sample_weight a named parameter, scikit-learn's ensembles would take it that weights are supported.
+        if refused.pop("sample_weight", None) is not None:
+            raise InputError(f"Fusion has no sample_weight. {NO_WEIGHTS}")
+        if refused:
+            raise TypeError(f"Fusion.fit() got an unexpected keyword argument {next(iter(refused))!r}")
+        if sources is not None:
+            refuse_weights(sources)
         if y is None:
             raise InputError("Fusion requires y to be passed, but the target y is None.")
         refuse_misaligned(X, y, sources, kinds, samples)
-        columns = split_scores(X, _names(self.conditions), _names(self.quality))
+        columns = split_scores(X, as_names(self.conditions), as_names(self.quality))
         classes, is_second = two_classes(column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y)
         spec = self._spec(columns.systems)
-        position = h1_class(classes, self.positive, spec.prior, columns.scores, is_second)
+        position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position
-        trials = assemble_trials(columns, is_second == h1, sources, kinds, samples)
-        model = fit_model(trials, spec, (str(classes[h1]), str(classes[1 - h1])), columns.named)
-        for note in data_notes(model.training, model.submodels()):
+        trials, copies = assemble_trials(columns, is_second == h1, sources, kinds, samples)
+        labels = str(classes[h1]), str(classes[1 - h1])
+        model = fit_model(trials, spec, labels, columns.named, copies.where if copies else rows_from_zero)
+        if position is None:
+            model.training = model.training.without_direction()
+        for note in [str(copies), *model.data_notes()] if copies else model.data_notes():
             warnings.warn(note, FusionWarning, stacklevel=2)
-        return self._adopt(model, classes, position)
+        return self._adopt(model, classes, position, copies)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -276,7 +293,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The model, if we know which label is H1."""
         model = self._model(kind_shares)
         if self._h1_position is None:
-            raise unknown_direction(self.classes_)
+            hidden = self._recoded and known_positive(self.classes_) == "1"
+            raise hidden_direction() if hidden else unknown_direction(self.classes_)
         return model
 
     def model_to_refit(self) -> Model:
@@ -304,15 +322,17 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             transforms=dict.fromkeys(systems, transform) if isinstance(transform, str) else dict(transform or {}),
             missing_codes=() if self.missing is None else tuple(np.atleast_1d(self.missing)),
             missingness=self.missingness,
-            conditions=_names(self.conditions),
-            quality=_names(self.quality),
+            conditions=as_names(self.conditions),
+            quality=as_names(self.quality),
             kind_shares=_by_name(self.kind_shares),
             keep_outliers=bool(self.keep_outliers),
-            random_state=0 if self.random_state is None else self.random_state,
+            random_state=_seed(self.random_state),
         )
 
-    def _adopt(self, model: Model, classes: NDArray[np.generic], h1_position: int | None) -> Self:
-        self.model_, self.classes_, self._h1_position = model, classes, h1_position
+    def _adopt(
+        self, model: Model, classes: NDArray[np.generic], h1_position: int | None, copies: Copies | None = None
+    ) -> Self:
+        self.model_, self.classes_, self._h1_position, self.copies_ = model, classes, h1_position, copies
         self.n_features_in_ = len(columns := [*model.systems, *model.spec.context])
         self.__dict__.pop("feature_names_in_", None)
         if model.named:
@@ -327,6 +347,12 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return summary_html(self.directed_model())
         except (NotFittedError, InputError) as reason:
             return f"<p><code>{escape(repr(self))}</code><br>{escape(str(reason))}</p>"
+
+    def __sklearn_clone__(self) -> Self:
+        clone: Self = super().__sklearn_clone__()
+        if self._recoded or cloned_for_recoded_labels():
+            clone._recoded = True
+        return clone
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -353,8 +379,14 @@ def load(path: str | Path) -> Fusion:
     return Fusion.from_model(load_model(path))
 
 
-def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
+def as_names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
     return () if columns is None else (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+
+
+def _seed(state: Seed) -> int:
+    if isinstance(state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(state.bytes(3))
+    return 0 if state is None else state
 
 
 def _by_name(shares: Shares) -> dict[str, float]:

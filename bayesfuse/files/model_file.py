@@ -32,7 +32,10 @@ FORMAT_VERSION = 3
 # HDF5 can hang on damaged bytes, so they are checked before it sees them. The checksum is therefore found by a mark
 # in front of it. It is a variable of the file, since HDF5 cuts off what follows its own end, where format 2 had it.
 _MARK, _FORMAT_2_MARK, _DIGEST_BYTES = b"\xffbayesfuse sha256\xff", b"bayesfuse sha256", 32
-_TRAINING_ARRAYS = ("missing_counts", "credible_range", "logit_limits")
+_TRAINING_ARRAYS = (
+    *("missing_counts", "logit_limits"),
+    *("range_combinations", "training_range", "credible_range", "h2_sides"),
+)
 
 
 def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *, trials: bool = True) -> None:
@@ -89,7 +92,9 @@ def load_model(path: PathLike) -> Model:
             state = state_of_format_2(_text(file.attrs["state"]), file) if version == 2 else _state(file)
             spec, training = state["spec"], state["training"]
             trials = state["checksums"] or _trials(file, **_circumstances(file, spec, training))
-            return Model.restored(spec, tuple(state["labels"]), state["named"], training, trials, state["fitted"])
+            # Format 2 kept no range for each condition, and let a lone far score widen it. Its trials give both anew.
+            kept = None if version == 2 and isinstance(trials, Trials) else training
+            return Model.restored(spec, tuple(state["labels"]), state["named"], kept, trials, state["fitted"])
     except InputError as error:
         raise InputError(f"Cannot load {path}. {error}") from None
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:

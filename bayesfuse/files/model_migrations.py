@@ -13,6 +13,7 @@ from bayesfuse.files.format_2_draws import Format2Posterior
 from bayesfuse.files.model_schema import read_prior
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin
+from bayesfuse.model.ranges import Ranges
 from bayesfuse.model.submodel import Extent, Fitted, Key
 from bayesfuse.model.training import Training
 from bayesfuse.spec import Spec
@@ -60,7 +61,18 @@ def state_of_format_2(text: str, file: h5py.File) -> dict[str, Any]:
 
     state: dict[str, Any] = decoded(json.loads(text))
     fitted = {Key(*key): _fitted(saved) for key, saved in state["fitted"].items()}
-    return state | {"spec": Spec(**state["spec"]), "training": Training(**state["training"]), "fitted": fitted}
+    return state | {"spec": Spec(**state["spec"]), "training": _training(state), "fitted": fitted}
+
+
+def _training(state: Record) -> Training:
+    """It had one range for all conditions. Each curve ran one way, so its weight tells the side of H2."""
+    saved = dict(state["training"])
+    credible, sides = saved.pop("credible"), np.zeros((2, len(saved["systems"])), dtype=bool)
+    for key, fitted in state["fitted"].items():
+        if all(Key(*key).present) and fitted["draws"]:
+            weights = fitted["draws"]["betas"][:, 1:].mean(axis=0)
+            sides[:, np.isin(saved["systems"], fitted["form"]["systems"])] = weights > 0, weights < 0
+    return Training(**saved, ranges=Ranges(np.empty((0, 0), np.int64), credible[None], credible[None], sides))
 
 
 def _fitted(saved: Record) -> Fitted:

@@ -18,6 +18,7 @@ from bayesfuse.files.format_2_draws import Format2Posterior
 from bayesfuse.model import Model
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin
+from bayesfuse.model.ranges import Ranges
 from bayesfuse.model.submodel import Extent, Fitted, Key
 from bayesfuse.model.training import Training
 from bayesfuse.spec import Spec
@@ -60,7 +61,10 @@ def settings_of(model: Model) -> dict[str, Any]:
 def training_variables(training: Training) -> Variables:
     return {
         "missing_counts": ("class system", training.missing),
-        "credible_range": ("end system", training.credible),
+        "range_combinations": ("range_cell range_condition", training.ranges.combinations),
+        "training_range": ("range end system", training.ranges.span),
+        "credible_range": ("range end system", training.ranges.credible),
+        "h2_sides": ("end system", training.ranges.h2_sides),
         "logit_limits": ("end system", training.logit_limits),
     }
 
@@ -84,7 +88,9 @@ def read_training(settings: Mapping[str, Any], systems: tuple[str, ...], arrays:
         categories={name: tuple(known) for name, known in settings["categories"].items()},
         kinds=settings["kinds"],
         missing=arrays["missing_counts"],
-        credible=arrays["credible_range"],
+        ranges=Ranges(
+            arrays["range_combinations"], arrays["training_range"], arrays["credible_range"], arrays["h2_sides"] == 1
+        ),
         logit_limits=arrays["logit_limits"],
         has_sources=settings["has_sources"],
         specific_source=settings["specific_source"],

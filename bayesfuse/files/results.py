@@ -16,6 +16,7 @@ from bayesfuse.model.notes import shares_note
 from bayesfuse.trials.record import Cases
 
 _MOST_NOTES = 5
+_UNSUPPORTED = "limited to 1, since no held-out trials support a value like this"
 
 
 class Results:
@@ -56,11 +57,13 @@ class Results:
         valuation = self._model.value(block.cases, explain=True)
         evidence = valuation.table(self._model.spec.case_odds)
         self.warnings += valuation.warnings()[: max(_MOST_NOTES - len(self.warnings), 0)]
+        if self._limit:
+            evidence.insert(1, "log10_bf_limited", self._limit(evidence["log10_bf"].to_numpy(), block.cases))
+            rows = (evidence["log10_bf_limited"] == 0) & (evidence["log10_bf"] != 0)
+            evidence.loc[rows, "note"] = (evidence.loc[rows, "note"] + "; " + _UNSUPPORTED).str.removeprefix("; ")
         self._case_notes.update({str(note): count for note, count in evidence["note"].value_counts().items()})
         if form in ("kaldi", "nist"):
             return submission(block.frame, block.ids, evidence["llr"], form)
-        if self._limit:
-            evidence.insert(1, "log10_bf_limited", self._limit(evidence["log10_bf"].to_numpy(), block.cases))
         # A limited value left over from an earlier run must not pass for this one's.
         added = {*evidence.columns, "log10_bf_limited"}
         self._renamed = {

@@ -15,9 +15,10 @@ from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
 from bayesfuse.model.fingerprint import checksums
 from bayesfuse.model.kinds import kind_shares
-from bayesfuse.model.notes import fit_notes
+from bayesfuse.model.notes import data_notes, fit_notes
 from bayesfuse.model.parts import Part
 from bayesfuse.model.patterns import group_rows
+from bayesfuse.model.ranges import Ranges, Tamed, far_notes, tame
 from bayesfuse.model.screening import Screened, screen
 from bayesfuse.model.submodel import Fitted, Key, Submodel, without_trials
 from bayesfuse.model.training import Training
@@ -55,17 +56,19 @@ class Model:
         spec: Spec,
         labels: tuple[str, str],
         named: bool,
-        training: Training,
+        training: Training | None,
         trials: Trials | Mapping[str, str],
         fitted: Mapping[Key, Fitted],
     ) -> Self:
-        """A model from its saved state, with its trials or else their `checksums`."""
+        """A model from its saved state, with its trials or else their `checksums`. Trials can give the `training`."""
         model = cls.__new__(cls)
-        model.spec, model.labels, model.named, model.quick, model.training = spec, labels, named, False, training
+        model.spec, model.labels, model.named, model.quick = spec, labels, named, False
         model._trials = trials if isinstance(trials, Trials) else None
         if not isinstance(trials, Trials):
             model.checksums = dict(trials)
-        own = model.transformed if model.has_trials else None
+        if training is not None:
+            model.training = training
+        own = model.used if model.has_trials else None
         model._submodels = {key: Submodel(key, spec, own, state) for key, state in fitted.items()}
         return model
 
@@ -85,8 +88,17 @@ class Model:
         return self.trials.with_scores(transform_scores(self.trials.scores, self.trials.systems, self.spec.transforms))
 
     @cached_property
+    def tamed(self) -> Tamed:
+        return tame(self.transformed, self.trials.scores, keep_outliers=self.spec.keep_outliers)
+
+    @property
+    def used(self) -> Trials:
+        """As the submodels learn from them. The paper's model takes every score as it stands."""
+        return self.tamed.trials if self.spec.bounded else self.transformed
+
+    @cached_property
     def training(self) -> Training:
-        return Training.of(self.trials, self.transformed, self.spec)
+        return Training.of(self.trials, self.used, Ranges.of(self.tamed.trials), self.spec)
 
     @property
     def systems(self) -> tuple[str, ...]:
@@ -105,7 +117,12 @@ class Model:
     @cached_property
     def checksums(self) -> dict[str, str]:
         """The `fingerprint` that ties a validation to this model, and checksums of its scores and its sources."""
-        return checksums(self.trials, self.spec, self.superseded)
+        graph = ""
+        if self.spec.needs_pymc:
+            from bayesfuse.sampling.functions import checked_digest  # It loads PyMC.
+
+            graph = "".join(checked_digest(each.regression) for each in self.submodels() if each.form.systems)
+        return checksums(self.trials, self.spec, self.superseded, graph)
 
     def fingerprint(self) -> str:
         return self.checksums["fingerprint"]
@@ -158,11 +175,12 @@ class Model:
     def value(self, cases: Cases | ArrayLike, *, explain: bool = False) -> Valuation:
         """The cases' values. It gives no warning: see `Valuation.warnings`."""
         screened = screen(self.cases(cases), self.training, self.spec)
-        valuation, patterns = Valuation(screened, self.systems, explain, self.superseded), self._patterns(screened)
-        with progress("Valuing cases", len(patterns)) as advance:
-            for pattern in patterns:
-                valuation.add(self._group(screened, *pattern))
-                advance(1)
+        is_evidence = self.spec.missingness == "evidence"
+        valuation = self._as_read(screened, explain, is_evidence)
+        for rows, reading in screened.other_readings():
+            # Where a missing score is evidence, so is a failure code, but a score in other units is not.
+            for counts in {is_evidence, False}:
+                valuation.weaken(rows, self._as_read(reading, explain, counts))
         return valuation
 
     def llr(self, cases: Cases | ArrayLike) -> Floats:
@@ -177,40 +195,40 @@ class Model:
         return self.value(cases, explain=True).warn().table(self.spec.case_odds)
 
     def one_case(self, case: Cases | ArrayLike) -> Group:
-        """The parts that value one case, for a report or for sampling. A far score is refused."""
+        """The parts that value one case, for a report or for sampling. A doubtful score is refused."""
         screened = screen(self.cases(case), self.training, self.spec)
         if len(screened.scores) != 1:
             raise InputError(f"Give one case, not {len(screened.scores)}.")
-        if screened.far.any() and screened.set_aside:
-            raise InputError(screened.far_message(self.systems, "The training trials cannot speak for it"))
-        return self._group(screened, *self._patterns(screened)[0])
+        if self.spec.bounded:
+            screened.refuse_doubtful(self.systems)
+        return self._group(screened, *_patterns(screened)[0], self.spec.missingness == "evidence")
 
     def weights(self, prob: float = 0.95) -> pd.DataFrame:
         """As `Fusion.weights` describes."""
         return weight_table(self.systems, self.submodels(), prob)
 
     def notes(self) -> list[str]:
-        """Sentences on the fit: constant systems, missing scores, kinds, shared sources, reliance on the prior."""
-        return fit_notes(self.training, self.submodels(), self.kind_shares)
+        """Sentences on the fit: the `data_notes`, kinds, shared sources, reliance on the prior."""
+        return self.data_notes() + fit_notes(self.training, self.submodels(), self.kind_shares)
 
-    def _patterns(self, screened: Screened) -> list[tuple[Bools, Ints | slice]]:
-        """Which systems some cases lack, and their rows. A last flag may say that the pattern is no evidence."""
-        gaps, is_evidence = np.isnan(screened.scores), self.spec.missingness == "evidence"
-        # Nothing tells whether a score that was set aside should count as missing, so its pattern is no evidence.
-        unsure = (screened.far & gaps).any(axis=1) if is_evidence else None
-        groups = group_rows(gaps if unsure is None else np.column_stack([gaps, unsure]))
-        if len(groups) > MAX_PATTERNS + 1:
-            raise InputError(
-                f"The cases have {len(groups):,} patterns of missing systems, and each needs a model of its own. "
-                f"The limit is {MAX_PATTERNS:,}: leave out the systems that are seldom there."
-            )
-        return groups
+    def data_notes(self) -> list[str]:
+        """Sentences on what the fit did not take as it stood: far scores, constant systems and missing scores."""
+        far = far_notes(self.tamed, self.trials.scores, bounded=self.spec.bounded) if self.has_trials else []
+        return ([] if self.superseded else far) + data_notes(self.training, self.submodels())
 
-    def _group(self, screened: Screened, flags: Bools, rows: Ints | slice) -> Group:
-        present, shares = tuple((~flags[: len(self.systems)]).tolist()), self.kind_shares.values() or [1.0]
+    def _as_read(self, screened: Screened, explain: bool, is_evidence: bool) -> Valuation:
+        """With every score that the cases have, whether or not it is doubtful."""
+        valuation, patterns = Valuation(screened, self.training, explain, self.superseded), _patterns(screened)
+        with progress("Valuing cases", len(patterns)) as advance:
+            for gaps, rows in patterns:
+                valuation.add(self._group(screened, gaps, rows, is_evidence))
+                advance(1)
+        return valuation
+
+    def _group(self, screened: Screened, gaps: Bools, rows: Ints | slice, is_evidence: bool) -> Group:
+        present, shares = tuple((~gaps).tolist()), self.kind_shares.values() or [1.0]
         scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
-        submodels = self.submodels(present, is_evidence=self.spec.missingness == "evidence" and not flags[-1])
-        kinds = zip(submodels, shares, strict=True)
+        kinds = zip(self.submodels(present, is_evidence=is_evidence), shares, strict=True)
         return Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
 
     def _submodel(self, key: Key) -> Submodel:
@@ -224,5 +242,16 @@ class Model:
             spare = [old for old, submodel in self._submodels.items() if not (all(old.present) or submodel.is_kept)]
             if spare:
                 del self._submodels[spare[-1]]
-        self._submodels[key] = found = Submodel(key, self.spec, self.transformed, quick=self.quick)
+        self._submodels[key] = found = Submodel(key, self.spec, self.used, quick=self.quick)
         return found
+
+
+def _patterns(screened: Screened) -> list[tuple[Bools, Ints | slice]]:
+    """Which systems some cases lack, and their rows."""
+    groups = group_rows(np.isnan(screened.scores))
+    if len(groups) > MAX_PATTERNS + 1:
+        raise InputError(
+            f"The cases have {len(groups):,} patterns of missing systems, and each needs a model of its own. "
+            f"The limit is {MAX_PATTERNS:,}: leave out the systems that are seldom there."
+        )
+    return groups

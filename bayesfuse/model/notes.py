@@ -1,6 +1,7 @@
 """What the user should know about a fit, and about each case."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,14 @@ SUPERSEDED = (
     "This model was saved by bayesfuse 0.2. Its saved values stand, but whatever is fitted or sampled now uses the "
     "additive model, whose values differ a little. Fit and validate it again to have one model throughout."
 )
+
+
+class Oddities(NamedTuple):
+    """(m, d) flags of scores: those `outside` their condition's training range, and the `far` and `doubtful` ones."""
+
+    outside: Bools
+    far: Bools
+    doubtful: Bools
 
 
 def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
@@ -43,9 +52,7 @@ def shares_note(shares: Mapping[str, float]) -> str:
 
 def fit_notes(training: Training, submodels: Sequence[Submodel], shares: Mapping[str, float]) -> list[str]:
     """Sentences on the models of all systems, of which there is one for each kind of H2."""
-    notes = data_notes(training, submodels)
-    if shares:
-        notes.append(shares_note(shares))
+    notes = [shares_note(shares)] if shares else []
     if training.specific_source:
         notes.append(
             "One source stands on a side of every trial, so the values are about that source, and trials are counted "
@@ -70,21 +77,27 @@ def case_notes(
     systems: tuple[str, ...],
     llr: Floats,
     limits: Floats,
-    far: Bools,
+    odd: Oddities,
     rough: Bools,
     refitted: Bools,
 ) -> NDArray[np.object_]:
-    """One note for each of some cases that have the same systems. `far` is (m, d), and `limits` (m, 2)."""
-    present, flagged = np.array(parts[0].submodel.key.present), dict[str, Bools]()
+    """One note for each of some cases that have the same systems. `limits` is (m, 2)."""
+    spec, flagged = parts[0].submodel.spec, dict[str, Bools]()
 
     def flag(note: str, rows: Bools | bool = True) -> None:
         if note and np.any(rows):
             flagged[note] = flagged.get(note, np.zeros(len(llr), dtype=bool)) | rows
 
-    for k in np.flatnonzero(far.any(axis=0)):
-        effect = "" if present[k] else ", so it is not taken as evidence"
-        flag(f"the score of {systems[k]} is far outside the training range{effect}", far[:, k])
-    outside = np.zeros(far.shape, dtype=bool)
+    doubt = (
+        ", so the case gets the weaker of its values with and without it, or 1 if they disagree "
+        f"(settle it with {option('missing')} or {option('keep_outliers', True)})"
+    )
+    for k in np.flatnonzero(odd.far.any(axis=0)):
+        far = f"the score of {systems[k]} is far outside the training range"
+        flag(far + doubt if spec.bounded else far, odd.doubtful[:, k])
+        flag(f"{far} on the side of H2, and is taken as an extreme score", odd.far[:, k] & ~odd.doubtful[:, k])
+    # A system that is constant in training has no weight, so its range does not matter.
+    outside = odd.outside & np.isin(systems, [name for part in parts for name in part.submodel.form.systems])
     for part in parts:
         submodel, cells = part.submodel, part.placement.cells
         flag(_systems_note(submodel, systems))
@@ -103,7 +116,7 @@ def case_notes(
     flag("the numerical error is larger than promised", rough)
     flag("valued by the additive model, since the file of bayesfuse 0.2 holds no fit of these systems", refitted)
     notes = np.empty(len(llr), dtype=object)
-    for flags, rows in group_rows(np.column_stack([outside & ~far, *flagged.values()])):
+    for flags, rows in group_rows(np.column_stack([outside & ~odd.far, *flagged.values()])):
         beyond = ", ".join(name for name, is_out in zip(systems, flags, strict=False) if is_out)
         said = [note for note, applies in zip(flagged, flags[len(systems) :], strict=True) if applies]
         notes[rows] = "; ".join([*said, *[f"outside the training range of {beyond}"] * bool(beyond)])

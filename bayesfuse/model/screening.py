@@ -1,12 +1,14 @@
 """The guards on cases: what the training trials can and cannot speak for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Bools, Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
+from bayesfuse.model.ranges import is_whole
 from bayesfuse.model.training import Training
 from bayesfuse.spec import Spec
 from bayesfuse.trials.context import context_frame
@@ -18,23 +20,44 @@ from bayesfuse.trials.transforms import transform_scores
 
 @dataclass(frozen=True, eq=False)
 class Screened:
-    """`scores` are transformed, with NaN for each that is not evidence. `context` has the training's categories.
+    """`scores` are transformed, with NaN for each missing one. `context` has the training's categories.
 
-    `far` is (m, d), and marks scores far outside the training range. A bounded model has set those aside. The
-    paper's linear model extrapolates.
+    The (m, d) flags mark the scores that are `far` outside the training range, and those of them that lie
+    `on_h2_side`. A far score is `doubtful` if it may be a failure code or in other units. A `bounded` model then
+    values the case with and without it. The paper's linear model extrapolates.
     """
 
     cases: Cases
     scores: Floats
     context: pd.DataFrame | None
     far: Bools
-    set_aside: bool
+    on_h2_side: Bools
+    doubtful: Bools
+    bounded: bool
+
+    def other_readings(self) -> Iterator[tuple[Ints, "Screened"]]:
+        """Some rows, and their cases with doubtful scores taken as missing.
+
+        A case with many such scores has too many readings to try. Those that lean furthest each way are enough: they
+        lack the doubtful scores on the side of H2, or the others, or all.
+        """
+        if not (self.bounded and self.doubtful.any()):
+            return
+        sides = self.doubtful & self.on_h2_side, self.doubtful & ~self.on_h2_side
+        on_both = (sides[0].any(axis=1) & sides[1].any(axis=1))[:, None]
+        for dropped in (self.doubtful, sides[0] & on_both, sides[1] & on_both):
+            if len(rows := np.flatnonzero(dropped.any(axis=1))):
+                scores = np.where(dropped[rows], np.nan, self.scores[rows])
+                context = None if self.context is None else self.context.iloc[rows]
+                flags = self.far[rows], self.on_h2_side[rows], self.doubtful[rows]
+                yield rows, Screened(self.cases.take(rows), scores, context, *flags, bounded=True)
 
     def far_message(self, systems: tuple[str, ...], effect: str = "") -> str:
-        rows, columns = np.nonzero(self.far)
+        """On the doubtful scores, of which there must be some."""
+        rows, columns = np.nonzero(self.doubtful)
         rows = np.unique(rows)
-        usual = "Such a score is no evidence, and any other systems value the case"
-        effect = effect or (usual if self.set_aside else "The line is extrapolated to it")
+        usual = "Such a case gets the weaker of its values with and without that score, or 1 if they disagree"
+        effect = effect or (usual if self.bounded else "The line is extrapolated to it")
         return (
             f"{len(rows):,} case{'s have' if len(rows) > 1 else ' has'} a score far outside the training range "
             f"({self.cases.where(rows)}), such as {self.cases.scores[rows[0], columns[0]]:g} for "
@@ -43,23 +66,30 @@ class Screened:
             f"{option('keep_outliers', True)}."
         )
 
+    def refuse_doubtful(self, systems: tuple[str, ...]) -> None:
+        if self.doubtful.any():
+            raise InputError(self.far_message(systems, "The training trials cannot speak for it"))
+
 
 def screen(cases: Cases, training: Training, spec: Spec) -> Screened:
-    systems = training.systems
+    systems, ranges = training.systems, training.ranges
     if cases.scores.ndim != 2 or cases.scores.shape[1] != len(systems):
         raise InputError(f"Cases must have shape (cases, {len(systems)}), not {cases.scores.shape}.")
     scores = blank_codes(cases.scores, spec.missing_codes)
     if spec.shape != "curved":
         refuse_infinite(scores, systems, cases.where)
     scores = transform_scores(scores, systems, spec.transforms, training.logit_limits, cases.where)
-    low, high = training.credible
-    far = np.zeros(scores.shape, dtype=bool) if spec.keep_outliers else (scores < low) | (scores > high)
-    if far.any():
-        if spec.bounded:
-            scores = np.where(far, np.nan, scores)
-        else:
-            _refuse_repeats(cases, far, systems)
-    return Screened(cases, scores, _known_context(cases, training, spec), far, spec.bounded)
+    context = _known_context(cases, training, spec)
+    below, above = ranges.beyond(ranges.credible, scores, context)
+    if spec.keep_outliers or not (far := below | above).any():
+        none = np.zeros(scores.shape, dtype=bool)
+        return Screened(cases, scores, context, none, none, none, spec.bounded)
+    if not spec.bounded:
+        _refuse_repeats(cases, far, systems)
+    on_h2_side = (below & ranges.h2_sides[0]) | (above & ranges.h2_sides[1])
+    # The strongest exclusions have a long tail. But an unbounded line or a user's function may go anywhere out there.
+    honest = on_h2_side & ~is_whole(cases.scores) & (spec.bounded and not callable(spec.shape))
+    return Screened(cases, scores, context, far, on_h2_side, far & ~honest, spec.bounded)
 
 
 def _refuse_repeats(cases: Cases, far: Bools, systems: tuple[str, ...]) -> None:

@@ -3,17 +3,19 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Floats, Ints
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import FusionWarning
 from bayesfuse.logs import LN10
 from bayesfuse.model.kinds import mix, mix_errors
-from bayesfuse.model.notes import SUPERSEDED, case_notes
+from bayesfuse.model.notes import SUPERSEDED, Oddities, case_notes
 from bayesfuse.model.parts import Part
 from bayesfuse.model.screening import Screened
+from bayesfuse.model.training import Training
 from bayesfuse.spec.settings import CaseOdds
 
 
@@ -37,8 +39,8 @@ class Valuation:
     could not value. With `explain`, there are `plugin` ratios and `notes` too. Each group of cases must be added.
     """
 
-    def __init__(self, screened: Screened, systems: tuple[str, ...], explain: bool, superseded: bool) -> None:
-        count = len(screened.scores)
+    def __init__(self, screened: Screened, training: Training, explain: bool, superseded: bool) -> None:
+        count, systems, self._ranges = len(screened.scores), training.systems, training.ranges
         self.screened, self.systems, self._explain, self._superseded = screened, systems, explain, superseded
         self.llr, self.error = np.empty(count), np.empty(count)
         self.rough, self.unsupported, self.refitted = np.zeros((3, count), dtype=bool)
@@ -62,12 +64,31 @@ class Valuation:
             with np.errstate(invalid="ignore"):
                 self.plugin[rows] = group.mixed(Part.plugin_llr)
             limits = group.mixed(Part.limits)
-            far = self.screened.far[rows]
-            self.notes[rows] = case_notes(parts, self.systems, llr, limits, far, rough, self.refitted[rows])
+            odd = Oddities(self.outside[rows], self.screened.far[rows], self.screened.doubtful[rows])
+            self.notes[rows] = case_notes(parts, self.systems, llr, limits, odd, rough, self.refitted[rows])
+
+    def weaken(self, rows: Ints, other: "Valuation") -> None:
+        """Give these rows the weaker of their values and those of an `other` reading, or 1 if the two disagree."""
+        taken = np.abs(other.llr) <= np.abs(self.llr[rows])
+        facts, values = [(self.error, other.error), (self.rough, other.rough)], [(self.llr, other.llr)]
+        values += [(self.against[kind], llr) for kind, llr in other.against.items()]
+        if self._explain:
+            facts.append((self.notes, other.notes))
+            values.append((self.plugin, other.plugin))
+        for own, theirs in facts:
+            own[rows[taken]] = theirs[taken]
+        for own, theirs in values:
+            own[rows] = np.median([own[rows], theirs, np.zeros(len(rows))], axis=0)
+        self.refitted[rows] |= other.refitted
+
+    @cached_property
+    def outside(self) -> Bools:
+        """(m, d): the scores that lie beyond all training scores of their own condition."""
+        return np.logical_or(*self._ranges.beyond(self._ranges.span, self.screened.scores, self.screened.context))
 
     def warnings(self) -> list[str]:
         """What the user must hear of, even if they ask for the values alone."""
-        found = [self.screened.far_message(self.systems)] if self.screened.far.any() else []
+        found = [self.screened.far_message(self.systems)] if self.screened.doubtful.any() else []
         if count := np.count_nonzero(self.unsupported):
             found.append(
                 f"The training trials lack a class under the combination of conditions of {count:,} of the cases "

@@ -134,7 +134,7 @@ def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) ->
     method = (
         f"from {results.draws:,} PyMC draws under each label"
         if results.sampler == "pymc"
-        else "by the exact route: numerical integration, no posterior draws"
+        else "by the exact route: importance sampling, no Markov chains"
     )
     figure.suptitle(
         f"Bayes factors of simulated scores, {method}\nPrior: {results.prior}. Case odds: design, $n_1/n_2$",

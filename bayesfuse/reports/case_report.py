@@ -81,6 +81,18 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         found.append(("Caution from the validation", " ".join(validation.cautions)))
     if case.bounds == (0, 0) and case.log10_bf:
         found.append(("No support", "The held-out trials of this condition and these systems support no value but 1."))
+    if case.between_classes:
+        favoured = "H1" if case.log10_bf > 0 else "H2"
+        text = (
+            f"The model’s value leans toward {favoured}, but every held-out {favoured} trial gave a stronger one. No "
+            f"{favoured} trial like this case has been seen, so the Bayes factor is reported as 1."
+        )
+        found.append(("Between the classes", text))
+    if any(map(case.differs_from, case.checks)):
+        text = (
+            "An estimate from the PyMC model’s draws differs from the value. Do not report it until that is explained."
+        )
+        found.append(("The check by sampling failed", text))
     if case.missing:
         text = f"The case lacks {len(case.missing)} of the model’s {len(case.model.systems)} systems."
         if validation and len(case.scores) > 1:

@@ -123,7 +123,7 @@ type Prior = Normal | StudentT | PyMCPrior
 
 
 def as_record(prior: Prior) -> RecordPrior:
-    """The prior, if it is of a kind that can be integrated and saved."""
+    """The prior, if it is of a kind that needs no PyMC and can be saved."""
     if isinstance(prior, PyMCPrior):
         raise InputError(
             "A prior given as a function has no scale to vary, and cannot be saved, since loading never runs code. "

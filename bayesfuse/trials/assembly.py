@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.trials.context import context_frame
+from bayesfuse.trials.copies import Copies, find_copies
 from bayesfuse.trials.kinds import kind_column
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import as_table, column_names, default_names, training_matrix
-from bayesfuse.trials.sources import source_codes, trial_units
+from bayesfuse.trials.sources import sample_numbers, source_codes, trial_units
 
 
 class Columns(NamedTuple):
@@ -39,7 +40,11 @@ def assemble_trials(
     sources: ArrayLike | None = None,
     kinds: ArrayLike | None = None,
     samples: ArrayLike | None = None,
-) -> Trials:
-    units, specific = trial_units(None if sources is None else source_codes(sources), is_h1, samples)
+) -> tuple[Trials, Copies | None]:
+    """The trials, without any rows that are copies, and which those were."""
+    codes = None if sources is None else source_codes(sources)
+    units, specific = trial_units(codes, is_h1, samples)
     of_h2 = None if kinds is None else kind_column(kinds, is_h1)
-    return Trials(columns.scores, is_h1, columns.systems, units, columns.context, of_h2, specific)
+    trials = Trials(columns.scores, is_h1, columns.systems, units, columns.context, of_h2, specific)
+    copies = find_copies(trials, codes, None if samples is None else sample_numbers(samples))
+    return trials.take(copies.kept) if copies else trials, copies

@@ -3,11 +3,13 @@
 Every rule compares distances with distances, so none depends on a score's units, origin or sign.
 """
 
+from collections.abc import Iterator
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesfuse.arrays import Bools, Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.trials.record import RowNamer, Trials
 from bayesfuse.trials.scores import column_range
@@ -18,8 +20,19 @@ _FAR_SDS = 5.4  # a lognormal tail is followed out to this many sds of its logs
 _LEAST_GROWTH = 0.5  # and at least this share of its present length further
 # To stop a linear fit, a lone training score must lie this many reaches out, plus this many over the trials.
 _LONE_REACHES, _LONE_DOUBT = 10.0, 600.0
-_MOST_CODES = 3  # distinct failure codes at one end of a system
+_MOST_CODES = 4  # distinct failure codes at one end of a system
 _SAMPLED = 10_000  # of a class's scores, from which its quantiles are taken
+_TAIL = 0.1  # The class whose quantile at this level lies further out owns that side.
+
+
+class _Gap(NamedTuple):
+    """The distinct `values` above a gap, with their `counts`; and each class's `others`, the last of which is `end`."""
+
+    values: Floats
+    counts: Ints
+    others: list[Floats]
+    end: float
+    is_repeated: bool
 
 
 def credible_range(trials: Trials) -> Floats:
@@ -32,21 +45,41 @@ def credible_range(trials: Trials) -> Floats:
     return limits
 
 
+def near_range(trials: Trials) -> Floats:
+    """(2, d): the last training score before any lone far ones, on each side. It is infinite where there are none."""
+    ends = np.tile([[-np.inf], [np.inf]], len(trials.systems))
+    for k, sign in _sparse_tails(trials):
+        scores, side = sign * trials.scores[:, k], int(sign > 0)
+        # An infinite score that agrees with its label has overflowed, which shows that the scores reach that far.
+        if len(labels := trials.is_h1[scores == np.inf]) and (labels != h2_sides(trials)[side, k]).any():
+            continue
+        for gap in _gaps(scores, trials.is_h1):
+            if not gap.is_repeated:
+                ends[side, k] = sign * gap.end
+    return ends
+
+
+def h2_sides(trials: Trials) -> Bools:
+    """(2, d): whether each system's low scores, and its high ones, are rather those of H2."""
+    sides = np.zeros((2, len(trials.systems)), dtype=bool)
+    for k, classes in enumerate(_samples(trials)):
+        if len(classes) == 2:
+            h1, h2 = (np.sort(side)[[place := int(_TAIL * len(side)), -1 - place]] for side in classes)
+            sides[:, k] = h2[0] < h1[0], h2[1] > h1[1]
+    return sides
+
+
 def refuse_failure_codes(trials: Trials, raw: Floats, where: RowNamer, *, lone: bool) -> None:
     """Refuse a value that is repeated far outside a system's other training scores; or with `lone`, one wild value.
 
     `trials` are transformed, and `raw` has their scores as the user knows them.
     """
-    lows, highs = column_range(trials.scores)
-    for k, classes in enumerate(_samples(trials)):
-        for sign, end in ((-1, -lows[k]), (1, highs[k])):
-            if not classes or _tail_is_full([sign * side for side in classes], end):
-                continue
-            if (code := _failure_code(sign * trials.scores[:, k], trials.is_h1, lone)) is not None:
-                rows = np.flatnonzero(trials.scores[:, k] == sign * code)
-                others = np.delete(raw[:, k], rows)
-                span = f"its other training scores ({np.nanmin(others):.6g} to {np.nanmax(others):.6g})"
-                raise failure_code_error(trials.systems[k], raw[rows[0], k], len(rows), where(rows), span)
+    for k, sign in _sparse_tails(trials):
+        if (code := _failure_code(sign * trials.scores[:, k], trials.is_h1, lone)) is not None:
+            rows = np.flatnonzero(trials.scores[:, k] == sign * code)
+            others = np.delete(raw[:, k], rows)
+            span = f"its other training scores ({np.nanmin(others):.6g} to {np.nanmax(others):.6g})"
+            raise failure_code_error(trials.systems[k], raw[rows[0], k], len(rows), where(rows), span)
 
 
 def failure_code_error(system: str, value: float, count: int, rows: str, others: str) -> InputError:
@@ -90,27 +123,42 @@ def _limit(classes: list[Floats], end: float) -> float:
     return float(limit) if reach > 0 else np.inf
 
 
-def _tail_is_full(classes: list[Floats], end: float) -> bool:
-    """Whether too many values lie near the end for a gap to set it apart. It spares most systems a sort."""
-    near = _origin(classes) + (end - _origin(classes)) / _LEAST_REACHES
-    return len(np.unique(np.concatenate([side[side > near] for side in classes]))) > _MOST_CODES
+def _sparse_tails(trials: Trials) -> Iterator[tuple[int, int]]:
+    """Each system and sign at whose end so few values lie that a gap may set them apart. It spares the rest a sort."""
+    lows, highs = column_range(trials.scores)
+    for k, classes in enumerate(_samples(trials)):
+        for sign, end in ((-1, -lows[k]), (1, highs[k])) if classes else ():
+            origin = _origin(signed := [sign * side for side in classes])
+            near = origin + (end - origin) / _LEAST_REACHES
+            if len(np.unique(np.concatenate([side[side > near] for side in signed]))) <= _MOST_CODES:
+                yield k, sign
 
 
-def _failure_code(scores: Floats, is_h1: Bools, lone: bool) -> float | None:
-    """One of the greatest values, if they lie beyond the limit that the other scores set."""
-    finite = np.isfinite(scores)
-    values, counts = np.unique(scores[finite], return_counts=True)
+def _gaps(scores: Floats, is_h1: Bools) -> Iterator[_Gap]:
+    """From the top down, each place above which a few values lie beyond the limit that the other scores set."""
+    known = scores > -np.inf
+    values, counts = np.unique(scores[known], return_counts=True)
+    sides = [side for rows in (is_h1, ~is_h1) if len(side := scores[known & rows])]
     for codes in range(1, min(_MOST_CODES, len(values) - 3) + 1):
-        end, sides = values[-codes - 1], [scores[finite & rows] for rows in (is_h1, ~is_h1)]
-        others = [side[side <= end] for side in sides if len(side)]
+        end = float(values[-codes - 1])
+        others = [side[side <= end] for side in sides]
         # Where a class has few other scores, the suspects are simply where that class lies.
-        if any(len(rest) <= min(len(side) / 2, 9) for rest, side in zip(others, filter(len, sides), strict=True)):
+        if any(len(rest) <= min(len(side) / 2, 9) for rest, side in zip(others, sides, strict=True)):
             break
         # Among a few levels, the next one is no gap.
         if values[-codes] > max(_limit(others, end), end + np.median(np.diff(values[:-codes]))):
             # Counts are relative, so that repeating every trial changes nothing.
-            if counts[-codes:].max() >= 2 * np.gcd.reduce(counts):
-                return float(values[-codes:][counts[-codes:].argmax()])
-            if lone and values[-1] - end > (_LONE_REACHES + _LONE_DOUBT / finite.sum()) * (end - _origin(others)):
-                return float(values[-1])
+            is_repeated = counts[-codes:].max() >= 2 * np.gcd.reduce(counts)
+            yield _Gap(values[-codes:], counts[-codes:], others, end, is_repeated)
+
+
+def _failure_code(scores: Floats, is_h1: Bools, lone: bool) -> float | None:
+    """A finite value above a gap that is repeated; or with `lone`, one that lies very far above it."""
+    finite = np.isfinite(scores)
+    for gap in _gaps(scores[finite], is_h1[finite]):
+        if gap.is_repeated:
+            return float(gap.values[gap.counts.argmax()])
+        reaches = _LONE_REACHES + _LONE_DOUBT / finite.sum()
+        if lone and gap.values[-1] - gap.end > reaches * (gap.end - _origin(gap.others)):
+            return float(gap.values[-1])
     return None

@@ -8,6 +8,13 @@ from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.trials.context import categories
 
+NO_WEIGHTS = (
+    "Trials take no weights. The classes need no balancing, since a Bayes factor does not depend on their sizes. "
+    "For trials that are not independent give sources=, and for the make-up of H2 give kinds= and kind_shares=."
+)
+_NUMBERS = ("integer", "floating", "mixed-integer-float")
+_FEW_WEIGHTS = 5  # distinct whole numbers, which are more likely to be weights than sources
+
 
 def source_codes(sources: ArrayLike) -> Ints:
     """(n, 2) numbers from 0 up, one for each source, whichever side of a trial it is on.
@@ -15,12 +22,29 @@ def source_codes(sources: ArrayLike) -> Ints:
     `sources` is one id a trial, an (n, 2) table of ids, or a tuple of two columns of ids.
     """
     ids = id_table(sources, "sources")
-    codes, distinct = pd.factorize(ids.ravel())
+    # 7, 7.0 and "7" are one source. The numbers are in sorted order, so they do not depend on the order of the rows.
+    codes = categories(ids.ravel()).codes
     if (codes < 0).any():
         raise InputError(f"The source in row {np.argmax(codes < 0) // ids.shape[1]} (counted from 0) is missing.")
-    # The number 7 in one column and the text "7" in the other are one source. Sorting frees the numbers from row order.
-    merged, _ = pd.factorize(np.array([str(name) for name in distinct], dtype=object), sort=True)
-    return np.broadcast_to(merged[codes].reshape(ids.shape), (len(ids), 2)).astype(np.int64)
+    return np.broadcast_to(codes.reshape(ids.shape), (len(ids), 2)).astype(np.int64)
+
+
+def sample_numbers(samples: ArrayLike) -> Ints:
+    """(n, 1) or (n, 2) numbers, with −1 where a side names no sample."""
+    ids = id_table(samples, "samples")
+    return categories(ids.ravel()).codes.astype(np.int64).reshape(ids.shape)
+
+
+def refuse_weights(sources: ArrayLike) -> None:
+    """scikit-learn's estimators take weights as the third argument of `fit`, where ours takes sources."""
+    if (ids := id_table(sources, "sources")).shape[1] == 2 or pd.api.types.infer_dtype(ids[:, 0]) not in _NUMBERS:
+        return
+    distinct = pd.Series(ids[:, 0]).dropna().unique().astype(float)
+    if (distinct % 1).any() or len(distinct) <= min(_FEW_WEIGHTS, len(ids) / 2):
+        raise InputError(
+            "The third argument of fit is the trials' sources, but these numbers look like weights. "
+            f"{NO_WEIGHTS} If they are the ids of sources, give them as text."
+        )
 
 
 def trial_units(sources: Ints | None, is_h1: Bools, samples: ArrayLike | None = None) -> tuple[Ints | None, bool]:
@@ -51,10 +75,9 @@ def trial_units(sources: Ints | None, is_h1: Bools, samples: ArrayLike | None = 
 
 def _sample_codes(samples: ArrayLike, own: Bools) -> Ints:
     """(n, 2): the specific source's sample on each side that is its `own`, or −1."""
-    ids = id_table(samples, "samples")
-    if len(ids) != len(own):
-        raise InputError(f"Unequal lengths: {len(own)} rows of sources but {len(ids)} of samples.")
-    codes = np.where(own, categories(ids.ravel()).codes.astype(np.int64).reshape(ids.shape), -1)
+    if len(numbers := sample_numbers(samples)) != len(own):
+        raise InputError(f"Unequal lengths: {len(own)} rows of sources but {len(numbers)} of samples.")
+    codes = np.where(own, numbers, -1)
     # A reference sample that every trial uses is as fixed as its source.
     return np.where(codes == _in_every_row(codes), -1, codes)
 

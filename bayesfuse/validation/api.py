@@ -1,5 +1,6 @@
 """Validation from scores, labels and sources in memory."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,13 +8,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import InputError
+from bayesfuse.errors import FusionWarning, InputError
 from bayesfuse.estimator import Fusion
 from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
 from bayesfuse.progress import progress
 from bayesfuse.trials.assembly import Columns, assemble_trials
+from bayesfuse.trials.copies import Copies
 from bayesfuse.trials.labels import h1_mask
+from bayesfuse.trials.record import rows_from_zero
 from bayesfuse.trials.scores import refuse_misaligned
 from bayesfuse.trials.sources import id_table
 from bayesfuse.validation.bounds import Method
@@ -57,10 +60,11 @@ def heldout_llr(
     >>> heldout_llr(scores, labels, shape="linear").shape
     (40,)
     """
-    model = _fit(scores, labels, sources, kinds, samples, options)
+    model, copies = _fit(scores, labels, sources, kinds, samples, options)
     split = make_folds(model.trials, scheme, folds, model.spec.random_state, model.fit_work)
     with progress("Valuing held-out trials", len(split)) as advance:
-        return held_out(model, split, advance=advance).llr
+        llr = held_out(model, split, _names(None, copies).where, advance).llr
+    return llr[copies.places] if copies else llr
 
 
 def validate(
@@ -119,19 +123,35 @@ def validate(
     if test is None and not (test_kinds is None and test_samples is None):
         raise InputError("test_kinds= and test_samples= go with test=.")
     refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by)
-    model = _fit(scores, labels, sources, kinds, samples, options)
-    groups = None if by is None else pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
+    model, copies = _fit(scores, labels, sources, kinds, samples, options)
     if test is None:
-        return validate_model(model, plan, by=groups, names=_names(sources))
+        return validate_model(model, plan, by=_groups(by, copies), names=_names(sources, copies))
     ids, cases = test[2] if len(test) == 3 else None, model.cases(test[0])
     columns = Columns(cases.scores, model.systems, model.named, cases.context)
-    trials = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
-    refuse_shared_sources((model.trials, sources, samples), (trials, ids, test_samples))
-    return validate_model(model, plan, trials, groups, _names(ids))
+    trials, repeats = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
+    if repeats:
+        warnings.warn(f"In the test set, {repeats}", FusionWarning, stacklevel=2)
+    refuse_shared_sources(
+        (model.trials, _of_trials(sources, copies), _of_trials(samples, copies)),
+        (trials, _of_trials(ids, repeats), _of_trials(test_samples, repeats)),
+    )
+    return validate_model(model, plan, trials, _groups(by, repeats), _names(ids, repeats))
 
 
-def _names(sources: ArrayLike | None) -> TrialNames:
-    return TrialNames(sources=None if sources is None else pd.DataFrame(id_table(sources, "sources")))
+def _of_trials(ids: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:
+    """The ids of the rows that are left as trials."""
+    return None if ids is None else pd.DataFrame(id_table(ids, "ids")[copies.kept if copies else slice(None)])
+
+
+def _groups(by: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:
+    if by is None:
+        return None
+    groups = pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
+    return groups[copies.kept] if copies and len(groups) == len(copies.first) else groups
+
+
+def _names(sources: ArrayLike | None, copies: Copies | None) -> TrialNames:
+    return TrialNames(sources=_of_trials(sources, copies), where=copies.where if copies else rows_from_zero)
 
 
 def _fit(
@@ -141,6 +161,7 @@ def _fit(
     kinds: ArrayLike | None,
     samples: ArrayLike | None,
     options: Mapping[str, Any],
-) -> Model:
+) -> tuple[Model, Copies | None]:
     h1_mask(labels, options.get("positive"))  # Fusion fits without knowing which label is H1; we cannot.
-    return Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples).model_
+    fusion = Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples)
+    return fusion.model_, fusion.copies_

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.special import logsumexp
 
 from bayesfuse.arrays import Bools, Floats, Ints
@@ -13,6 +14,7 @@ from bayesfuse.metrics import Tally
 from bayesfuse.metrics.inputs import independent_trials
 from bayesfuse.trials.record import Cases, Trials
 from bayesfuse.validation.conditions import ALL_H2, Combination, combinations, contrasts
+from bayesfuse.validation.tails import Tail, between_classes
 
 type Range = tuple[float, float]
 type Method = Literal["elub", "invariance"]
@@ -64,10 +66,11 @@ def mix(supports: Mapping[str, Support], shares: Mapping[str, float], systems: i
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """The support against each kind, in each combination of the model's conditions."""
+    """The support against each kind, and the held-out values' `tails`, in each combination of the conditions."""
 
     method: Method
     supports: Mapping[Combination, Mapping[str, Support]]
+    tails: Mapping[Combination, Sequence[Tail]]
     shares: Mapping[str, float]
     missing_is_evidence: bool
 
@@ -82,6 +85,13 @@ class Limits:
             rows = rows if self.missing_is_evidence else rows[present[rows].any(axis=1)]
             lower[rows], upper[rows] = self.support(key, present.shape[1]).bounds(present[rows])
         return lower, upper
+
+    def between_classes(self, log10_bf: Floats, context: pd.DataFrame | None) -> Bools:
+        """Which values lie where no held-out trial of the class that they favour does. They are limited to 1."""
+        between = np.zeros(len(log10_bf), dtype=bool)
+        for key, rows in combinations(context, len(log10_bf)).items():
+            between[rows] = between_classes(self.tails.get(key, ()), log10_bf[rows])
+        return between
 
 
 def supports_in(

@@ -131,8 +131,10 @@ def _in_mixed_cells(rows: Bools, cells: Ints, is_h1: Bools) -> Ints:
 def _training_counts(training: Trials, group: Condition | None, kind: str) -> tuple[float, float]:
     rows = dict(contrasts(training))[kind]
     if group is not None and group.role == "condition":
-        own = combinations(training.context, len(rows))[group.combination]
+        own = combinations(training.context, len(rows)).get(group.combination, np.arange(0))
         rows = rows & np.isin(np.arange(len(rows)), own)
+    if len(np.unique(training.is_h1[rows])) < 2:
+        return np.inf, np.inf  # Nothing was learnt, so the training set's luck has no part in the values.
     trials = training.take(rows)
     filled = pd.DataFrame(trials.scores).pipe(lambda scores: scores.fillna(scores.median()).fillna(0.0))
     return effective_counts(filled.rank().to_numpy(), trials.is_h1, trials.sources)

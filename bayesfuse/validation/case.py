@@ -1,12 +1,14 @@
 """Everything that a report says about one case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesfuse.engines.posterior import STATED
 from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
@@ -59,6 +61,8 @@ class Case:
         The systems whose score is beyond their training scores.
     bounds, rates
         With a `validation`: the range that it supports, and how often held-out values were as strong.
+    between_classes : bool
+        Whether every held-out trial of the class that the value favours had a stronger one. It is then reported as 1.
     checks : tuple of Estimate
         BF1 and BF2, if they were asked for.
     """
@@ -79,12 +83,15 @@ class Case:
     outside: tuple[str, ...]
     validation: ValidationRecord | None
     bounds: Range | None
+    between_classes: bool = False
     rates: tuple[Rate, ...] = ()
     checks: tuple["Estimate", ...] = ()
 
     @property
     def log10_bf_reported(self) -> float:
         """The headline: the Bayes factor, limited to what the validation supports if there is one."""
+        if self.between_classes:
+            return 0.0
         return self.log10_bf if self.bounds is None else float(np.clip(self.log10_bf, *self.bounds))
 
     @property
@@ -101,15 +108,21 @@ class Case:
         """What an estimate from draws says of the unlimited value."""
         if not estimate.reliable:
             return f"no check, as the draws are not reliable ({'; '.join(estimate.problems)})"
-        if abs(estimate.log10 - self.log10_bf) <= AGREEMENT * np.hypot(estimate.error, self.log10_bf_error):
-            return f"agrees within {AGREEMENT} standard errors"
-        return f"DIFFERS by more than {AGREEMENT} standard errors"
+        if self.differs_from(estimate):
+            return f"DIFFERS by more than {AGREEMENT} standard errors"
+        return f"agrees within {AGREEMENT} standard errors"
+
+    def differs_from(self, estimate: "Estimate") -> bool:
+        """Whether a reliable estimate contradicts the unlimited value."""
+        # Our stated error is several standard errors, and the estimate's is one.
+        error = np.hypot(estimate.error, self.log10_bf_error / STATED)
+        return estimate.reliable and abs(estimate.log10 - self.log10_bf) > AGREEMENT * error
 
 
 def assess_case(
     model: Model, scores: Cases | ArrayLike, validation: ValidationRecord | None = None, check: bool = False
 ) -> Case:
-    """Value one case for a report. A score far outside the training range is refused.
+    """Value one case for a report. A far score that may be a failure code, or in other units, is refused.
 
     Parameters
     ----------
@@ -132,8 +145,7 @@ def assess_case(
     case = screen(model.cases(scores), model.training, model.spec)
     if len(case.scores) != 1:
         raise InputError(f"A case report is of one case, not {len(case.scores)}.")
-    if case.far.any():
-        raise InputError(case.far_message(model.systems, "The training trials cannot speak for it"))
+    case.refuse_doubtful(model.systems)
     if validation is not None:
         if validation.model.fingerprint() != model.fingerprint():
             raise InputError("The validation was read for another model.")
@@ -158,7 +170,7 @@ def assess_case(
     )
     given = zip(model.systems, case.cases.scores[0].tolist(), case.scores[0], strict=True)
     counts = np.concatenate([part.counts() for part in parts])
-    outside = [system for part in parts for system in _outside(part)] + [at.system for at in placed if at.outside]
+    outside = [system for part in parts for system in _outside(part, compress(model.systems, value.outside[0]))]
     assessed = Case(
         model=model,
         scores={system: score for system, score, used in given if not np.isnan(used)},
@@ -176,6 +188,7 @@ def assess_case(
         outside=tuple(dict.fromkeys(outside)),
         validation=validation,
         bounds=bounds(model.kind_shares),
+        between_classes=bool(validation and validation.limits.between_classes(value.llr / LN10, case.context)[0]),
         checks=checks,
     )
     if validation is None or assessed.other_shares or assessed.log10_bf_reported == 0:
@@ -199,11 +212,11 @@ def _interval(part: Part) -> Range | None:
     return float(lower), float(upper)
 
 
-def _outside(part: Part) -> list[str]:
+def _outside(part: Part, of_condition: Iterable[str]) -> list[str]:
+    """The part's systems whose score lies beyond its own training scores, or beyond those of the condition."""
     systems, (low, high) = part.submodel.form.systems, part.submodel.extent.span
-    return [
-        system for system, out in zip(systems, (part.scores[0] < low) | (part.scores[0] > high), strict=True) if out
-    ]
+    beyond = (part.scores[0] < low) | (part.scores[0] > high) | np.isin(systems, list(of_condition))
+    return list(compress(systems, beyond))
 
 
 def _text(cell: object) -> str:

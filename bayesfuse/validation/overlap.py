@@ -1,19 +1,23 @@
 """A test set must be new to the model."""
 
+import re
 from dataclasses import replace
+from decimal import MAX_PREC, Context, Decimal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.screening import screen
+from bayesfuse.trials.context import categories
 from bayesfuse.trials.record import Cases, RowNamer, Trials
 from bayesfuse.trials.scores import blank_codes
 from bayesfuse.trials.sources import id_table
 
 _ADVICE = "Take them out of one of the two sets, or cross-validate instead."
+_NUMBER, _EXACT = re.compile(r"-?\d+(\.\d*)?([eE]\+\d\d)?"), Context(prec=MAX_PREC)
 
 type Named = tuple[Trials, ArrayLike | None, ArrayLike | None]  # trials, their sources' ids, their samples' ids
 
@@ -27,10 +31,10 @@ def refuse_shared_sources(train: Named, test: Named) -> None:
     for what, k in (("sources", 1), ("samples", 2)):
         if train[k] is None or test[k] is None:
             continue
-        tables = [pd.DataFrame(id_table(side[k], what)).astype("str") for side in (train, test)]  # type: ignore[arg-type]
+        tables = [_spelled_alike(id_table(side[k], what)) for side in (train, test)]  # type: ignore[arg-type]
         if what == "samples":
             tables = [table[side[0].is_h1] for table, side in zip(tables, (train, test), strict=True)]
-        known, new = (set(pd.Series(table.to_numpy().ravel()).dropna()) - {""} for table in tables)
+        known, new = (set(pd.unique(table.to_numpy().ravel())) - {""} for table in tables)
         fixed = [name for name in tables[0].iloc[0] if all((table == name).any(axis=1).all() for table in tables)]
         if shared := (known & new) - set(fixed if specific else ()):
             raise InputError(
@@ -38,6 +42,13 @@ def refuse_shared_sources(train: Named, test: Named) -> None:
                 f"{min(shared)!r}. That would flatter the system. {_ADVICE} If equal ids mean different "
                 f"{what}, rename them."
             )
+
+
+def _spelled_alike(ids: NDArray[np.object_]) -> pd.DataFrame:
+    """Programs write one number as 7, 7.0, 007 or 7e+00, and two files may come from two of them. Blanks are ""."""
+    named = categories(ids.ravel())
+    names = [f"{Decimal(name).normalize(_EXACT):f}" if _NUMBER.fullmatch(name) else name for name in named.categories]
+    return pd.DataFrame(np.array([*names, ""], dtype=object)[named.codes].reshape(ids.shape), dtype=object)
 
 
 def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, list[str]]:
@@ -50,8 +61,14 @@ def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, li
             f"but has {', '.join(sorted(kinds)) or 'none'}."
         )
     test = replace(test, scores=blank_codes(test.scores, model.spec.missing_codes), context=screened.context)
-    far = [f"In the test set, {screened.far_message(model.systems)}"] if screened.far.any() else []
-    return test, far + check_overlap(model.trials, test)
+    cautions = [f"In the test set, {screened.far_message(model.systems)}"] if screened.doubtful.any() else []
+    cells = [submodel.form.strata.cells_of(test.context, len(test.is_h1)) for submodel in model.submodels()]
+    if len(rows := np.flatnonzero(np.min(cells, axis=0) < 0)):
+        cautions.append(
+            f"The training trials lack a class under the combination of conditions of {len(rows):,} test trials "
+            f"({where(rows)}), whose scores are then no evidence."
+        )
+    return test, cautions + check_overlap(model.trials, test)
 
 
 def check_overlap(train: Trials, test: Trials) -> list[str]:

@@ -31,11 +31,6 @@ class Position:
     place: float
     compressed: bool
 
-    @property
-    def outside(self) -> bool:
-        low, high = self.training_range
-        return low < high and not low <= self.score <= high  # a constant system has no weight
-
 
 def positions(model: Model, case: Screened) -> tuple[Position, ...]:
     """Of each score that one case has, the weightiest system first, among the training trials of its condition."""

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
-from bayesfuse.model.screening import screen
+from bayesfuse.model.screening import Screened, screen
 from bayesfuse.trials.record import Cases
 from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Range, Support
 from bayesfuse.validation.conditions import ALL_H2, Combination
@@ -58,22 +58,34 @@ class ValidationRecord:
     cllr: float
 
     def bounds(self, cases: Cases | ArrayLike) -> tuple[Floats, Floats]:
-        """The log10 bounds for each case: those of its condition, and narrower if it lacks a system."""
-        screened = screen(self.model.cases(cases), self.model.training, self.model.spec)
-        return self.limits.bounds(Cases(screened.scores, screened.context))
+        """The log10 bounds for each case: those of its condition, and narrower if it lacks a system, or may do so."""
+        return self._bounds(self._screen(cases))
 
     def limit(self, log10_bf: ArrayLike, cases: Cases | ArrayLike | None = None) -> Floats:
-        """The values, held within what the validation supports.
+        """The values, held within what the validation supports. One that lies between the held-out classes becomes 0.
 
         `cases` may be left out if all have every system, and the model has no conditions.
         """
         if cases is not None:
-            lower, upper = self.bounds(cases)
+            screened = self._screen(cases)
+            bounds, context = self._bounds(screened), screened.context
         elif self.model.spec.conditions:
             raise InputError("Each condition has its own bounds, so give the cases too.")
         else:
-            lower, upper = self.limits.bounds(Cases(np.zeros((1, len(self.model.systems)))))
-        return np.asarray(np.clip(log10_bf, lower, upper), dtype=float)
+            bounds, context = self.limits.bounds(Cases(np.zeros((1, len(self.model.systems))))), None
+        values, lower, upper = np.broadcast_arrays(np.asarray(log10_bf, dtype=float), *bounds)
+        between = self.limits.between_classes(values.ravel(), context).reshape(values.shape)
+        return np.where(between, 0.0, values.clip(lower, upper))
+
+    def _screen(self, cases: Cases | ArrayLike) -> Screened:
+        return screen(self.model.cases(cases), self.model.training, self.model.spec)
+
+    def _bounds(self, screened: Screened) -> tuple[Floats, Floats]:
+        lower, upper = self.limits.bounds(Cases(screened.scores, screened.context))
+        for rows, reading in screened.other_readings():
+            low, high = self.limits.bounds(Cases(reading.scores, reading.context))
+            lower[rows], upper[rows] = np.maximum(lower[rows], low), np.minimum(upper[rows], high)
+        return lower, upper
 
 
 def read_validation(directory: str | Path, model: Model) -> ValidationRecord:
@@ -122,7 +134,7 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
         tails[key] = [Tail(**tail) for tail in each["tails"]]
     return ValidationRecord(
         model=model,
-        limits=Limits(cases["method"], supports, model.kind_shares, model.spec.missingness == "evidence"),
+        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missingness == "evidence"),
         tails=tails,
         kind_shares=dict(cases["kind_shares"]),
         passed=bool(verdict["passed"]),

@@ -105,7 +105,8 @@ def validate_model(
         for group in groups:
             results.append(_in_group(bootstrap, values, group, plan, limits))
             advance(1)
-    limited = np.clip(values.llr / LN10, *limits.bounds(trials.cases))
+    between = limits.between_classes(values.llr / LN10, trials.context)
+    limited = np.where(between, 0.0, np.clip(values.llr / LN10, *limits.bounds(trials.cases)))
     return Validation(
         **vars(_measured(trials, values.llr, fused, plan)),
         model=model,
@@ -120,9 +121,7 @@ def validate_model(
         calibration=calibration,
         supports=supports,
         limits=limits,
-        tails={
-            key: tails_in(trials, rows, values.llr) for key, rows in combinations(trials.context, len(limited)).items()
-        },
+        tails=limits.tails,
         worst=worst_errors(trials.is_h1, values.llr, limited, names),
         comparison=comparison,
         conditions=tuple(results),
@@ -148,8 +147,10 @@ def _bounds(
     is_evidence, shares = model.spec.missingness == "evidence", model.kind_shares
     of_rows = partial(supports_in, trials, fused.against, each_alone, missing_is_evidence=is_evidence)
     supports = {each: mix(of_rows(np.arange(count), each), shares, len(each_alone)) for each in METHOD_NAMES}
-    by_condition = {key: of_rows(rows, method) for key, rows in combinations(trials.context, count).items()}
-    return supports, Limits(method, by_condition, shares, is_evidence)
+    conditions = combinations(trials.context, count)
+    by_condition = {key: of_rows(rows, method) for key, rows in conditions.items()}
+    tails = {key: tails_in(trials, rows, fused.llr) for key, rows in conditions.items()}
+    return supports, Limits(method, by_condition, tails, shares, is_evidence)
 
 
 def _measured(trials: Trials, llr: Floats, resampled: Resampled, plan: Plan) -> Measured:

@@ -6,13 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesfuse.arrays import Floats, Ints
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import contrasts
 
 # Values are kept as whole steps of log10, rounded toward 0, so that a saved validation stays small.
 STEPS_A_DECADE = 1000
+_STRONGEST = 1e12  # in log10, whose steps an integer can still hold
 
 
 class Rate(NamedTuple):
@@ -51,8 +52,18 @@ def tails_in(trials: Trials, rows: Ints, llr: Floats) -> list[Tail]:
     classes: Mapping[str, Ints] = {kind: rows[(has & ~trials.is_h1)[rows]] for kind, has in contrasts(trials)}
     named = [("H1", rows[trials.is_h1[rows]]), *classes.items()]
     reach = np.log10(2 * len(rows) + 2)  # No bound lies beyond this, so stronger values need not be told apart.
-    return [Tail.of(name, (llr[some] / LN10).clip(-reach, reach)) for name, some in named if len(some)]
+    values = ((name, llr[some] / LN10) for name, some in named if len(some))
+    # A class's weakest value is kept wherever it lies, for `between_classes`.
+    return [Tail.of(name, own.clip(min(-reach, own.max()), max(reach, own.min()))) for name, own in values]
+
+
+def between_classes(tails: Sequence[Tail], log10_bf: Floats) -> Bools:
+    """Whether each value is weaker than that of every held-out trial of the class that it favours."""
+    least_h1 = min((tail.steps[0] for tail in tails if tail.name == "H1"), default=0)
+    most_h2 = max((tail.steps[-1] for tail in tails if tail.name != "H1"), default=0)
+    steps = _steps(log10_bf)
+    return np.asarray(((log10_bf > 0) & (steps < max(least_h1, 0))) | ((log10_bf < 0) & (steps > min(most_h2, 0))))
 
 
 def _steps(log10_bf: Floats) -> Ints:
-    return np.asarray(np.trunc((log10_bf * STEPS_A_DECADE).round(6)), dtype=np.int64)
+    return np.asarray(np.trunc((log10_bf.clip(-_STRONGEST, _STRONGEST) * STEPS_A_DECADE).round(6)), dtype=np.int64)

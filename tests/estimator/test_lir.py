@@ -9,7 +9,7 @@ from lir.config.base import ConfigValue
 from lir.config.transform import parse_module
 from lir.lrsystems.score_based import ScoreBasedSystem
 from lir.transform.distance import ManhattanDistance
-from lir.transform.pairing import SourcePairing
+from lir.transform.pairing import InstancePairing, SourcePairing
 from lir.transform.pipeline import Pipeline
 
 import bayesfuse as bf
@@ -71,3 +71,23 @@ def test_conditions_are_fields_of_the_instances():
         calibrator.apply(FeatureData(features=scores))
     with pytest.raises(bf.InputError, match="scores each pair"):
         calibrator.apply(SourcePairing().pair(measurements(0), 1, 1))
+
+
+def test_after_pairing_a_field_has_a_value_for_each_side():
+    def items(seed):
+        plain, rng = measurements(seed), np.random.default_rng(seed)
+        return plain.replace(device=rng.choice(["phone", "studio"], len(plain)), length=rng.uniform(1, 9, len(plain)))
+
+    def system(*steps):
+        return ScoreBasedSystem(None, InstancePairing(), Pipeline([("distance", ManhattanDistance()), *steps]))
+
+    def table(pairs):
+        device = [" + ".join(sorted(set(sides))) for sides in pairs.device]
+        low, high = np.sort(pairs.length).T
+        return pd.DataFrame({"distance": pairs.features[:, 0], "device": device, "low": low, "high": high})
+
+    found = system(("calibrate", FusionCalibrator(conditions="device", quality="length"))).fit(items(0)).apply(items(1))
+    trials, cases = (system().apply(items(seed)) for seed in (0, 1))
+    expected = bf.Fusion(conditions="device", quality=["low", "high"])
+    expected.fit(table(trials), trials.hypothesis, trials.source_ids)
+    np.testing.assert_allclose(found.llrs, expected.log10_bf(table(cases)))

@@ -132,16 +132,6 @@ def plain(read):
     return bf.Fusion().fit(table[["face", "voice"]], table.label)
 
 
-def test_a_far_score_is_no_evidence(plain, read):
-    with pytest.warns(bf.FusionWarning, match="2 cases have a score far outside"):
-        found = plain.evidence(read("one_code"))
-    assert found.log10_bf[[0, 2]].tolist() == found.log10_bf[[1, 3]].tolist()
-    assert found.note.str.contains("face is far outside").tolist() == [True, False, True, False]
-    per_cent = read("percent")[:4]
-    with pytest.warns(bf.FusionWarning, match="far outside"):
-        assert plain.llr(per_cent).tolist() == plain.llr(per_cent.assign(face=np.nan)).tolist()
-
-
 def test_keep_outliers_values_it_at_the_end_of_the_curve(plain, read):
     kept = bf.Fusion.from_model(plain.model_).set_params(keep_outliers=True)
     assert kept.llr([-9999, 3.0]) == pytest.approx(plain.llr([read("plain").face.min(), 3.0]))
