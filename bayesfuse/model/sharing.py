@@ -17,7 +17,7 @@ def fit_for_sharing(model: Model) -> None:
     """Fit the submodels of the likelier patterns of missing systems. The model then holds them."""
     if not model.spec.bounded:
         raise InputError(
-            "The linear shape may need new draws from the training trials for any case, so it cannot be saved without them. "
+            "The linear shape may need the training trials again for any case, so it cannot be saved without them. "
             "Use the curved shape, or share its weights."
         )
     count = len(model.systems)
