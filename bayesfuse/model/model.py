@@ -203,6 +203,15 @@ class Model:
             screened.refuse_doubtful(self.systems)
         return self._group(screened, *_patterns(screened)[0], self.spec.missingness == "evidence")
 
+    def held(self, scores: Floats, context: pd.DataFrame | None) -> Floats:
+        """Transformed scores, held within the training range of their own condition, where its curves end.
+
+        Further on, a curve would follow the other conditions alone. A line has no ends, and a model that bayesfuse
+        0.2 saved keeps its values.
+        """
+        has_ends = self.spec.shape == "curved" and not self.superseded
+        return self.training.ranges.hold(scores, context) if has_ends else scores
+
     def weights(self, prob: float = 0.95) -> pd.DataFrame:
         """As `Fusion.weights` describes."""
         return weight_table(self.systems, self.submodels(), prob)
@@ -229,7 +238,8 @@ class Model:
         present, shares = tuple((~gaps).tolist()), self.kind_shares.values() or [1.0]
         scores, context = screened.scores[rows], None if screened.context is None else screened.context.iloc[rows]
         kinds = zip(self.submodels(present, is_evidence=is_evidence), shares, strict=True)
-        return Group(rows, [Part(submodel, share, self.systems, scores, context) for submodel, share in kinds])
+        held = self.held(scores, context)
+        return Group(rows, [Part(submodel, share, self.systems, scores, context, held) for submodel, share in kinds])
 
     def _submodel(self, key: Key) -> Submodel:
         if found := self._submodels.get(key):

@@ -108,9 +108,8 @@ def case_notes(
             assert part.context is not None
             flag(f"{name} is outside its training range", ~part.context[name].between(*anchors[[0, -1]]).to_numpy())
         low, high = submodel.extent.span
-        outside[:, [systems.index(name) for name in submodel.form.systems]] |= (part.scores < low) | (
-            part.scores > high
-        )
+        columns = [systems.index(name) for name in submodel.form.systems]
+        outside[:, columns] |= (part.scores < low) | (part.scores > high)
     near = (llr != 0) & ((llr < limits[:, 0] + NEAR_BOUND) | (llr > limits[:, 1] - NEAR_BOUND))
     flag("near the bound that the size of the training set puts on a value", near)
     flag("the numerical error is larger than promised", rough)
@@ -129,7 +128,7 @@ def _systems_note(submodel: Submodel, systems: tuple[str, ...]) -> str:
     if not names and pattern:
         return f"missing {absent or 'no system'}, and valued by that pattern alone"
     if not names:
-        cause = "its systems are constant in training" if any(present) else "no system has a score"
+        cause = "its systems are constant in training" if any(present) else "no system has a usable score"
         return f"{cause}, so the Bayes factor is 1"
     if not absent:
         return ""

@@ -13,14 +13,29 @@ from bayesfuse.spec.strata import Placement
 
 
 class Part:
-    """`scores` are the cases', transformed, for the submodel's systems alone. `share` is its kind's share of H2."""
+    """`scores` are the cases', transformed, for the submodel's systems alone. `share` is its kind's share of H2.
+
+    The curves are read at the `held` scores, which are the same unless given: see `Model.held`.
+    """
 
     def __init__(
-        self, submodel: Submodel, share: float, systems: Sequence[str], scores: Floats, context: pd.DataFrame | None
+        self,
+        submodel: Submodel,
+        share: float,
+        systems: Sequence[str],
+        scores: Floats,
+        context: pd.DataFrame | None,
+        held: Floats | None = None,
     ) -> None:
         used = submodel.form.systems
+        columns = slice(None) if len(used) == len(systems) else [systems.index(name) for name in used]
         self.submodel, self.share, self.context = submodel, share, context
-        self.scores = scores if len(used) == len(systems) else scores[:, [systems.index(name) for name in used]]
+        self.scores = self.held = scores[:, columns]
+        if held is not None and held is not scores:
+            self.held = held[:, columns].copy()
+            # A tied value, such as a failure's, keeps what the other conditions have taught of it.
+            for k, spline in enumerate(submodel.form.splines):
+                np.copyto(self.held[:, k], self.scores[:, k], where=np.isin(self.scores[:, k], spline.atoms))
         self.placement = submodel.form.strata.place(context, len(scores))
 
     @property
@@ -77,6 +92,6 @@ class Part:
     @property
     def _in_cells(self) -> tuple[Ints | slice, Floats, Placement]:
         if self.context is None or (self.placement.cells >= 0).all():
-            return slice(None), self.scores, self.placement
+            return slice(None), self.held, self.placement
         rows = np.flatnonzero(self.placement.cells >= 0)
-        return rows, self.scores[rows], self.placement.take(rows)
+        return rows, self.held[rows], self.placement.take(rows)

@@ -13,7 +13,7 @@ from bayesfuse.trials.outliers import credible_range, h2_sides, near_range
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import column_range
 
-_LEAST_TRIALS = 10  # of a condition. Fewer say too little of its tails to call a score far.
+_LEAST_SCORES = 10  # of a system in a condition. Fewer say too little of its range, so the overall one serves.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +32,28 @@ class Ranges:
     @classmethod
     def of(cls, trials: Trials) -> Self:
         combinations, cells = _cells(trials)
-        overall, parts = credible_range(trials), [trials.take(rows) for rows in cells]
-        own = [credible_range(part).clip(*overall) if len(part.is_h1) >= _LEAST_TRIALS else overall for part in parts]
-        span = [column_range(part.scores) for part in (*parts, trials)]
-        return cls(combinations, np.array(span), np.array([*own, overall]), h2_sides(trials))
+        span = np.tile(column_range(trials.scores), (len(cells) + 1, 1, 1))
+        credible = np.tile(credible_range(trials), (len(cells) + 1, 1, 1))
+        for cell, part in enumerate(map(trials.take, cells)):
+            if (enough := np.count_nonzero(~np.isnan(part.scores), axis=0) >= _LEAST_SCORES).any():
+                span[cell] = np.where(enough, column_range(part.scores), span[-1])
+                credible[cell] = np.where(enough, credible_range(part).clip(*credible[-1]), credible[-1])
+        return cls(combinations, span, credible, h2_sides(trials))
 
     def beyond(self, ends: Floats, scores: Floats, context: pd.DataFrame | None) -> tuple[Bools, Bools]:
         """Which scores lie below their own cell's `ends`, and which above. A row in no cell has the overall ends."""
-        cells = Strata(self.combinations).cells_of(context, len(scores)) if self.combinations.size else -1
+        cells = self._cells_of(context, len(scores))
         return scores < ends[cells, 0], scores > ends[cells, 1]
+
+    def hold(self, scores: Floats, context: pd.DataFrame | None) -> Floats:
+        """Move each score that lies beyond its own cell's span to just outside it. The end itself may be an atom."""
+        if not self.combinations.size:
+            return scores
+        ends = np.nextafter(self.span, [[-np.inf], [np.inf]])[self._cells_of(context, len(scores))]
+        return np.asarray(scores.clip(ends[:, 0], ends[:, 1]))
+
+    def _cells_of(self, context: pd.DataFrame | None, count: int) -> Ints | int:
+        return Strata(self.combinations).cells_of(context, count) if self.combinations.size else -1
 
 
 class Tamed(NamedTuple):

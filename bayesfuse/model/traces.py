@@ -81,7 +81,7 @@ def _row(part: Part) -> tuple[Regression, CaseRow]:
     if not _has_scores(part):
         raise InputError("No score of this case is evidence, so there is nothing to sample. evidence(case) says why.")
     regression = part.submodel.regression
-    row = CaseRow.of(regression, part.scores[0], part.placement)
+    row = CaseRow.of(regression, part.held[0], part.placement)
     if part.submodel.extent.pattern:
         row = replace(row, pattern_llr=float(part.pattern_llr[0]), limits=part.limits()[0])
     return regression, row

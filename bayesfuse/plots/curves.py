@@ -128,9 +128,10 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
     for (submodel, label, circumstance), (colour, dashes) in zip(curves, cycle(_STYLES), strict=False):
         form, column = submodel.form, submodel.form.systems.index(system)
         grid = _grid(submodel, column, ax)
-        scores = np.tile([spline.middle_score for spline in form.splines], (len(grid), 1))
-        scores[:, column] = grid
         context = None if circumstance is None else circumstance.iloc[np.zeros(len(grid), int)]
+        held = model.held(np.tile(grid[:, None], len(model.systems)), context)
+        scores = np.tile([spline.middle_score for spline in form.splines], (len(grid), 1))
+        scores[:, column] = held[:, model.systems.index(system)]
         part = Part(submodel, 1.0, form.systems, scores, context)
         low, median, high = part.ratio_quantiles([(1 - prob) / 2, 0.5, (1 + prob) / 2]).T / LN10
         name = ", ".join(filter(None, [label, submodel.key.kind if kind is None else None])) or system

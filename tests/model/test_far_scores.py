@@ -114,6 +114,42 @@ def test_the_range_is_that_of_the_cases_own_condition(command, saved):
     assert "training range" not in command(case.format(4, "b"))[2]
 
 
+def test_a_curve_ends_with_the_scores_of_its_own_condition(read):
+    table = read("own_range")
+    model = bf.Fusion(conditions="channel").fit(table[["score", "channel"]], table.label)
+    last = table.score[table.channel == "a"].max()
+    found = model.evidence({"score": [last, 1.6, 2.0], "channel": ["a"] * 3})
+    assert found.log10_bf.tolist() == pytest.approx([found.log10_bf[0]] * 3)
+    assert found.log10_bf[2] < (2.0 - 0.15) / 0.3 / np.log(10)  # the truth: means 0 and 0.3, sd 0.3
+    assert found.log10_lr_plugin.is_monotonic_increasing
+    assert found.log10_lr_plugin.is_unique
+    sampled = bf.bf1(*model.sample_augmented({"score": [2.0], "channel": ["a"]}, draws=4000))
+    assert sampled.log10 == pytest.approx(found.log10_bf[2], abs=0.05)
+
+
+def test_a_failure_value_of_another_condition_is_not_the_end_of_a_curve():
+    rng, is_h1 = np.random.default_rng(0), np.arange(1600) % 2 == 0
+    table = pd.DataFrame({"distance": rng.normal(5 - 2.0 * is_h1, 0.7), "channel": np.repeat(["a", "b"], 800)})
+    table.loc[:199, "distance"] = 0
+    model = bf.Fusion(conditions="channel", keep_outliers=True).fit(table, is_h1)
+    failure, close, last = model.log10_bf({"distance": [0, 0.5, table.distance[800:].min()], "channel": ["b"] * 3})
+    assert failure == pytest.approx(0, abs=0.3)
+    assert close == pytest.approx(last)
+    assert close > 1
+
+
+@QUIET
+def test_a_system_with_few_scores_in_a_condition_keeps_the_overall_range():
+    rng, is_h1 = np.random.default_rng(0), np.arange(400) % 2 == 0
+    table = pd.DataFrame(rng.normal(2.0 * is_h1[:, None], size=(400, 2)), columns=["x", "y"])
+    table["channel"] = np.repeat(["a", "b"], 200)
+    table.loc[4:199, "y"] = np.nan
+    table.loc[:3, "y"] = [3.0, 1.2, 2.5, 1.4]
+    model = bf.Fusion(conditions="channel").fit(table, is_h1)
+    low, last = model.log10_bf({"x": [1.0, 1.0], "y": [-1.5, 1.2], "channel": ["a", "a"]})
+    assert low < last - 0.2
+
+
 @QUIET
 def test_a_lone_score_does_not_widen_its_own_condition(read):
     table = read("own_range")
