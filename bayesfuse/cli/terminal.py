@@ -2,14 +2,13 @@
 
 import codecs
 import io
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import TextIO, cast
 
-# Control characters but tab and newline, and the marks that reverse the direction of text.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from bayesfuse.text import escaped, without_controls
+
 _PLAIN = str.maketrans({"−": "-", "–": "-", "…": "...", "×": "x", "±": "+/-", "≥": ">=", "≤": "<="})
 
 
@@ -21,20 +20,16 @@ class _Visible:
         self.rich_proxied_file = stream
 
     def write(self, text: str) -> int:
-        return self.rich_proxied_file.write(_CONTROLS.sub(lambda found: _escaped(found[0]), text))
+        return self.rich_proxied_file.write(without_controls(text))
 
     def __getattr__(self, name: str) -> object:
         return getattr(self.rich_proxied_file, name)
 
 
-def _escaped(text: str) -> str:
-    return text.encode("unicode_escape").decode()
-
-
 def _substitute(error: UnicodeError) -> tuple[str, int]:
     """What an encoding lacks: our own signs in plain form, and any other character as its escape."""
     assert isinstance(error, UnicodeEncodeError)
-    return _escaped(error.object[error.start : error.end].translate(_PLAIN)), error.end
+    return escaped(error.object[error.start : error.end].translate(_PLAIN)), error.end
 
 
 @contextmanager

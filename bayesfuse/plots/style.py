@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bayesfuse.files.atomic import whole_file
+from bayesfuse.plots.fonts import add_fonts, family_with
+from bayesfuse.text import escaped, without_controls
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE = "#0072B2"
@@ -42,6 +44,9 @@ class Drawing:
     ax: Axes
     lines: dict[str, Line2D]
 
+    def __post_init__(self) -> None:
+        add_fonts(self.ax)
+
     @property
     def figure(self) -> Figure:
         figure = self.ax.get_figure(root=True)
@@ -71,10 +76,12 @@ def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
 def plain(text: object) -> str:
     """A user's text, to be drawn as written.
 
-    matplotlib reads `$…$` as a formula, and leaves a label that starts with `_` out of the legend.
+    matplotlib reads `$…$` as a formula, and leaves a label that starts with `_` out of the legend. A character
+    that no installed font has is shown as its escape, since empty boxes would make all such names look alike.
     """
-    escaped = str(text).replace("$", r"\$")
-    return f"\N{ZERO WIDTH SPACE}{escaped}" if escaped.startswith("_") else escaped
+    shown = without_controls(str(text)).replace("\t", " ").replace("$", r"\$")
+    shown = "".join(character if family_with(character) else escaped(character) for character in shown)
+    return f"\N{ZERO WIDTH SPACE}{shown}" if shown.startswith("_") else shown
 
 
 def footnote(ax: Axes, sentences: Iterable[str]) -> None:

@@ -4,6 +4,8 @@ import math
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayesfuse.text import without_controls
+
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -36,7 +38,7 @@ def share(fraction: float) -> str:
 
 
 def render(template: str, **values: object) -> str:
-    """Fill a template. Every value is escaped, so users' text stays text."""
+    """Fill a template. Markup and control characters are escaped, so users' text stays text."""
     environment = Environment(
         loader=PackageLoader("bayesfuse.reports"),
         autoescape=True,
@@ -46,7 +48,7 @@ def render(template: str, **values: object) -> str:
     )
     environment.filters |= {"ratio": ratio, "number": number, "share": share, "thousands": "{:,}".format}
     environment.tests["nan"] = math.isnan
-    return environment.get_template(template).render(**values)
+    return without_controls(environment.get_template(template).render(**values))
 
 
 def _two_digits(log10_bf: float) -> tuple[int, int]:

@@ -84,8 +84,8 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
     beside_scores = best.h1 and not best.pair and key is None and sheet.layout not in ("lists", "matrix", "bob")
     if beside_scores and (system := threshold_of(sheet, best.sides)):
         notes.append(
-            f"The label {best.name!r} is a threshold of the score {system!r}. If it is that system's own "
-            "decision, and not the truth, the results mean nothing."
+            f"The label {best.name!r} is a threshold of the score {system!r}, which separates the classes completely. "
+            "That is fine if the label is the truth, and not that system's own decision."
         )
     return best, notes
 
