@@ -15,6 +15,7 @@ from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.conditions import split_conditions
 from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.heldout import Values, held_out
+from bayesfuse.validation.other_columns import sift_columns
 from benchmarks.measure import print_header, print_row
 
 
@@ -23,6 +24,7 @@ class Design:
     """`size` counts sources or, with no `repeats` (of each H1 and H2 pair), independent trials in each class.
 
     `shift` moves the scores of one group, which makes the model wrong. A group is of whole sources, if there are any.
+    `others` counts unused columns, of two to five categories, that have no bearing on the scores.
     """
 
     size: int
@@ -33,6 +35,7 @@ class Design:
     systems: int = 1
     shift: float = 0.0
     shape: Shape = "linear"
+    others: int = 0
 
     def draw(self, rng: np.random.Generator, size: int) -> tuple[Trials, pd.DataFrame]:
         if self.repeats is None:
@@ -46,6 +49,16 @@ class Design:
         trials = Trials(matrix, is_h1, tuple(map(str, range(self.systems))), sources)
         return trials, pd.DataFrame({"group": group} if self.groups else {}, index=range(len(is_h1)))
 
+    def unused(self, rng: np.random.Generator, trials: Trials) -> pd.DataFrame:
+        """Every other column belongs to a trial's first source. The last two follow from the label and the score."""
+        rows = np.arange(len(trials.is_h1))
+        units = [rows, rows if trials.sources is None else trials.sources[:, 0]]
+        columns = {
+            f"other{k}": rng.choice(list("vwxyz"[: 2 + k % 4]), len(rows))[units[k % 2]] for k in range(self.others)
+        }
+        follow = {"side": trials.is_h1, "high": trials.scores[:, 0] > self.gap / 2} if self.others else {}
+        return pd.DataFrame(columns | follow, index=rows)
+
     def passes(self, rng: np.random.Generator) -> bool:
         training, by = self.draw(rng, self.size)
         trials, model = training, Model(training, Spec(self.shape, keep_outliers=True))
@@ -54,7 +67,7 @@ class Design:
             values = Values.of(model.value(trials.cases))
         else:
             values = held_out(model, make_folds(trials, "auto" if trials.sources is None else "grouped", 5))
-        groups = split_conditions(by, trials.is_h1)
+        groups = [*split_conditions(by, trials.is_h1), *sift_columns(self.unused(rng, trials), trials, (), ()).groups]
         return not check_calibration(trials, values.against, groups, training if self.test_size else None).failures
 
 
@@ -70,6 +83,11 @@ DESIGNS = {
     "15 sources, tested on 60, 3 groups": Design(15, (6, 2), groups=3, test_size=60),
     "curved, 20 + 20 trials": Design(20, shape="curved"),
     "curved, 20 sources, 2 groups": Design(20, (6, 2), groups=2, shape="curved"),
+    "100 + 100 trials, 6 unused columns": Design(100, others=6),
+    "2,000 + 2,000 trials, 6 unused columns": Design(2000, others=6),
+    "30 sources, repeated pairs, 6 unused columns": Design(30, (6, 4), others=6),
+    "curved, 200 + 200 trials, 6 unused columns": Design(200, others=6, shape="curved"),
+    "curved, 30 sources, 6 unused columns": Design(30, (6, 2), others=6, shape="curved"),
     "wrong: 200 + 200 trials, one of 2 groups moved by 2 sd": Design(200, groups=2, shift=2),
     "wrong: 60 sources, one of 2 groups moved by 2 sd": Design(60, (6, 1), groups=2, shift=2),
 }
@@ -79,5 +97,5 @@ def main(replicates: int = 100) -> None:
     print_header("design", "runs", "passed")
     warnings.simplefilter("ignore")
     for name, design in DESIGNS.items():
-        rng, runs = np.random.default_rng(0), replicates // (1 if design.shape == "linear" else 4)
+        rng, runs = np.random.default_rng(0), replicates
         print_row([name, runs, f"{np.mean([design.passes(rng) for _ in range(runs)]):.1%}"])

@@ -74,8 +74,12 @@ def case(
         list[str] | None,
         typer.Option(help="A band of your verbal scale and where it starts. Repeat for each.", metavar="WORDS=BF"),
     ] = None,
+    scale_source: Annotated[str, typer.Option(help="Where your verbal scale comes from.", metavar="TEXT")] = "",
+    annex: Annotated[
+        bool, typer.Option("--annex", help="Add a page with the unlimited value, other priors and the training scores.")
+    ] = False,
     check: Annotated[
-        bool, typer.Option("--check", help="Add BF1 and BF2 from 20,000 draws of the plain PyMC model.")
+        bool, typer.Option("--check", help="Add the annex, with BF1 and BF2 from 20,000 draws of the plain PyMC model.")
     ] = False,
     given: ScoreOptions,
     kind_share: KindShares = None,
@@ -85,12 +89,14 @@ def case(
     from bayesfuse.cli import inputs, models
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.files.atomic import check_output
-    from bayesfuse.reports.case_report import Propositions, cautions, summary, write_case
+    from bayesfuse.reports.case_report import Propositions, write_case
+    from bayesfuse.reports.case_words import cautions, summary
     from bayesfuse.validation import VerbalScale, assess_case, read_validation
     from bayesfuse.validation.record import FILE_NAMES
+    from bayesfuse.validation.verbal import DEFAULT_BANDS
 
     propositions = Propositions(**vars(words))
-    scale = VerbalScale(numbers_by_name(band, "--band", "strong=1000")) if band else VerbalScale()
+    scale = VerbalScale(numbers_by_name(band, "--band", "strong=1000") if band else DEFAULT_BANDS, scale_source)
     model = models.saved_model(model_file, reading, kind_share)
     record = None if validation is None else read_validation(validation, model)
     sources = [model_file, *inputs.read_options(reading).with_files(files or ())]
@@ -98,7 +104,7 @@ def case(
     check_output(output, sources)
     scores, origin = _scores(model, files, given, reading)
     assessed = assess_case(model, scores, record, check)
-    write_case(assessed, propositions, output, scale, origin, sources)
+    write_case(assessed, propositions, output, scale, origin, sources, annex=annex)
     inputs.tell(f"{title}. {text}" for title, text in cautions(assessed))
     inputs.tell([f"{assessed.note}."] if assessed.note else ())
     print(summary(assessed))

@@ -54,10 +54,12 @@ def _summary(table: "LabelledTable", model: "Model") -> str:
         "Sources": ", ".join(sources) or "none; trials are taken as independent",
         "Other columns": ", ".join(name for name in table.sheet.columns if name not in used),
     } | settings_in_words(model)
+    lines = [f"{name + ':':<15}{value}" for name, value in facts.items() if value]
+    if not spec.has_weights:
+        return "\n".join(lines)
     transforms = {name: f"{transform}({name})" for name, transform in spec.transforms.items()}
     weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
     weights = weights.rename(index=transforms, level=weights.index.nlevels - 1)
     weights = weights.drop(columns="standardised") if spec.shape == "curved" else weights
-    lines = [f"{name + ':':<15}{value}" for name, value in facts.items() if value]
     title = f"{weights_title(model)}, with 95% intervals:"
     return "\n".join([*lines, "", title, weights.to_string(float_format="{:.4g}".format, col_space=10)])

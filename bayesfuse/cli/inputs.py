@@ -22,6 +22,12 @@ def tell(notes: Iterable[str]) -> None:
         print(f"Note: {note}", file=sys.stderr)
 
 
+def listed(text: str) -> list[str]:
+    """The names in A,B. One that has a comma is quoted, as in CSV."""
+    items = chain.from_iterable(csv.reader(text.splitlines(), skipinitialspace=True))
+    return [item.strip() for item in items if item.strip()]
+
+
 def read_options(options: FileOptions) -> ReadOptions:
     """The library's options for any of the groups. A group without --sources looks for none."""
     names = [field.name for field in fields(ReadOptions)]
@@ -29,9 +35,8 @@ def read_options(options: FileOptions) -> ReadOptions:
     given["spelling"] = {name: None for name in names if name not in given}
     given.setdefault("independent", True)
     for name in (*COLUMN_LISTS, "negative"):
-        if isinstance(listed := given.get(name), str):
-            items = chain.from_iterable(csv.reader(listed.splitlines(), skipinitialspace=True))
-            given[name] = [item.strip() for item in items if item.strip()]
+        if isinstance(given.get(name), str):
+            given[name] = listed(given[name])
     given["system"] = dict(_assignment(text) for text in options.system or ())
     return ReadOptions(**given)
 

@@ -42,9 +42,16 @@ class ModelOptions(PriorOptions):
     """The settings of a model."""
 
     shape: Annotated[
-        Literal["curved", "linear"],
-        typer.Option(help="A learnt curve for each system, or the paper's line.", rich_help_panel=_MODEL),
+        Literal["curved", "linear", "identity"],
+        typer.Option(
+            help="A learnt curve for each system, the paper's line, or one system's own likelihood ratios, unchanged.",
+            rich_help_panel=_MODEL,
+        ),
     ] = "curved"
+    log_base: Annotated[
+        Literal["e", "10", "2", "ratio"] | None,
+        typer.Option(help="For identity: the base of the ratios' logs, or ratio for no logs.", rich_help_panel=_MODEL),
+    ] = None
     kind_share: KindShares = None
     missingness: Annotated[
         Literal["random", "evidence"] | None,

@@ -48,6 +48,7 @@ def model_spec(choices: ModelOptions, systems: Sequence[str], options: TrainingO
         quality=tuple(reading.quality),
         kind_shares=_shares(choices.kind_share),
         keep_outliers=options.keep_outliers,
+        log_base=choices.log_base,
     )
 
 

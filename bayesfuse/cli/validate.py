@@ -38,6 +38,10 @@ class ValidationOptions:
         list[str] | None,
         _option("COLUMN", "Also judge each value of this column apart. Repeat for several."),
     ] = None
+    not_by: Annotated[
+        list[str] | None,
+        _option("A,B", "Do not test calibration by these columns, which a case would not know."),
+    ] = None
     criterion: Annotated[
         list[str] | None,
         _option("METRIC=LIMIT", "A limit that a metric must be below; cllr=1 unless set. Repeat for several."),
@@ -88,8 +92,8 @@ def validate(
     from bayesfuse.validation.worst import TrialNames
 
     criteria = numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5")
-    scheme, costs = options.scheme, decisions.costs()
-    plan = Plan(scheme, options.folds, options.resamples, criteria, costs, options.bounds, options.population)
+    scheme, costs, not_by = options.scheme, decisions.costs(), inputs.listed("\n".join(options.not_by or ()))
+    plan = Plan(scheme, options.folds, options.resamples, criteria, costs, options.bounds, options.population, not_by)
     if output.is_file():
         raise InputError(f"The output {output} is a file. Name a folder.")
     for name in FILE_NAMES:
@@ -103,7 +107,7 @@ def validate(
     by = pd.DataFrame({name: valued.column(name, "--by") for name in options.by}) if options.by else None
     inputs.tell(model.notes())
     names = TrialNames(valued.frame[list(valued.ids)], valued.sources, valued.cases.where)
-    validation = validate_model(model, plan, None if test is None else test.trials, by, names)
+    validation = validate_model(model, plan, None if test is None else test.trials, by, names, valued.others)
     write_validation(validation, output, valued.frame, provenance)
     print(validation)
     typer.echo(f"Saved {', '.join(FILE_NAMES)} in {output}.", err=True)

@@ -1,9 +1,11 @@
 """`Fusion`: the model behind scikit-learn's interface."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from inspect import signature
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -61,9 +63,12 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Take far scores as extremes, even where they look like failure codes, in training and in cases.
     random_state : int, RandomState or Generator
         Seed of the draws. It moves values only within their error.
-    shape : "curved", "linear" or a function
+    shape : "curved", "linear", "identity" or a function
         "curved" learns a curve for each system, and bounds the value. "linear" is the paper's model.
+        "identity" takes one system's own likelihood ratios as they stand, to be validated and reported.
         A function takes a PyTensor matrix of standardised scores, and returns each row's natural-log ratio.
+    log_base : "e", 10, 2 or "ratio"
+        For the identity shape: the base of the ratios' logs, or "ratio" if they are not logs.
     conditions, quality : column names
         Categories, and numbers, that change what a score is worth. They are columns of the scores' table.
     kind_shares : dict from kind to its share of H2
@@ -97,6 +102,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         quality: str | Sequence[str] | None = None,
         kind_shares: Shares = None,
         missingness: Missingness | None = None,
+        log_base: str | float | None = None,
     ) -> None:
         self.prior = prior
         self.case_odds = case_odds
@@ -110,6 +116,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.quality = quality
         self.kind_shares = kind_shares
         self.missingness = missingness
+        self.log_base = log_base
 
     @property
     def transform(self) -> object:
@@ -185,6 +192,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             quality=list(spec.quality) or None,
             kind_shares=dict(spec.kind_shares) or None,
             missingness=spec.missingness,
+            log_base=spec.log_base,
         )
         return fusion._adopt(model, np.sort(classes), int(classes[0] > classes[1]))
 
@@ -327,6 +335,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             kind_shares=_by_name(self.kind_shares),
             keep_outliers=bool(self.keep_outliers),
             random_state=_seed(self.random_state),
+            log_base=_base(self.log_base),
         )
 
     def _adopt(
@@ -387,6 +396,13 @@ def _seed(state: Seed) -> int:
     if isinstance(state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(state.bytes(3))
     return 0 if state is None else state
+
+
+def _base(given: str | float | None) -> Any:
+    """As the command line spells it. `Spec` checks it."""
+    if isinstance(given, Real):
+        return "e" if given == math.e else f"{given:.15g}"
+    return given
 
 
 def _by_name(shares: Shares) -> dict[str, float]:

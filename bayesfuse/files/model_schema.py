@@ -34,7 +34,7 @@ type Arrays = Mapping[str, NDArray[Any]]
 
 _SETTINGS = (
     *("shape", "case_odds", "transforms", "missing_codes", "missingness", "conditions", "quality", "kind_shares"),
-    *("keep_outliers", "random_state", "design_effect"),
+    *("keep_outliers", "random_state", "design_effect", "log_base"),
 )
 
 
@@ -181,7 +181,7 @@ def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> tuple[Key, 
     if "pattern_llr" in arrays:
         pattern = PatternFactor(Strata(arrays["pattern_combinations"]), arrays["pattern_llr"], arrays["pattern_counts"])
     extent = Extent(tuple(arrays["trial_counts"].tolist()), arrays["span"], pattern)
-    posterior = _read_posterior(arrays, form) if used else None
+    posterior = _read_posterior(arrays, form) if used and spec.learns else None
     return key, Fitted(extent, form, plugins, posterior, bool(arrays["superseded"]))
 
 

@@ -74,6 +74,16 @@ class LabelledTable(ScoreTable):
     kinds: pd.Categorical | None
     samples: pd.DataFrame | None
 
+    @property
+    def others(self) -> pd.DataFrame:
+        """The columns that have no part in a model, for `validate` to test its calibration by.
+
+        They include the `ids`, since a pair that is tried on two channels has the channel among them.
+        """
+        tables = [table for table in (self.sources, self.samples, self.context) if table is not None]
+        used = [self.label, *self.sheet.systems.values(), *(name for table in tables for name in table.columns)]
+        return self.frame.drop(columns=[column for name in used if (column := self.sheet.find(name))])
+
     @cached_property
     def trials(self) -> Trials:
         units, specific = trial_units(self._source_codes, self.is_h1, self.samples)

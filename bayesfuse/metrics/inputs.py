@@ -6,13 +6,11 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.spec.dependence import effective_counts
+from bayesfuse.spec.dependence import WIDEST_LLR, effective_counts
 from bayesfuse.trials.labels import canonical, h1_mask
 from bayesfuse.trials.scores import refuse_misaligned, training_matrix
 
 SPOOF = "spoof"
-# In counting trials, stronger values are alike: no set of trials supports an LR past e²⁰, about 500 million.
-WIDEST_LLR = 20.0
 
 
 def labelled_values(labels: ArrayLike, values: ArrayLike, positive: object = None) -> tuple[Bools, Floats]:

@@ -9,14 +9,14 @@ def settings_in_words(model: Model) -> dict[str, str]:
     """The choices behind the values, by their titles. Those that do not apply are left out."""
     spec, categories = model.spec, model.training.categories
     facts = {
-        "Shape": spec.shape_name + (", bounded" if spec.bounded else ", the paper's model"),
+        "Shape": spec.shape_name + (", bounded" if spec.bounded else ", the paper's model" if spec.learns else ""),
         "Conditions": "; ".join(f"{name} ({', '.join(known)})" for name, known in categories.items()),
         "Quality": ", ".join(spec.quality),
         "Transforms": ", ".join(f"{name}({system})" for system, name in spec.transforms.items()),
         "Missing codes": ", ".join(f"{code:g}" for code in spec.missing_codes),
         "Missingness": spec.missingness or "",
-        "Prior": "" if callable(spec.shape) else str(spec.prior),
-        "Case odds": spec.case_odds,
+        "Prior": str(spec.prior) if spec.has_weights else "",
+        "Case odds": spec.case_odds if spec.learns else "",
     }
     return {title: words for title, words in facts.items() if words}
 
@@ -36,7 +36,7 @@ def summary_html(model: Model) -> str:
         *model.notes(),
     ]
     table = ""
-    if not model.spec.needs_pymc:  # whose weights would have to be sampled first
+    if model.spec.learns and not model.spec.needs_pymc:  # whose weights would have to be sampled first
         lines.append(f"{weights_title(model)}:")
         weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
         table = weights.to_html(float_format="{:.4g}".format, border=0)

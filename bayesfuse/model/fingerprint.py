@@ -48,7 +48,7 @@ def _checksum(trials: Trials, spec: Spec, model: bytes = b"") -> str:
         f"{trials.systems!r}, {_spelled(spec.prior)}, {spec.case_odds!r}, {transforms!r}, {spec.missing_codes!r}"
     )
     digest.update(f"({described}, {spec.random_state})".encode())
-    if spec.bounded or spec.missingness == "evidence":
+    if spec.shape != "linear" or spec.context or spec.missingness == "evidence":
         digest.update(repr((spec.shape_name, spec.conditions, spec.quality, spec.missingness == "evidence")).encode())
     for function in (spec.shape, getattr(spec.prior, "build", None)):
         with suppress(TypeError, OSError):  # It is no function, or one that only its name can stand for.

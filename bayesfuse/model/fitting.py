@@ -13,7 +13,6 @@ from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.outliers import refuse_failure_codes
 from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
 from bayesfuse.trials.scores import refuse_infinite
-from bayesfuse.trials.transforms import transform_scores
 
 
 def fit_model(
@@ -31,20 +30,23 @@ def fit_model(
     for system in spec.transforms:
         if system not in trials.systems:
             raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")
+    if not spec.learns and len(trials.systems) > 1:
+        raise InputError(
+            f"The identity shape takes one system's likelihood ratios, but there are {len(trials.systems)} systems: "
+            f"{', '.join(trials.systems)}. Give just one."
+        )
     model = Model(trials, spec, labels, named)
-    trials, curved = model.trials, spec.shape == "curved"
+    trials = model.trials
     with progress("Fitting", 1 if trials.kinds is None else len(trials.kinds.categories)) as advance:
-        if not curved:
+        if not spec.takes_extremes:
             refuse_infinite(trials.scores, trials.systems, where)
         # Made here, and not when first needed, so that a refusal names the rows as the user has them.
-        model.transformed = trials.with_scores(
-            transform_scores(trials.scores, trials.systems, spec.transforms, where=where)
-        )
+        model.transformed = trials.with_scores(spec.transformed(trials.scores, trials.systems, where=where))
         if not spec.keep_outliers:
-            refuse_failure_codes(model.transformed, trials.scores, where, lone=not curved)
+            refuse_failure_codes(model.transformed, trials.scores, where, lone=not spec.takes_extremes)
         _refuse_one_class_categories(trials, spec)
         for kind in model.kind_shares or [None]:
-            if spec.missingness is None and model.training.missing.any():
+            if spec.learns and spec.missingness is None and model.training.missing.any():
                 refuse_unexplained_gaps(of_kind(trials, kind), spec, kind or "H2")
         for submodel in model.submodels():
             if submodel.form.systems and (spec.bounded or spec.needs_pymc):

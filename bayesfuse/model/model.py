@@ -29,7 +29,6 @@ from bayesfuse.spec import Spec
 from bayesfuse.trials.limits import MAX_PATTERNS
 from bayesfuse.trials.record import Cases, Trials
 from bayesfuse.trials.scores import as_cases, blank_codes
-from bayesfuse.trials.transforms import transform_scores
 
 # Submodels are kept for reuse until they hold about this many numbers between them.
 _CACHED_NUMBERS = 60_000_000
@@ -85,7 +84,7 @@ class Model:
 
     @cached_property
     def transformed(self) -> Trials:
-        return self.trials.with_scores(transform_scores(self.trials.scores, self.trials.systems, self.spec.transforms))
+        return self.trials.with_scores(self.spec.transformed(self.trials.scores, self.trials.systems))
 
     @cached_property
     def tamed(self) -> Tamed:
@@ -161,9 +160,14 @@ class Model:
 
     @property
     def fit_work(self) -> float:
-        """A rough count of the work of one quick fit, by which a validation chooses its number of folds."""
+        """A rough count of the work of one quick fit, by which a validation chooses its number of folds.
+
+        Under the identity shape it is that of the default model, with which the validation compares it.
+        """
         systems, scores = len(self.systems), self.trials.scores.size
-        each = 150 + 130 * systems if self.spec.bounded else 2 if systems == 1 else 100 * systems
+        each = (
+            150 + 130 * systems if self.spec.bounded or not self.spec.learns else 2 if systems == 1 else 100 * systems
+        )
         return (each * (10 if self.spec.needs_pymc else 2 if self.spec.context else 1) + scores / 5000) * max(
             len(self.training.kinds), 1
         )
@@ -223,7 +227,7 @@ class Model:
     def data_notes(self) -> list[str]:
         """Sentences on what the fit did not take as it stood: far scores, constant systems and missing scores."""
         far = far_notes(self.tamed, self.trials.scores, bounded=self.spec.bounded) if self.has_trials else []
-        return ([] if self.superseded else far) + data_notes(self.training, self.submodels())
+        return (far if self.spec.learns and not self.superseded else []) + data_notes(self.training, self.submodels())
 
     def _as_read(self, screened: Screened, explain: bool, is_evidence: bool) -> Valuation:
         """With every score that the cases have, whether or not it is doubtful."""

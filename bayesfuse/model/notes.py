@@ -37,6 +37,8 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     notes = [f"System {name!r} is constant in the training data, so its weight is zero." for name in constant]
     n1, n2 = submodels[0].extent.counts[0], sum(submodel.extent.counts[1] for submodel in submodels)
     causes = []
+    if training.missing.any() and not submodels[0].spec.learns:
+        return [f"The likelihood ratio is missing in {training.missing.sum():,} of the trials, and counts as 1 there."]
     if training.missing.any():
         by_class = zip(training.systems, *training.missing, strict=True)
         listed = "; ".join(f"{name} in {h1} H1 and {h2} H2 trials" for name, h1, h2 in by_class if h1 or h2)
@@ -137,7 +139,7 @@ def _systems_note(submodel: Submodel, systems: tuple[str, ...]) -> str:
 
 def _prior_note(submodel: Submodel, cell: int) -> str:
     form, causes = submodel.form, []
-    if not form.systems:
+    if not form.systems or not submodel.spec.learns:
         return ""
     if submodel.plugins[cell] is None:
         causes.append("the training classes are separated (there is no plug-in LR)")

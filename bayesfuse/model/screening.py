@@ -15,7 +15,6 @@ from bayesfuse.trials.context import context_frame
 from bayesfuse.trials.outliers import failure_code_error
 from bayesfuse.trials.record import Cases
 from bayesfuse.trials.scores import blank_codes, refuse_infinite
-from bayesfuse.trials.transforms import transform_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,7 @@ class Screened:
         rows, columns = np.nonzero(self.doubtful)
         rows = np.unique(rows)
         usual = "Such a case gets the weaker of its values with and without that score, or 1 if they disagree"
-        effect = effect or (usual if self.bounded else "The line is extrapolated to it")
+        effect = effect or (usual if self.bounded else "The model has no bound, and is extrapolated to it")
         return (
             f"{len(rows):,} case{'s have' if len(rows) > 1 else ' has'} a score far outside the training range "
             f"({self.cases.where(rows)}), such as {self.cases.scores[rows[0], columns[0]]:g} for "
@@ -76,12 +75,15 @@ def screen(cases: Cases, training: Training, spec: Spec) -> Screened:
     if cases.scores.ndim != 2 or cases.scores.shape[1] != len(systems):
         raise InputError(f"Cases must have shape (cases, {len(systems)}), not {cases.scores.shape}.")
     scores = blank_codes(cases.scores, spec.missing_codes)
-    if spec.shape != "curved":
+    if not spec.takes_extremes:
         refuse_infinite(scores, systems, cases.where)
-    scores = transform_scores(scores, systems, spec.transforms, training.logit_limits, cases.where)
+    scores = spec.transformed(scores, systems, training.logit_limits, cases.where)
     context = _known_context(cases, training, spec)
     below, above = ranges.beyond(ranges.credible, scores, context)
-    if spec.keep_outliers or not (far := below | above).any():
+    far = below | above
+    if not spec.learns:  # A system's own ratio may be as strong as it likes, unless it looks like a failure code.
+        far &= is_whole(cases.scores) & np.isfinite(scores)
+    if spec.keep_outliers or not far.any():
         none = np.zeros(scores.shape, dtype=bool)
         return Screened(cases, scores, context, none, none, none, spec.bounded)
     if not spec.bounded:
@@ -93,7 +95,7 @@ def screen(cases: Cases, training: Training, spec: Spec) -> Screened:
 
 
 def _refuse_repeats(cases: Cases, far: Bools, systems: tuple[str, ...]) -> None:
-    """A line would follow a failure code anywhere, so one that shows itself by repeating is refused."""
+    """A model with no bound would follow a failure code anywhere, so one that shows itself by repeating is refused."""
     for k in np.flatnonzero(far.any(axis=0)):
         values, counts = np.unique(cases.scores[far[:, k], k], return_counts=True)
         if counts.max() > 1:

@@ -15,7 +15,7 @@ ANY_MISSING, ONE_MISSING = 4, 12
 
 def fit_for_sharing(model: Model) -> None:
     """Fit the submodels of the likelier patterns of missing systems. The model then holds them."""
-    if not model.spec.bounded:
+    if model.spec.learns and not model.spec.bounded:
         raise InputError(
             "The linear shape may need the training trials again for any case, so it cannot be saved without them. "
             "Use the curved shape, or share its weights."

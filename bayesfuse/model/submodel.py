@@ -10,6 +10,7 @@ from bayesfuse.arrays import Bools, Floats
 from bayesfuse.engines.fit import fit_posterior
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.errors import InputError
+from bayesfuse.model.given import GivenRatios
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin, plugin_fits
 from bayesfuse.spec import Spec
@@ -46,7 +47,7 @@ class Extent:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A submodel's state, as a file holds it. There is no posterior if the form has no system.
+    """A submodel's state, as a file holds it. There is no posterior if there is nothing to learn.
 
     It is `superseded` if bayesfuse 0.2 fitted it, by a model that can no longer be fitted or sampled.
     """
@@ -92,7 +93,7 @@ class Submodel:
     def fitted(self) -> Fitted:
         if self._fitted:
             return self._fitted
-        posterior = self.posterior if self.form.systems else None
+        posterior = self.posterior if self.form.systems and self.spec.learns else None
         assert posterior is None or isinstance(posterior, Posterior)
         return Fitted(self.extent, self.form, self.plugins, posterior and posterior.drawn())
 
@@ -109,15 +110,19 @@ class Submodel:
         return Extent(regression.trials.counts, np.array(column_range(regression.trials.scores)), pattern)
 
     @cached_property
-    def posterior(self) -> "Posterior | FunctionPosterior":
+    def posterior(self) -> "Posterior | FunctionPosterior | GivenRatios":
         """Only for a form that has some system."""
+        if not self.spec.learns:
+            return GivenRatios()
         if self._fitted and self._fitted.posterior:
             return self._fitted.posterior
         return _fit(self._built[0], self._quick)
 
     @cached_property
     def plugins(self) -> tuple[Plugin | None, ...]:
-        """Each cell's maximum-likelihood line, or None where its classes are separated."""
+        """Each cell's maximum-likelihood line, or None where its classes are separated, or nothing is learnt."""
+        if self.form.systems and not self.spec.learns:
+            return (None,)
         return self._fitted.plugins if self._fitted else plugin_fits(self._built[0])
 
     @property

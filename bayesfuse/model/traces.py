@@ -42,7 +42,7 @@ def sample_case(
 ) -> tuple[xr.DataTree, xr.DataTree]:
     """As `Fusion.sample_augmented` describes."""
     parts = model.one_case(case).parts
-    if kind is not None or not model.training.kinds:
+    if kind is not None or not model.training.kinds or not model.spec.learns:
         return sample_augmented(*_row(parts[_place(model, kind)]), **options)
     require_whole("seed", seed := options.get("seed", model.spec.random_state), 0)
     rows, trees = {part: _row(part) for part in parts if part.share}, (xr.DataTree(), xr.DataTree())
@@ -65,6 +65,8 @@ def check_case(model: Model, case: Cases | ArrayLike, draws: int = 4000) -> tupl
 
 
 def _place(model: Model, kind: str | None) -> int:
+    if not model.spec.learns:
+        raise InputError("The identity shape learns nothing, so it has no posterior to sample.")
     kinds = list(model.training.kinds)
     if kinds and kind not in kinds:
         raise InputError(f"There is a posterior for each kind of H2. Give kind= as one of {kinds}.")

@@ -17,6 +17,8 @@ def weight_table(systems: tuple[str, ...], submodels: Sequence[Submodel], prob: 
         raise InputError(f"prob must lie between 0 and 1, not {prob}.")
     if callable(submodels[0].spec.shape):
         raise InputError("A shape given as a function has no weights. Its own variables are in sample().")
+    if not submodels[0].spec.learns:
+        raise InputError("The identity shape learns nothing, so it has no weights.")
     tables = {submodel.key.kind: _of_submodel(systems, submodel, prob) for submodel in submodels}
     return tables[None] if None in tables else pd.concat(tables, names=["kind", "coefficient"])
 

@@ -48,13 +48,16 @@ def validation_pictures(validation: Validation) -> list[Picture]:
             partial(plots.bayes_error, labels, llr),
             "Above 1, deciding by the values costs more than ignoring them.",
         ),
-        "Score against Bayes factor": (partial(plots.score_to_bf, model), _FITTED),
     }
+    if model.spec.learns:
+        drawings["Score against Bayes factor"] = partial(plots.score_to_bf, model), _FITTED
     pictures = []
     with progress("Drawing the plots", len(drawings) + 1) as advance:
         for title, (draw, caption) in drawings.items():
             pictures.append(Picture(title, caption, _on_axes(draw)))
             advance(1)
+        if not model.spec.learns:
+            return pictures
         curves = plots.system_curves(model, figure=new_figure())
         return [*pictures, Picture("Each system’s curve", _FITTED, _address(curves), wide=len(curves.axes) > 1)]
 

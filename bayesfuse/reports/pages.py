@@ -11,6 +11,8 @@ _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def strength(log10_bf: float) -> str:
     """A Bayes factor or its reciprocal, whichever is above 1, in two digits rounded toward 1."""
+    if math.isinf(log10_bf):
+        return "∞"
     digits, exponent = _two_digits(log10_bf)
     if exponent >= 7:
         return f"{digits / 10:g} × 10{str(exponent).translate(_SUPERSCRIPTS)}"
@@ -27,7 +29,7 @@ def ratio(log10_bf: float) -> str:
 
 def number(value: float, spec: str = ".2f") -> str:
     """With a true minus sign, and none on zero."""
-    return format(value, f"z{spec}").replace("-", "−")
+    return format(value, f"z{spec}").replace("-", "−").replace("inf", "∞")
 
 
 def share(fraction: float) -> str:

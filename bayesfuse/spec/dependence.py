@@ -10,6 +10,8 @@ import numpy as np
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.spec.scaling import class_shares, design_rows, standardise, varying
 
+# In counting trials, stronger values are alike: no set of trials supports an LR past e²⁰, about 500 million.
+WIDEST_LLR = 20.0
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0
 _CHANCE = 4.0  # of χ²: with it, a few training sets in a hundred take in a useless system

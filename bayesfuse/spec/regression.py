@@ -9,7 +9,7 @@ import numpy as np
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
-from bayesfuse.spec.dependence import effective_counts
+from bayesfuse.spec.dependence import WIDEST_LLR, effective_counts
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.offsets import design_offsets
 from bayesfuse.spec.priors import for_systems, has_one_sd
@@ -46,15 +46,17 @@ class Regression:
             if not in_cell.all():
                 return cls.build(trials.take(in_cell), spec)
             trials = trials.with_scores(finite_ends(trials.scores))
-            varies = varying(trials.scores)
+            varies = varying(trials.scores) | (not spec.learns)
             prior = for_systems(spec.prior, np.flatnonzero(varies).tolist(), len(varies))
             trials = trials.of_systems(varies)
             scores, is_h1 = trials.scores, trials.is_h1
             if spec.shape == "curved":
                 splines = map_threads(lambda column: Spline.fitted_to(column, is_h1), list(scores.T), 30 * scores.size)
                 splines = splines if has_one_sd(prior) else [spline.untilted() for spline in splines]
-            else:
+            elif spec.learns:
                 splines = list(map(Spline.line, *standardise(scores, is_h1)))
+            else:
+                splines = [Spline.line(0.0, 1.0) for _ in trials.systems]
             groups = 2 * placement.cells + ~is_h1
             rows = np.bincount(groups).reshape(-1, 2)
             class_weights = _class_weights(trials, splines, placement, rows, spec)
@@ -79,6 +81,8 @@ def _class_weights(trials: Trials, splines: list[Spline], placement: Placement, 
     values, sources, pooled = trials.scores, trials.sources, spec.design_effect == "pooled"
     if spec.shape == "curved":
         values = np.column_stack(list(map(Spline.typical, splines, values.T)))
+    elif not spec.learns:
+        values = values.clip(-WIDEST_LLR, WIDEST_LLR)
     overall = effective_counts(values, trials.is_h1, sources, pooled=pooled) / rows.sum(axis=0)
     if len(rows) == 1:
         return np.asarray(overall[None])

@@ -68,8 +68,10 @@ def prior_scale_sweep(
     """
     own = fusion.evidence(cases)
     model, table = fusion.model_to_refit(), pd.DataFrame(index=own.index)
-    if callable(model.spec.shape):
-        raise InputError("A shape given as a function states its own priors, so there is no scale to vary.")
+    if not model.spec.has_weights:
+        raise InputError(
+            "A shape function states its own priors, and the identity has none: there is no scale to vary."
+        )
     prior = as_record(model.spec.prior)
     with progress("Fitting under each prior", len(factors)) as advance:
         for factor in factors:

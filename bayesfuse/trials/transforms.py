@@ -1,6 +1,7 @@
 """Transforms that make a system's log LR more nearly linear in its score."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from bayesfuse.trials.record import RowNamer, rows_from_zero
 
 TRANSFORMS = ("logit", "log", "asinh")
 _LEAST_LOGIT_LIMIT = float(np.log(1e6))
+
+type LogBase = Literal["e", "10", "2", "ratio"]
+_NATURAL_LOGS = {"e": 1.0, "10": np.log(10), "2": np.log(2)}
 
 
 def transform_scores(
@@ -48,6 +52,20 @@ def transform_scores(
             case "asinh":
                 transformed[:, k] = np.arcsinh(column)
     return transformed
+
+
+def natural_logs(ratios: Floats, base: LogBase, where: RowNamer = rows_from_zero) -> Floats:
+    """Of (n, 1) likelihood ratios, which are logs to this base or else each a plain "ratio"."""
+    if base != "ratio":
+        return np.asarray(ratios * _NATURAL_LOGS[base])
+    if len(rows := np.flatnonzero(ratios < 0)):
+        raise InputError(
+            f"A likelihood ratio cannot be negative, but {len(rows):,} are, such as {ratios[rows[0], 0]:g} "
+            f"({where(rows[:1])}). If they are logs, give their {option('log_base')}. If it is a failure code, give "
+            f"{option('missing', float(ratios[rows[0], 0]))}."
+        )
+    with np.errstate(divide="ignore"):
+        return np.log(ratios)
 
 
 def logit_limits(training: Floats, systems: Sequence[str], transforms: Mapping[str, str]) -> Floats:

@@ -1,7 +1,7 @@
 """Validation from scores, labels and sources in memory."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import FusionWarning, InputError
 from bayesfuse.estimator import Fusion
+from bayesfuse.estimator.fusion import as_names
 from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
 from bayesfuse.progress import progress
@@ -78,6 +79,8 @@ def validate(
     test_kinds: ArrayLike | None = None,
     test_samples: ArrayLike | None = None,
     by: ArrayLike | None = None,
+    others: pd.DataFrame | None = None,
+    not_by: str | Sequence[str] | None = None,
     criteria: Mapping[str, float] | None = None,
     scheme: Scheme = "auto",
     folds: int | None = None,
@@ -95,6 +98,9 @@ def validate(
         A separate test set, in place of cross-validation; with `test_kinds` and `test_samples`, if it has those.
     by : (n,) array-like or DataFrame, optional
         Groups of the validated trials to judge apart, besides the model's own conditions.
+    others : DataFrame, optional
+        The validated trials' unused columns, such as `read_trials(...).others`. Calibration is tested by each that has
+        few categories, unless it is an id, follows from the label or the score, or is named in `not_by`.
     criteria : mapping, optional
         Limits that metrics must be below, such as {"cllr": 0.3}. Cllr must be below 1 unless it is named here, and
         the test of calibration always applies.
@@ -117,15 +123,15 @@ def validate(
     >>> validate(scores, labels, shape="linear", resamples=100).verdict
     'The system meets the validation criteria.'
     """
-    plan = Plan(scheme, folds, resamples, criteria or {}, Costs.of(costs), bounds, population)
+    plan = Plan(scheme, folds, resamples, criteria or {}, Costs.of(costs), bounds, population, as_names(not_by))
     if test is not None and (not isinstance(test, tuple) or len(test) not in (2, 3)):
         raise InputError("Give test= as (scores, labels) or (scores, labels, sources).")
     if test is None and not (test_kinds is None and test_samples is None):
         raise InputError("test_kinds= and test_samples= go with test=.")
-    refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by)
+    refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by, others)
     model, copies = _fit(scores, labels, sources, kinds, samples, options)
     if test is None:
-        return validate_model(model, plan, by=_groups(by, copies), names=_names(sources, copies))
+        return validate_model(model, plan, None, _groups(by, copies), _names(sources, copies), _groups(others, copies))
     ids, cases = test[2] if len(test) == 3 else None, model.cases(test[0])
     columns = Columns(cases.scores, model.systems, model.named, cases.context)
     trials, repeats = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
@@ -135,7 +141,7 @@ def validate(
         (model.trials, _of_trials(sources, copies), _of_trials(samples, copies)),
         (trials, _of_trials(ids, repeats), _of_trials(test_samples, repeats)),
     )
-    return validate_model(model, plan, trials, _groups(by, repeats), _names(ids, repeats))
+    return validate_model(model, plan, trials, _groups(by, repeats), _names(ids, repeats), _groups(others, repeats))
 
 
 def _of_trials(ids: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:

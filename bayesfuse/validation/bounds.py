@@ -11,9 +11,9 @@ from scipy.special import logsumexp
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
 from bayesfuse.metrics import Tally
-from bayesfuse.metrics.inputs import independent_trials
-from bayesfuse.trials.record import Cases, Trials
+from bayesfuse.trials.record import Cases
 from bayesfuse.validation.conditions import ALL_H2, Combination, combinations, contrasts
+from bayesfuse.validation.counts import Counted
 from bayesfuse.validation.tails import Tail, between_classes
 
 type Range = tuple[float, float]
@@ -95,7 +95,7 @@ class Limits:
 
 
 def supports_in(
-    trials: Trials,
+    counted: Counted,
     fused: Mapping[str, Floats],
     alone: Sequence[Mapping[str, Floats]],
     rows: Ints,
@@ -105,24 +105,23 @@ def supports_in(
 ) -> dict[str, Support]:
     """What these rows support against each kind, from the natural-log values of the fusion and of each system."""
     # Where a missing score is evidence, picking trials by their missing scores would distort the values.
-    present = ~np.isnan(trials.scores) | missing_is_evidence
+    present = ~np.isnan(counted.trials.scores) | missing_is_evidence
 
     def support(kind: str, some: Ints) -> Support:
-        whole, complete = bounds_of(trials, fused[kind], some, method), some[present[some].all(axis=1)]
-        singles = [bounds_of(trials, llr[kind], some[present[some, k]], method) for k, llr in enumerate(alone)]
+        whole, complete = bounds_of(counted, fused[kind], some, method), some[present[some].all(axis=1)]
+        singles = [bounds_of(counted, llr[kind], some[present[some, k]], method) for k, llr in enumerate(alone)]
         return Support(
-            whole, whole if len(complete) == len(some) else bounds_of(trials, fused[kind], complete, method), singles
+            whole, whole if len(complete) == len(some) else bounds_of(counted, fused[kind], complete, method), singles
         )
 
-    return {kind: support(kind, rows[of_kind[rows]]) for kind, of_kind in contrasts(trials)}
+    return {kind: support(kind, rows[of_kind[rows]]) for kind, of_kind in contrasts(counted.trials)}
 
 
-def bounds_of(trials: Trials, llr: Floats, rows: Ints, method: Method) -> Range:
+def bounds_of(counted: Counted, llr: Floats, rows: Ints, method: Method) -> Range:
     """The bounds of the values in these rows, which count as the independent trials that they are worth."""
-    is_h1, values = trials.is_h1[rows], llr[rows]
+    is_h1 = counted.trials.is_h1[rows]
     if is_h1.all() or not is_h1.any():
         return 0.0, 0.0
-    counts = independent_trials(is_h1, values, None if trials.sources is None else trials.sources[rows])
-    tally = replace(Tally.of(is_h1, values), effective=counts)
+    tally = replace(Tally.of(is_h1, llr[rows]), effective=counted.effective(llr, rows))
     lower, upper = tally.elub() if method == "elub" else tally.invariance_bounds()
     return lower, upper

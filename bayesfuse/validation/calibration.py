@@ -1,7 +1,8 @@
 """The test of calibration: would the held-out values fit their labels clearly better if they were recalibrated?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy.special import chdtrc
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.metrics.inputs import independent_trials
-from bayesfuse.metrics.recalibration import FREEDOM, deviances
+from bayesfuse.metrics.recalibration import FREEDOM, Deviances, deviances
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.offsets import design_offsets
 from bayesfuse.trials.record import Trials
@@ -21,22 +22,30 @@ SIGNIFICANCE = 0.01
 LEAST_GAIN = 0.05
 _NAMED = 3  # failures in a sentence
 
+type Finding = Literal["met", "not met", "not tested"]
+
 
 @dataclass(frozen=True, eq=False)
 class CalibrationTest:
     """Of H1 against one `kind`, in one `group` or else in all trials.
 
     `gain` is the share of the log loss that recalibration removes. `p_value` allows for the number of tests.
+    A test is `informative` if the classes overlap, with enough log loss that removing all of it would be significant.
     """
 
     group: Condition | None
     kind: str
     gain: float
     p_value: float
+    informative: bool
 
     @property
     def failed(self) -> bool:
         return self.p_value < SIGNIFICANCE and self.gain >= LEAST_GAIN
+
+    @property
+    def outcome(self) -> Finding:
+        return "not met" if self.failed else "met" if self.informative else "not tested"
 
     @property
     def place(self) -> str:
@@ -60,18 +69,28 @@ class Calibration:
         """The largest gain first."""
         return sorted((test for test in self.tests if test.failed), key=lambda test: -test.gain)
 
+    @property
+    def outcome(self) -> Finding:
+        outcomes = {test.outcome for test in self.tests}
+        return "not met" if "not met" in outcomes else "met" if "met" in outcomes else "not tested"
+
     def worst(self, group: Condition | None) -> CalibrationTest | None:
         """Among this group's tests, if it has any. A kind's is the one on all trials against that kind."""
         if group is not None and group.role == "kind":
             tests = [test for test in self.tests if test.group is None and test.kind == group.value]
         else:
             tests = [test for test in self.tests if test.group is group]
-        return min(tests, key=lambda test: (not test.failed, test.p_value), default=None)
+        return min(tests, key=lambda test: (not test.failed, not test.informative, test.p_value), default=None)
 
     def __str__(self) -> str:
+        if self.outcome == "not tested":
+            return "Calibration: not tested (the classes overlap too little, or the trials are too few, to show it)."
         if not (failures := self.failures):
-            groups = len({test.group for test in self.tests} - {None})
+            groups = len({test.group for test in self.tests if test.informative} - {None})
             scope = f"overall or in any of {groups} groups" if groups else "overall"
+            if untested := [test.place for test in self.tests if not test.informative]:
+                more = f" and in {len(untested) - _NAMED} more places" if len(untested) > _NAMED else ""
+                scope += f"; not tested {', '.join(untested[:_NAMED])}{more}"
             return f"Calibration: met (no miscalibration is shown {scope})."
         named = "; ".join(f"{test.place} ({test})" for test in failures[:_NAMED])
         more = f"; and in {len(failures) - _NAMED} more tests" * (len(failures) > _NAMED)
@@ -90,27 +109,31 @@ def check_calibration(
 
     `training` is for a separate test set: the luck of its draw is then allowed for too.
     """
-    tests, cells = [], _cells(trials, patterns=not missing_is_evidence)
+    places, cells = [], _cells(trials, patterns=not missing_is_evidence)
     for group in [None, *(group for group in groups if group.borrowed is None)]:
         for kind, of_kind in contrasts(trials):
-            rows = _in_mixed_cells(of_kind if group is None else of_kind & group.rows, cells, trials.is_h1)
-            if len(rows):
-                learnt_from = (np.inf, np.inf) if training is None else _training_counts(training, group, kind)
-                tests.append(
-                    CalibrationTest(group, kind, *_test(trials.take(rows), llr[kind][rows], cells[rows], learnt_from))
-                )
-    return Calibration(tuple(replace(test, p_value=min(test.p_value * len(tests), 1.0)) for test in tests))
+            if len(rows := _in_mixed_cells(of_kind if group is None else of_kind & group.rows, cells, trials.is_h1)):
+                places.append((group, kind, rows))
+    tests = []
+    for group, kind, rows in places:
+        learnt_from = (np.inf, np.inf) if training is None else _training_counts(training, group, kind)
+        some, values = trials.take(rows), llr[kind][rows]
+        given, best = _deviances(some, values, cells[rows], learnt_from)
+        fall = max(given - best, 0.0)
+        # Bonferroni's allowance for the number of tests.
+        p_value, least_possible = np.minimum(chdtrc(FREEDOM, [fall, given]) * len(places), 1.0).tolist()
+        informative = least_possible < SIGNIFICANCE and values[some.is_h1].min() <= values[~some.is_h1].max()
+        tests.append(CalibrationTest(group, kind, fall / given if fall else 0.0, p_value, bool(informative)))
+    return Calibration(tuple(tests))
 
 
-def _test(trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float]) -> tuple[float, float]:
+def _deviances(trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float]) -> Deviances:
     is_h1, cells = trials.is_h1, pd.factorize(cells)[0]
     # The variances of the two sets' errors add up.
     counts = 1 / (1 / np.array(independent_trials(is_h1, llr, trials.sources)) + 1 / np.array(learnt_from))
     weights = np.where(is_h1, *(counts / trials.counts))
     by_cell = np.column_stack([np.bincount(cells, weights * of_class) for of_class in (is_h1, ~is_h1)])
-    given, best = deviances(is_h1, llr, weights, design_offsets(is_h1, weights, cells, by_cell, trials.context))
-    fall = max(given - best, 0.0)
-    return fall / given if fall else 0.0, float(chdtrc(FREEDOM, fall))
+    return deviances(is_h1, llr, weights, design_offsets(is_h1, weights, cells, by_cell, trials.context))
 
 
 def _cells(trials: Trials, patterns: bool) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfuse.engines.posterior import STATED
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
@@ -22,13 +22,14 @@ from bayesfuse.validation.intervals import LEVEL
 from bayesfuse.validation.positions import Position, positions
 from bayesfuse.validation.record import ValidationRecord
 from bayesfuse.validation.sensitivity import prior_variants
-from bayesfuse.validation.tails import Rate
+from bayesfuse.validation.tails import Rate, Tail
 
 if TYPE_CHECKING:
     from bayesfuse.sampling.estimates import Estimate
 
 CHECK_DRAWS = 20_000  # The plain graph is slow, and the check states its own error.
 AGREEMENT = 4  # standard errors
+_AT_BOUND = 0.05  # in log10: the model's own bound is approached, and never reached
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,13 @@ class Case:
     log10_bf_narrower, log10_bf_wider, positions
         The value under other priors, and each score's place in training. NaN and empty without the training trials.
     effective : (float, float)
-        The independent H1 and H2 training trials behind the value.
+        The independent H1 and H2 trials behind the value: the held-out ones behind its bounds, if it is validated.
     outside : tuple of str
         The systems whose score is beyond their training scores.
-    bounds, rates
-        With a `validation`: the range that it supports, and how often held-out values were as strong.
+    bounds, tails
+        With a `validation`: the range to which it limits the value, and the held-out values of the case's condition.
+    own_bounds : (float, float)
+        Those that the size of the training set puts on the model's value.
     between_classes : bool
         Whether every held-out trial of the class that the value favours had a stronger one. It is then reported as 1.
     checks : tuple of Estimate
@@ -83,8 +86,9 @@ class Case:
     outside: tuple[str, ...]
     validation: ValidationRecord | None
     bounds: Range | None
+    own_bounds: Range = (-np.inf, np.inf)
     between_classes: bool = False
-    rates: tuple[Rate, ...] = ()
+    tails: tuple[Tail, ...] = ()
     checks: tuple["Estimate", ...] = ()
 
     @property
@@ -93,6 +97,17 @@ class Case:
         if self.between_classes:
             return 0.0
         return self.log10_bf if self.bounds is None else float(np.clip(self.log10_bf, *self.bounds))
+
+    @property
+    def at_limit(self) -> bool:
+        """Whether a bound, and not the scores, sets the reported value."""
+        reported, (lower, upper) = self.log10_bf_reported, self.own_bounds
+        return reported != 0 and (reported != self.log10_bf or not lower + _AT_BOUND < reported < upper - _AT_BOUND)
+
+    @property
+    def rates(self) -> tuple[Rate, ...]:
+        """How often held-out values were at least as strong as the reported one."""
+        return tuple(tail.rate(self.log10_bf_reported) for tail in self.tails if self.log10_bf_reported)
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -152,9 +167,15 @@ def assess_case(
         validation = replace(validation, model=model, limits=replace(validation.limits, shares=model.kind_shares))
     checks = _checks(model, case.cases) if check else ()
     with progress("Valuing the case"):
-        value, parts = model.value(case.cases, explain=True), model.one_case(case.cases).parts
+        value, group = model.value(case.cases, explain=True), model.one_case(case.cases)
         variants = {name: variant.value(case.cases).llr[0] / LN10 for name, variant in prior_variants(model).items()}
         placed = positions(model, case) if model.has_trials else ()
+    if validation is None and np.isinf(value.llr[0]):
+        raise InputError(
+            "The case's likelihood ratio is 0 or infinite, which no trials could bear out. Give the system's "
+            f"{option('validation')}, which limits it."
+        )
+    parts, (lower, upper) = group.parts, group.mixed(Part.limits)[0] / LN10
 
     def bounds(shares: Mapping[str, float]) -> Range | None:
         if validation is None:
@@ -188,15 +209,16 @@ def assess_case(
         outside=tuple(dict.fromkeys(outside)),
         validation=validation,
         bounds=bounds(model.kind_shares),
+        own_bounds=(float(lower), float(upper)),
         between_classes=bool(validation and validation.limits.between_classes(value.llr / LN10, case.context)[0]),
         checks=checks,
     )
-    if validation is None or assessed.other_shares or assessed.log10_bf_reported == 0:
+    if validation is None:
         return assessed
     [own] = combinations(case.context, 1)
-    return replace(
-        assessed, rates=tuple(tail.rate(assessed.log10_bf_reported) for tail in validation.tails.get(own, ()))
-    )
+    tails = () if assessed.other_shares else tuple(validation.tails.get(own, ()))
+    effective = validation.effective.get(own, (0.0, 0.0)) if validation.effective else assessed.effective
+    return replace(assessed, tails=tails, effective=effective)
 
 
 def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:
@@ -206,7 +228,7 @@ def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:
 
 
 def _interval(part: Part) -> Range | None:
-    if not part.submodel.form.systems or part.placement.cells[0] < 0:
+    if not part.submodel.form.systems or part.placement.cells[0] < 0 or not part.submodel.spec.learns:
         return None
     lower, upper = part.ratio_quantiles([(1 - LEVEL) / 2, (1 + LEVEL) / 2])[0] / LN10
     return float(lower), float(upper)

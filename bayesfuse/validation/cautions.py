@@ -12,8 +12,11 @@ FEW_UNITS = 30
 _NAMED = 3  # groups in a sentence
 
 
-def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool) -> list[str]:
-    """On the held-out trials. `failed` names the groups that do not meet the criteria."""
+def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool, untested: bool) -> list[str]:
+    """On the held-out trials. `failed` names the groups that do not meet the criteria.
+
+    `untested` says that their calibration could not be tested.
+    """
     cautions, fewest = [], min(units(trials))
     if trials.sources is None:
         cautions.append("No sources were given, so the validation assumes independent trials.")
@@ -33,6 +36,8 @@ def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool) -> li
             "The held-out classes do not overlap. Resampling cannot show errors that these trials lack, "
             "so the intervals of Cllr and the other costs may be too low."
         )
+    if untested:
+        cautions.append("Calibration was not tested: too few held-out trials lie where the classes overlap.")
     if failed:
         more = f" and {len(failed) - _NAMED} more" * (len(failed) > _NAMED)
         cautions.append(f"The criteria are not met where {'; '.join(failed[:_NAMED])}{more}.")

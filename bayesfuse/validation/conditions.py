@@ -16,14 +16,14 @@ QUALITY_BANDS = 4
 ALL_H2 = "H2"  # the one kind of a model without kinds
 
 type Combination = tuple[str, ...]  # a category of each of the model's conditions; empty if it has none
-type Role = Literal["condition", "quality", "kind", "by"]
+type Role = Literal["condition", "quality", "kind", "by", "other"]
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
     """`borrowed` names the class that the group lacks, for which it takes all trials of that class.
 
-    `role` is what the column is to the model; "by" if it is nothing to it.
+    `role` is what the column is to the model. If it is nothing to it, it is "by" where the user named it, or "other".
     """
 
     column: str
@@ -37,20 +37,27 @@ class Condition:
         return f"{self.column} = {self.value}"
 
 
-def split_conditions(by: pd.DataFrame, is_h1: Bools) -> list[Condition]:
+def split_conditions(by: pd.DataFrame, is_h1: Bools, role: Role = "by") -> list[Condition]:
     """One group for each value of each column. `by` has one row a trial."""
     if len(by) != len(is_h1):
         raise InputError(f"Unequal lengths: {len(is_h1)} validated trials but {len(by)} rows of conditions.")
     conditions = []
     for column, cells in by.items():
-        codes, values = pd.factorize(cells.astype("str").fillna("").replace("", "(empty)"), sort=True)
+        codes, values = categories_of(cells)
         if len(values) > MAX_CONDITIONS:
             raise InputError(
                 f"The condition {column!r} has {len(values):,} values, and the limit is {MAX_CONDITIONS}. "
                 "Name a column that sorts the trials into a few groups."
             )
-        conditions += [Condition(str(column), value, *_filled(codes == k, is_h1)) for k, value in enumerate(values)]
+        for code, value in enumerate(values):
+            conditions.append(Condition(str(column), value, *_filled(codes == code, is_h1), role))
     return conditions
+
+
+def categories_of(cells: pd.Series) -> tuple[Ints, list[str]]:
+    """Each cell's number, and the text for which each number stands."""
+    codes, values = pd.factorize(cells.astype("str").fillna("").replace("", "(empty)"), sort=True)
+    return np.asarray(codes), list(values)
 
 
 def own_conditions(trials: Trials) -> list[Condition]:

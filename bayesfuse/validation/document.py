@@ -59,7 +59,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
             "reasons": [str(each) for each in validation.criteria if each.outcome != "met"]
             + [str(calibration)] * bool(calibration.failures),
             "criteria": _criteria(validation.criteria),
-            "calibrated": not calibration.failures,
+            "calibrated": None if calibration.outcome == "not tested" else not calibration.failures,
             "advice": validation.advice,
             "fusion_helped": validation.fusion_helped,
             "fusion": None if comparison is None else str(comparison),
@@ -79,9 +79,10 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         "limited_metrics": validation.limited_metrics.to_dict(),
         "calibration": [
             {"group": test.group and str(test.group), "against": test.kind}
-            | {"gain": test.gain, "p_value": test.p_value, "failed": test.failed}
+            | {"gain": test.gain, "p_value": test.p_value, "failed": test.failed, "outcome": test.outcome}
             for test in calibration.tests
         ],
+        "other_columns": {"tested": validation.other_columns.tested, "left_out": validation.other_columns.left_out},
         **{f"log10_{method}": _support(each, model.systems) for method, each in validation.supports.items()},
         "worst": {
             "trials": validation.worst.trials.reset_index().to_dict("records"),
@@ -94,6 +95,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
             | {"metrics": each.metrics, "criteria": _criteria(each.criteria), "log10_bounds": each.bounds}
             for each in validation.conditions
         ],
+        "gain": validation.gain and asdict(validation.gain),
         "weights": validation.weights,
         "prior_sensitivity": validation.sensitivity,
         "model": identity(model),

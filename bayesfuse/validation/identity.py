@@ -17,7 +17,7 @@ def identity(model: Model) -> dict[str, str]:
     parts = {
         "systems": ", ".join(model.systems),
         "shape": spec.shape_name,
-        "prior": "" if callable(spec.shape) else str(spec.prior),
+        "prior": str(spec.prior) if spec.has_weights else "",
         "case_odds": spec.case_odds,
         "transforms": ", ".join(f"{name}={kind}" for name, kind in sorted(spec.transforms.items())),
         "missing_codes": ", ".join(f"{code:.15g}" for code in spec.missing_codes),

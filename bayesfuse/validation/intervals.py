@@ -36,7 +36,10 @@ class Resampled:
 
     def table(self) -> pd.DataFrame:
         """One row a metric: value, lower, upper. The percentile interval is stretched to hold the value."""
-        lower, upper = self.draws.quantile([(1 - LEVEL) / 2, (1 + LEVEL) / 2]).to_numpy()
+        shares = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+        with np.errstate(invalid="ignore"):  # An infinite cost cannot be interpolated, and the nearest draw serves.
+            ends = self.draws.quantile(shares).fillna(self.draws.quantile(shares, interpolation="nearest"))
+        lower, upper = ends.to_numpy()
         limits = {"lower": np.minimum(lower, self.values), "upper": np.maximum(upper, self.values)}
         return pd.DataFrame({"value": self.values} | limits).rename_axis("metric")
 

@@ -1,6 +1,6 @@
 """What a validation asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bayesfuse.errors import InputError, option
@@ -20,7 +20,7 @@ class Plan:
 
     Parameters
     ----------
-    scheme, folds, resamples, criteria, costs, bounds, population
+    scheme, folds, resamples, criteria, costs, bounds, population, not_by
         As in `validate`. None picks a number to suit the data.
 
     Examples
@@ -36,6 +36,7 @@ class Plan:
     costs: Costs = field(default_factory=Costs)
     bounds: Method = "elub"
     population: str = ""
+    not_by: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_criteria(self.criteria, metrics_for(self.costs, bounds=False))

@@ -60,7 +60,7 @@ def positions(model: Model, case: Screened) -> tuple[Position, ...]:
 
 
 def _by_weight(model: Model) -> list[int]:
-    if callable(model.spec.shape) or len(model.systems) == 1:
+    if not model.spec.has_weights or len(model.systems) == 1:
         return list(range(len(model.systems)))
     weights = model.weights()["standardised"].abs().to_numpy().reshape(-1, len(model.systems) + 1)
     return [int(k) for k in np.argsort(-weights[:, 1:].max(axis=0), kind="stable")]

@@ -42,6 +42,8 @@ class ValidationRecord:
         How trials were held out, and whom they came from.
     counts : (int, int)
         The held-out H1 and H2 trials.
+    effective : mapping
+        For each condition, the independent trials that its held-out ones count as. Empty in format 1.
     cllr : float
         Of their values.
     """
@@ -55,6 +57,7 @@ class ValidationRecord:
     design: str
     population: str
     counts: tuple[int, int]
+    effective: Mapping[Combination, tuple[float, float]]
     cllr: float
 
     def bounds(self, cases: Cases | ArrayLike) -> tuple[Floats, Floats]:
@@ -127,11 +130,14 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
     verdict, cases, heldout = saved["verdict"], saved["for_cases"], saved["heldout"]
     if cases["method"] not in METHOD_NAMES:
         raise ValueError(f"unknown bounds {cases['method']}")
-    supports, tails = {}, {}
+    supports, tails, effective = {}, {}, {}
+    groups = {"": heldout} | {each["value"]: each for each in saved["conditions"] if each.get("role") == "condition"}
     for each in cases["conditions"]:
         key = tuple(each["categories"])
         supports[key] = {kind: _support(bounds, model.systems) for kind, bounds in each["log10_bounds"].items()}
         tails[key] = [Tail(**tail) for tail in each["tails"]]
+        if "effective_h1" in (group := groups[", ".join(key)]):
+            effective[key] = float(group["effective_h1"]), float(group["effective_h2"])
     return ValidationRecord(
         model=model,
         limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missingness == "evidence"),
@@ -142,7 +148,8 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
         design=heldout["design"],
         population=heldout["population"],
         counts=(int(heldout["n_h1"]), int(heldout["n_h2"])),
-        cllr=float(saved["metrics"]["cllr"]["value"]),
+        effective=effective,
+        cllr=np.inf if (cllr := saved["metrics"]["cllr"]["value"]) is None else float(cllr),  # JSON has no infinity.
     )
 
 

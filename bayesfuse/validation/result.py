@@ -20,7 +20,9 @@ from bayesfuse.validation.comparison import Comparison
 from bayesfuse.validation.conditions import Combination, Condition
 from bayesfuse.validation.criteria import Criterion, Outcome, overall
 from bayesfuse.validation.folds import Folds
+from bayesfuse.validation.gain import Gain
 from bayesfuse.validation.heldout import Values
+from bayesfuse.validation.other_columns import OtherColumns
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.tails import Tail
 from bayesfuse.validation.worst import WorstErrors
@@ -64,10 +66,14 @@ class Validation(Measured):
         The bounds of all trials by each method; and bounds and tail rates by the model's conditions.
     calibration, worst, conditions
         The test of calibration, the most misleading trials, and the results in each group.
+    other_columns
+        The unused columns by which calibration was `tested`, and why any were `left_out`.
     comparison
         Of the fusion with its systems. None with one system.
+    gain
+        Under the identity shape: the `own_cllr` of the ratios, beside the `default_cllr` after recalibration.
     weights, sensitivity : DataFrame
-        The systems' weights, and the effect of other priors. None for a shape given as a function.
+        The systems' weights, and the effect of other priors. None for the identity shape, or a function.
     """
 
     model: Model
@@ -80,11 +86,13 @@ class Validation(Measured):
     log10_limited: Floats
     limited_metrics: pd.Series
     calibration: Calibration
+    other_columns: OtherColumns
     supports: Mapping[Method, Support]
     limits: Limits
     tails: Mapping[Combination, Sequence[Tail]]
     worst: WorstErrors
     comparison: Comparison | None
+    gain: Gain | None
     conditions: tuple[ConditionResult, ...]
     sensitivity: pd.DataFrame | None
     weights: pd.DataFrame | None
@@ -124,19 +132,26 @@ class Validation(Measured):
     def advice(self) -> list[str]:
         """What might mend a miscalibration."""
         groups, advice = [test.group for test in self.calibration.failures], []
-        columns = list(dict.fromkeys(group.column for group in groups if group and group.role == "by"))
+        columns = list(dict.fromkeys(group.column for group in groups if group and group.role in ("by", "other")))
         of_h2 = {each.condition.column for each in self.conditions if each.condition.borrowed == "H1"}
         if known := [column for column in columns if column not in of_h2]:
+            shape = "" if self.model.spec.learns else "the curved shape "
             advice.append(
                 f"What a score is worth depends on {' and '.join(known)}. If that is known for a case, "
-                f"fit and validate with {option('conditions', known)}."
+                f"fit and validate {shape}with {option('conditions', known)}."
             )
+        if unasked := [column for column in known if column in self.other_columns.tested]:
+            advice.append(f"If a case would not know it, leave it out with {option('not_by', unasked)}.")
         if kinds := [column for column in columns if column in of_h2]:
             advice.append(
                 f"Some values of {kinds[0]} have H2 trials only. If it names kinds of H2, see {option('kinds')}."
             )
         if None in groups and self.model.spec.shape == "linear":
             advice.append(f"The scores may not follow a line: try {option('shape', 'curved')}.")
+        if None in groups and not self.model.spec.learns:
+            advice.append(
+                f"Check the {option('log_base')}. To recalibrate the ratios, use {option('shape', 'curved')}."
+            )
         return advice
 
     @property
@@ -144,11 +159,17 @@ class Validation(Measured):
         """What a reader must know, whatever the verdict."""
         failed = [str(each.condition) for each in self.conditions if each.outcome == "not met"]
         separated = self.metrics["value"]["eer_convex_hull"] == 0
-        return (*self.test_cautions, *cautions_on(self.trials, failed, separated=separated))
+        untested = self.calibration.outcome == "not tested"
+        return (*self.test_cautions, *cautions_on(self.trials, failed, separated=separated, untested=untested))
 
     @property
     def design(self) -> str:
         """How the values were held out."""
+        if not self.model.spec.learns:
+            return (
+                "The values are the system's own likelihood ratios, unchanged. They count as held out only if these "
+                "trials, and their sources, had no part in building the system."
+            )
         if self.folds is None:
             return "A separate test set, valued by the model of all training trials."
         return str(self.folds)
@@ -177,12 +198,12 @@ class Validation(Measured):
             return f"from {bounds[0]:z.2f} to {bounds[1]:z.2f}"
 
         own = [each for each in self.conditions if each.condition.role == "condition" and not each.condition.borrowed]
+        limited = "the held-out values support" if self.passed else "cases of this failed system are limited to"
         lines = [
             self.verdict,
-            *(f"  {line}" for line in (*self.criteria, self.calibration, *self.advice)),
-            *([] if self.comparison is None else [str(self.comparison)]),
-            f"By the {METHOD_NAMES[self.plan.bounds]}, the held-out values support log10 Bayes factors "
-            f"{span(self.support.overall)}.",
+            *(f"  {line}" for line in (*self.criteria, self.calibration, *self.advice, *self.other_columns.lines())),
+            *(str(each) for each in (self.comparison, self.gain) if each),
+            f"By the {METHOD_NAMES[self.plan.bounds]}, {limited} log10 Bayes factors {span(self.support.overall)}.",
             *(f"  Where {each.condition}: {span(each.bounds)}." for each in own),
             *self.worst.lines(),
             self.design,

@@ -11,7 +11,7 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import metrics_for
-from bayesfuse.metrics.inputs import independent_trials, spoof_mask
+from bayesfuse.metrics.inputs import spoof_mask
 from bayesfuse.model import Model
 from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.progress import progress
@@ -20,10 +20,13 @@ from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Support, b
 from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.comparison import compare
 from bayesfuse.validation.conditions import Condition, combinations, own_conditions, split_conditions
+from bayesfuse.validation.counts import Counted
 from bayesfuse.validation.criteria import judge
 from bayesfuse.validation.folds import make_folds
+from bayesfuse.validation.gain import gain_over, recalibrated
 from bayesfuse.validation.heldout import Values, alone, held_out
 from bayesfuse.validation.intervals import Bootstrap, Resampled, allow_for_unseen_errors
+from bayesfuse.validation.other_columns import sift_columns
 from bayesfuse.validation.overlap import as_test_set
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.result import ConditionResult, Measured, Validation
@@ -40,6 +43,7 @@ def validate_model(
     test: Trials | None = None,
     by: pd.DataFrame | None = None,
     names: TrialNames | None = None,
+    others: pd.DataFrame | None = None,
 ) -> Validation:
     """Validate a fitted model by cross-validation, or on `test`.
 
@@ -54,6 +58,8 @@ def validate_model(
         A column for each grouping, and a row for each trial that is valued.
     names : TrialNames, optional
         What to call those trials in messages and among the worst errors.
+    others : DataFrame, optional
+        Their unused columns. Calibration is tested by those that may be circumstances.
 
     Examples
     --------
@@ -77,38 +83,48 @@ def validate_model(
     if model.superseded:
         cautions.append(SUPERSEDED)
     groups = _groups(trials, by)
+    unused = sift_columns(others, trials, [*model.spec.context, *(group.column for group in groups)], plan.not_by)
+    counted = Counted.by_model(model) if test is None else Counted(trials, np.ones(len(trials.is_h1)))
     singles = {name: alone(model, k) for k, name in enumerate(model.systems) if len(model.systems) > 1}
 
-    def values_by(variant: Model, advance: Callable[[int], None]) -> Values:
+    def values_by(variant: Model, advance: Callable[[int], None], scores: Floats = trials.scores) -> Values:
         if folds is not None:
             return held_out(variant, folds, names.where, advance)
-        found = Values.of(variant.value(trials.of_systems(np.isin(model.systems, variant.systems)).cases))
+        own = trials.with_scores(scores).of_systems(np.isin(model.systems, variant.systems))
+        found = Values.of(variant.value(own.cases))
         advance(1)
         return found
 
-    with progress("Valuing held-out trials", (1 + len(singles)) * len(folds or [test])) as advance:
+    learns = model.spec.learns
+    with progress("Valuing held-out trials", (1 + len(singles) + (not learns)) * len(folds or [test])) as advance:
         values = values_by(model, advance)
         each_alone = {name: values_by(single, advance) for name, single in singles.items()}
+        logs = trials.scores if learns else model.spec.transformed(trials.scores, model.systems)
+        default = None if learns else values_by(recalibrated(model), advance, logs)
     sensitivity = prior_sensitivity(model, trials, values.llr, folds)
-    weights = None if callable(model.spec.shape) else model.weights()
+    weights = model.weights() if model.spec.has_weights else None
     resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)
     bootstrap, is_evidence = Bootstrap(trials, resamples, plan.costs, seed), model.spec.missingness == "evidence"
+    with progress("Testing calibration"):
+        tested, training = [*groups, *unused.groups], None if folds or not learns else model.trials
+        calibration = check_calibration(trials, values.against, tested, training, missing_is_evidence=is_evidence)
+    # Resampling is slow, so a column that nobody asked for gets its metrics only if it fails.
+    failed = {test.group.column for test in calibration.failures if test.group}
+    groups += [group for group in unused.groups if group.column in failed]
     with progress("Resampling", 2 + len(groups)) as advance:
-        supports, limits = _bounds(model, trials, values, list(each_alone.values()), plan.bounds)
-        training = None if folds else model.trials
-        calibration = check_calibration(trials, values.against, groups, training, missing_is_evidence=is_evidence)
+        supports, limits = _bounds(model, counted, values, list(each_alone.values()), plan.bounds)
         fused, results = bootstrap.run(values.llr), []
         advance(1)
         system_llr = {name: single.llr for name, single in each_alone.items()}
         comparison = compare(bootstrap, values.llr, system_llr) if singles else None
         advance(1)
         for group in groups:
-            results.append(_in_group(bootstrap, values, group, plan, limits))
+            results.append(_in_group(bootstrap, counted, values, group, plan, limits))
             advance(1)
     between = limits.between_classes(values.llr / LN10, trials.context)
     limited = np.where(between, 0.0, np.clip(values.llr / LN10, *limits.bounds(trials.cases)))
     return Validation(
-        **vars(_measured(trials, values.llr, fused, plan)),
+        **vars(_measured(trials, counted.effective(values.llr), fused, plan)),
         model=model,
         trials=trials,
         plan=plan,
@@ -119,11 +135,13 @@ def validate_model(
         log10_limited=limited,
         limited_metrics=replace(bootstrap, resamples=0).run(limited * LN10).values,
         calibration=calibration,
+        other_columns=unused,
         supports=supports,
         limits=limits,
         tails=limits.tails,
         worst=worst_errors(trials.is_h1, values.llr, limited, names),
         comparison=comparison,
+        gain=None if default is None else gain_over(bootstrap, values.llr, default.llr),
         conditions=tuple(results),
         sensitivity=sensitivity,
         weights=weights,
@@ -140,12 +158,12 @@ def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:
 
 
 def _bounds(
-    model: Model, trials: Trials, fused: Values, singles: Sequence[Values], method: Method
+    model: Model, counted: Counted, fused: Values, singles: Sequence[Values], method: Method
 ) -> tuple[dict[Method, Support], Limits]:
     """Those of all trials by each method, and those that limit cases."""
-    each_alone, count = [values.against for values in singles or [fused]], len(fused.llr)
+    each_alone, trials, count = [values.against for values in singles or [fused]], counted.trials, len(fused.llr)
     is_evidence, shares = model.spec.missingness == "evidence", model.kind_shares
-    of_rows = partial(supports_in, trials, fused.against, each_alone, missing_is_evidence=is_evidence)
+    of_rows = partial(supports_in, counted, fused.against, each_alone, missing_is_evidence=is_evidence)
     supports = {each: mix(of_rows(np.arange(count), each), shares, len(each_alone)) for each in METHOD_NAMES}
     conditions = combinations(trials.context, count)
     by_condition = {key: of_rows(rows, method) for key, rows in conditions.items()}
@@ -153,18 +171,19 @@ def _bounds(
     return supports, Limits(method, by_condition, tails, shares, is_evidence)
 
 
-def _measured(trials: Trials, llr: Floats, resampled: Resampled, plan: Plan) -> Measured:
-    effective = independent_trials(trials.is_h1, llr, trials.sources)
+def _measured(trials: Trials, effective: tuple[float, float], resampled: Resampled, plan: Plan) -> Measured:
     table = allow_for_unseen_errors(resampled.table(), effective)
     return Measured(trials.counts, effective, table, judge(table, plan.criteria, metrics_for(plan.costs)))
 
 
-def _in_group(bootstrap: Bootstrap, values: Values, group: Condition, plan: Plan, limits: Limits) -> ConditionResult:
-    llr = values.against[group.value] if group.role == "kind" else values.llr
+def _in_group(
+    bootstrap: Bootstrap, counted: Counted, values: Values, group: Condition, plan: Plan, limits: Limits
+) -> ConditionResult:
+    llr, rows = values.against[group.value] if group.role == "kind" else values.llr, np.flatnonzero(group.rows)
     if group.role == "condition":
         bounds = limits.support(group.combination, len(bootstrap.trials.systems)).overall
     else:
-        bounds = bounds_of(bootstrap.trials, llr, np.flatnonzero(group.rows), plan.bounds)
-    trials, llr = bootstrap.trials.take(group.rows), llr[group.rows]
-    measured = _measured(trials, llr, replace(bootstrap, trials=trials).run(llr), plan)
+        bounds = bounds_of(counted, llr, rows, plan.bounds)
+    trials = bootstrap.trials.take(rows)
+    measured = _measured(trials, counted.effective(llr, rows), replace(bootstrap, trials=trials).run(llr[rows]), plan)
     return ConditionResult(**vars(measured), condition=group, bounds=bounds)

@@ -24,9 +24,9 @@ MAX_WORK, LEAST_FOLDS = 5_000, 2
 def prior_variants(model: Model) -> dict[str, Model]:
     """The models "narrower" and "wider", whose prior's scale is halved and doubled.
 
-    There are none if the prior is the user's own code, or if the model lacks the trials to be fitted again.
+    There are none if the model has no prior or the user's own, or if the model lacks the trials to be fitted again.
     """
-    if model.spec.needs_pymc or not model.has_trials:
+    if model.spec.needs_pymc or not model.spec.learns or not model.has_trials:
         return {}
     prior, factors = as_record(model.spec.prior), {"narrower": 1 / PRIOR_FACTOR, "wider": PRIOR_FACTOR}
     return {

@@ -46,13 +46,22 @@ class Tail:
         beyond = np.sign(log10_bf) * np.array(self.steps) >= max(abs(_steps(np.array(log10_bf))), 1)
         return Rate(self.name, int(beyond @ np.array(self.counts)), sum(self.counts))
 
+    @property
+    def misleading(self) -> Rate:
+        """The trials whose value favours the wrong proposition."""
+        return self.rate((-1 if self.name == "H1" else 1) / STEPS_A_DECADE)
+
+
+def reach_of(trials: int) -> float:
+    """In log10. No bound of so many trials lies beyond it, so stronger values need not be told apart."""
+    return float(np.log10(2 * trials + 2))
+
 
 def tails_in(trials: Trials, rows: Ints, llr: Floats) -> list[Tail]:
     """Of H1 and of each kind of H2 in these rows."""
     classes: Mapping[str, Ints] = {kind: rows[(has & ~trials.is_h1)[rows]] for kind, has in contrasts(trials)}
     named = [("H1", rows[trials.is_h1[rows]]), *classes.items()]
-    reach = np.log10(2 * len(rows) + 2)  # No bound lies beyond this, so stronger values need not be told apart.
-    values = ((name, llr[some] / LN10) for name, some in named if len(some))
+    reach, values = reach_of(len(rows)), ((name, llr[some] / LN10) for name, some in named if len(some))
     # A class's weakest value is kept wherever it lies, for `between_classes`.
     return [Tail.of(name, own.clip(min(-reach, own.max()), max(reach, own.min()))) for name, own in values]
 

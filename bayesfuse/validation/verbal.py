@@ -7,7 +7,8 @@ import numpy as np
 
 from bayesfuse.errors import InputError
 
-MAX_BANDS, MAX_WORDS = 10, 40  # so that a report fits one page
+MAX_BANDS, MAX_WORDS, MAX_SOURCE = 10, 40, 150  # so that a report fits one page
+DEFAULT_SOURCE = "the example in the ENFSI Guideline for Evaluative Reporting in Forensic Science (2015)"
 DEFAULT_BANDS = {
     "weak": 2,
     "moderate": 10,
@@ -26,6 +27,8 @@ class VerbalScale:
     ----------
     bands : mapping
         From words to the Bayes factor (not its log) at which they start. For H2 the reciprocal is used.
+    source : str
+        Where the scale comes from, for the report to say. The default bands name their own.
 
     Examples
     --------
@@ -34,6 +37,7 @@ class VerbalScale:
     """
 
     bands: Mapping[str, float] = field(default_factory=lambda: DEFAULT_BANDS)
+    source: str = ""
 
     def __post_init__(self) -> None:
         starts = set(self.bands.values())
@@ -41,9 +45,14 @@ class VerbalScale:
             raise InputError(f"A verbal scale has 1 to {MAX_BANDS} bands, of up to {MAX_WORDS} characters each.")
         if len(starts) < len(self.bands) or not all(1 <= start < np.inf for start in starts):
             raise InputError("Each band of a verbal scale starts at a Bayes factor of its own, 1 or more.")
+        if len(self.source) > MAX_SOURCE:
+            raise InputError(f"To fit one page, the source of a verbal scale may have {MAX_SOURCE} characters.")
+        if not self.source and self.bands == DEFAULT_BANDS:
+            object.__setattr__(self, "source", DEFAULT_SOURCE)
         object.__setattr__(self, "bands", dict(sorted(self.bands.items(), key=lambda band: band[1])))
 
     def words(self, log10_bf: float) -> str | None:
         """The band of this Bayes factor, or None if it supports neither proposition."""
-        reached = [words for words, start in self.bands.items() if abs(log10_bf) >= np.log10(start)]
+        strength = abs(log10_bf) + 1e-12  # so that a ratio of 1,000 is not read as 999.99…
+        reached = [words for words, start in self.bands.items() if strength >= np.log10(start)]
         return reached[-1] if reached and log10_bf != 0 else None

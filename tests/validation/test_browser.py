@@ -16,7 +16,7 @@ from bayesfuse.reports import Propositions, write_case
 from bayesfuse.sampling.estimates import Estimate
 from bayesfuse.validation import VerbalScale, assess_case, read_validation
 from bayesfuse.validation.case import Kind
-from bayesfuse.validation.tails import Rate
+from bayesfuse.validation.tails import Tail
 
 MARKUP = "<script>document.title = 'ran'</script> & <img src=x.png> {{ 1 + 1 }}"
 LATIN, CHINESE = "The questioned recording was made by somebody else. " * 10, "这段录音来自另一个人" * 50
@@ -107,14 +107,32 @@ def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, syste
         context={"channel": "telephone", "duration": "30"},
         outside=("one",),
         log10_lr_plugin=-case.log10_bf,
-        rates=(Rate("H1", 100, 1000), Rate("nontarget", 1, 10000), Rate("spoof", 1, 10000)),
+        tails=tuple(Tail(name, [-2000, 2000], [1000, 10000]) for name in ("H1", "nontarget", "spoof")),
         kinds=(Kind("nontarget", 0.5, 2.0, (1.0, 3.0)), Kind("spoof", 0.5, 2.0, (1.0, 3.0))),
         note=f"missing one, so valued by the model of {listed}; outside the training range of {listed}",
         validation=replace(record, cautions=(LATIN[:120],) * 4),
         bounds=(-1.0, 1.0),
-        checks=(failed, failed),
     )
-    scale = VerbalScale({f"{number} {LATIN[:38]}": 2.0**number for number in range(10)})
+    scale = VerbalScale({f"{number} {LATIN[:38]}": 2.0**number for number in range(10)}, words[:150])
     propositions = Propositions(words[:500], words[:499] + "?", *[words[:150]] * 3, *[words[:500]] * 2)
     write_case(case, propositions, tmp_path / "case.html", scale, LATIN[:100])
     assert pages_printed(visit(tmp_path / "case.html")) == [1, 1]
+    write_case(replace(case, checks=(failed, failed)), propositions, tmp_path / "case.html", scale, LATIN[:100])
+    assert pages_printed(visit(tmp_path / "case.html")) == [2, 2]
+
+
+def test_the_tippett_plot_shows_the_heldout_file_and_marks_the_case(validated, visit, tmp_path):
+    model, heldout = load_model(validated.model), pd.read_csv(validated.out / "heldout.csv")
+    case = assess_case(model, np.array([2, 1]), read_validation(validated.out, model))
+    write_case(case, Propositions("One.", "Two."), tmp_path / "case.html")
+    page = visit(tmp_path / "case.html")
+    labels = {text.text_content(): text for text in page.locator(".tippett text").all()}
+    one, ten = (float(labels[name].get_attribute("x")) for name in ("1", "10"))
+    bottom, top = (float(labels[name].get_attribute("y")) for name in ("0%", "100%"))
+    mark = page.locator("#case-mark").evaluate("path => path.getBBox().x")
+    assert (mark - one) / (ten - one) == pytest.approx(case.log10_bf_reported, abs=0.01)
+    for name, label, sign in (("h1", "same", 1), ("h2", "different", -1)):
+        corners = np.array(re.findall(r"H([\d.]+) V([\d.]+)", page.locator(f"#{name}-curve").get_attribute("d")), float)
+        values, shares = (corners[:, 0] - one) / (ten - one), (corners[:, 1] - bottom) / (top - bottom)
+        own = heldout.log10_bf[heldout.label == label].to_numpy()
+        assert shares == pytest.approx((sign * own[:, None] <= sign * values).mean(axis=0), abs=0.01)

@@ -1,5 +1,6 @@
 """The test of calibration, where the truth is known. benchmarks/calibration.py measures its pass rate at length."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -75,6 +76,22 @@ def test_the_luck_of_a_small_training_set_is_allowed_for():
     rng, is_h1 = np.random.default_rng(0), np.arange(4000) % 2 == 0
     llr, training = true_llr(rng, is_h1) + 1, Trials(rng.normal(size=(30, 1)), is_h1[:30], ("a",))
     assert (failures(is_h1, llr), failures(is_h1, llr, training=training)) == (["overall"], [])
+
+
+@pytest.mark.parametrize(("gap", "outcome"), [(2, "met"), (12, "not tested")])
+def test_calibration_is_not_called_met_on_separated_classes(gap, outcome, tmp_path):
+    is_h1 = np.arange(400) % 2
+    validation = bf.validate(np.random.default_rng(0).normal(gap * is_h1), is_h1, folds=3, resamples=100)
+    bf.reports.write_validation(validation, tmp_path)
+    assert validation.passed
+    assert f"Calibration: {outcome} (" in repr(validation)
+    assert json.loads((tmp_path / "metrics.json").read_text())["verdict"]["calibrated"] is (gap == 2 or None)
+    assert any("not tested" in caution for caution in validation.cautions) == (gap == 12)
+
+
+def test_separated_values_that_point_the_wrong_way_still_fail():
+    is_h1 = np.arange(400) % 2 == 0
+    assert failures(is_h1, np.random.default_rng(0).normal(5 + 20 * is_h1)) == ["overall"]
 
 
 def test_pooled_handwriting_fails_by_length_and_suggests_conditions(shared_data):

@@ -76,8 +76,8 @@ def test_the_page_gives_the_conditions_and_each_kind_at_the_cases_shares(rooms):
     text = rooms.case(
         "--score", "score=-1", "--condition", "room=quiet", "--kind-share", "spoof=0.1", "--examiner", "E1"
     )
-    assert "Population Simulated callers. Conditions room = quiet Examiner E1" in text
-    assert re.search(r"nontarget 90.0% \S+ .* spoof 10.0% ", text)
+    assert "Population Simulated callers. Case information not stated Conditions room = quiet Examiner E1" in text
+    assert "nontarget 90.0%; spoof 10.0%." in text
     assert "the validation used other shares" in text
 
 
@@ -97,9 +97,9 @@ def test_a_case_that_the_model_cannot_speak_for_is_refused(rooms, arguments, mes
 
 def test_a_model_without_trials_gives_the_same_headline_and_refuses_a_check(rooms):
     bf.load(rooms.folder / "model.nc").save(rooms.folder / "shared.nc", trials=False)
-    given = ["--score", "score=99", "--condition", "room=quiet", "--keep-outliers"]
+    given = ["--score", "score=99", "--condition", "room=quiet", "--keep-outliers", "--annex"]
     whole, shared = rooms.case(*given), rooms.case(*given, model="shared.nc")
-    assert whole.partition("Values")[0] == shared.partition("Values")[0]
+    assert whole.partition("Annex")[0] == shared.partition("Annex")[0]
     assert "saved without its trials" in shared
     assert "Scores: score 99." in shared
     with pytest.raises(bf.InputError, match="training trials"):

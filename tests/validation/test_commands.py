@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.reports.case_report import cautions
+from bayesfuse.reports.case_words import cautions
 from bayesfuse.reports.pages import ratio
 from bayesfuse.validation import VerbalScale, assess_case
 
@@ -68,13 +68,19 @@ def test_a_test_file_needs_new_sources(pairs, command, tmp_path):
     with pytest.raises(bf.InputError, match="20 of the test set's 20 sources"):
         command(*arguments, tmp_path / "old.csv")
     assert not (tmp_path / "out").exists()
-    assert "does not meet" in command(*arguments, tmp_path / "new.csv", "--criterion", "cllr=0.01").stdout
+    verdict = command(*arguments, tmp_path / "new.csv", "--criterion", "cllr=0.01").stdout
+    assert "does not meet" in verdict
     assert pd.read_csv(tmp_path / "out" / "heldout.csv").enrol.str.startswith("q").all()
     # The failure follows the validation into every case report.
     command("fit", tmp_path / "train.csv", "--shape", "linear", "-o", tmp_path / "model.nc")
-    options = ["--score", "a=3", "--validation", tmp_path / "out", "-o", tmp_path / "case.html"]
-    command("case", tmp_path / "model.nc", *WORDS, *options)
-    assert "does not meet the validation criteria" in (tmp_path / "case.html").read_text(encoding="utf-8")
+    options = ["--score", "a=5", "--validation", tmp_path / "out", "--annex", "-o", tmp_path / "case.html"]
+    printed = command("case", tmp_path / "model.nc", *WORDS, *options).stdout
+    page, report = ((tmp_path / name).read_text(encoding="utf-8") for name in ("case.html", "out/report.html"))
+    assert "does not meet the validation criteria" in page
+    assert re.search(r'class="finding">Bayes factor [^<]*\(validation failed\)', page)
+    assert "FAILED" in printed.splitlines()[0]
+    for text in (page, report, printed, verdict):
+        assert not re.search("support|validated", text, re.IGNORECASE)
 
 
 def test_an_input_is_never_overwritten(pairs, command, tmp_path):
@@ -106,15 +112,38 @@ def test_a_plug_in_ratio_that_points_the_other_way_is_pointed_out(validated):
 def test_the_headline_is_the_limited_value(validated, case):
     upper = json.loads((validated.out / "metrics.json").read_text())["log10_elub"]["overall"][1]
     unlimited = bf.load(validated.model).log10_bf([9, 1])[0]
-    text, printed = case("--validation", validated.out)
+    text, printed = case("--validation", validated.out, "--annex")
     assert unlimited > upper
-    assert f"Bayes factor {ratio(upper)} The scores are about {ratio(upper)} times" in text
+    assert f"Bayes factor at least {ratio(upper)} The scores are at least {ratio(upper)} times" in text
     assert f"Unlimited Bayes factor {ratio(unlimited)} " in text.partition("Values")[2]
     assert printed.startswith(f"Bayes factor {ratio(upper)} at even case odds")
 
 
+def test_the_sheet_has_one_value_and_the_annex_the_others(validated, case):
+    sheet, whole = (case("--validation", validated.out, *annex)[0] for annex in ([], ["--annex"]))
+    unlimited = ratio(bf.load(validated.model).log10_bf([9, 1])[0])
+    assert whole.startswith(sheet)
+    assert "Population not stated Case information not stated" in sheet
+    for other in (unlimited, "Plug-in", "interval", "half as wide"):
+        assert (other in sheet, other in whole) == (False, True)
+    heldout = pd.read_csv(validated.out / "heldout.csv")
+    wrong = ((heldout.log10_bf < 0) == (heldout.label == "same")).groupby(heldout.label).sum()
+    assert re.search(f"wrong proposition in {wrong['same']} of 120 H1 .*; {wrong['different']} of 780 H2", sheet)
+
+
+@pytest.mark.parametrize(
+    ("scores", "words"),
+    [
+        ((2.5, 1), r"Bayes factor [\d.]+ The scores are about"),
+        ((-3, 0), r"at most 1/(\d+) The scores are at least \1 "),
+    ],
+)
+def test_only_a_value_at_its_limit_is_at_least(validated, case, scores, words):
+    assert re.search(words, case("--validation", validated.out, scores=scores)[0])
+
+
 def test_the_other_values_are_those_of_fresh_fits(validated, case):
-    table, text = validated.table, case(scores=(2, 1))[0]
+    table, text = validated.table, case("--annex", scores=(2, 1))[0]
     for name, sd in (("half", 2.5), ("twice", 10)):
         scores, sources = table[[validated.strong, "weak"]], table[["enrol", "probe"]]
         row = Linear(prior=bf.Normal(sd)).fit(scores, table.label, sources).evidence([2, 1]).iloc[0]
@@ -135,7 +164,7 @@ def test_without_a_validation_the_report_says_so_first(case):
 def test_missing_systems_narrow_the_headline(validated, case):
     upper = json.loads((validated.out / "metrics.json").read_text())["log10_elub"]["alone"]["weak"][1]
     text = case("--validation", validated.out, "--missing", -1, scores=(-1, 5.5))[0]
-    assert f"Bayes factor {ratio(upper)} The scores" in text
+    assert f"Bayes factor at least {ratio(upper)} The scores" in text
     assert "Missing scores" in text
     assert "Outside the training range" in text
     assert "Bayes factor 1 The scores" in case("--validation", validated.out, "--check", scores=("nan", "nan"))[0]
@@ -153,7 +182,10 @@ def test_a_row_of_a_file_gives_the_value_that_apply_gives(validated, case, comma
 def test_the_users_verbal_scale_is_used_and_printed(case):
     text = case("--band", "much=50", "--band", "some=5")[0]
     assert "That is much support for H1 rather than H2" in text
-    assert "under 5 for neither from 5 some from 50 much" in text
+    assert "(source: not stated), for the ratio or its reciprocal: some from 5; much from 50." in text
+    assert "(source: our manual, part 4)" in case("--band", "much=50", "--scale-source", "our manual, part 4")[0]
+    assert "ENFSI" in case()[0]
+    assert "ENFSI" not in text
 
 
 def test_check_adds_estimates_that_agree(case, monkeypatch):
@@ -200,6 +232,7 @@ def test_a_file_must_give_exactly_one_case(validated, case, arguments, message):
         (20, "20", "moderate"),
         (999.9, "990", "moderately strong"),
         (1000, "1,000", "strong"),
+        (1000 * (1 - 1e-15), "1,000", "strong"),
         (1 / 35.9, "1/35", "moderate"),
         (4.56e12, "4.5 × 10¹²", "extremely strong"),
     ],

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -26,11 +27,22 @@ def refit(validated, table=None, systems=None, sides=SIDES, **options):
     return Linear(**options).fit(scores, table.label, table[sides] if sides else None).model_
 
 
-def test_limits_are_the_elub_of_the_heldout_file(validated):
-    heldout = pd.read_csv(validated.out / "heldout.csv")
-    lower, upper = bf.metrics.elub(heldout.label, heldout.llr, heldout[SIDES])
-    record = read_validation(validated.out, load_model(validated.model))
+def test_limits_are_the_elub_of_the_heldout_file_at_the_smaller_count(validated):
+    heldout, model = pd.read_csv(validated.out / "heldout.csv"), load_model(validated.model)
+    tally = bf.metrics.Tally.of(heldout.label, heldout.llr, sources=heldout[SIDES])
+    counts = np.minimum(tally.effective, model.submodels()[0].form.counts[0])
+    lower, upper = replace(tally, effective=tuple(counts)).elub()
+    record = read_validation(validated.out, model)
     assert record.limit([-99, 0.5, 99]).tolist() == [lower, 0.5, upper]
+    assert record.effective[()] == pytest.approx(counts)
+
+
+def test_no_bound_lies_beyond_the_models_own_count(shared_data):
+    table = pd.read_csv(shared_data / "firearms" / "aperture_shear.csv.gz")
+    validation = bf.validate(table.ccf, table.label, table[["weapon1", "weapon2"]], folds=3, resamples=100)
+    counted = validation.model.submodels()[0].form.counts[0]
+    assert validation.effective == pytest.approx(counted)
+    assert 1000 < 10 ** validation.support.overall[1] < counted[1]
 
 
 def test_a_case_with_missing_systems_does_not_get_the_full_models_bounds(validated):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.reports.case_report import cautions
+from bayesfuse.reports.case_words import cautions
 from bayesfuse.validation import assess_case, read_validation
 
 QUICK = {"folds": 4, "resamples": 100}

@@ -1,0 +1,105 @@
+"""Which of a file's unused columns may be circumstances of a trial, and so are worth a test of calibration.
+
+A pooled model can be calibrated overall and misleading under each circumstance. But within a column that follows from
+the label or the score, even true ratios look miscalibrated, so such columns are left out.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.errors import InputError, option
+from bayesfuse.files import vocabulary
+from bayesfuse.files.cells import is_numeral
+from bayesfuse.trials.labels import known_positive
+from bayesfuse.trials.record import Trials
+from bayesfuse.validation.conditions import Condition, categories_of, split_conditions
+
+MOST_CATEGORIES = 30
+_JUDGED_ROWS = 20_000
+# The total variation distance between a column's shares in the two classes. Beyond the first it is nearly the label.
+# Beyond the second, a column of numbers, or of yes and no, is taken for another system's score or decision.
+_LIKE_THE_LABEL, _LIKE_A_SYSTEM = 0.8, 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class OtherColumns:
+    """The `groups` in which calibration is tested, and the reason for each column that is `left_out` instead."""
+
+    groups: Sequence[Condition]
+    left_out: Mapping[str, str]
+
+    @property
+    def tested(self) -> list[str]:
+        return list(dict.fromkeys(group.column for group in self.groups))
+
+    def lines(self) -> list[str]:
+        tested = [f"Calibration was also tested by {', '.join(self.tested)}."] if self.groups else []
+        return tested + [f"Calibration was not tested by {name}, since {why}." for name, why in self.left_out.items()]
+
+
+def sift_columns(
+    columns: pd.DataFrame | None, trials: Trials, judged: Sequence[str], not_by: Sequence[str]
+) -> OtherColumns:
+    """`columns` has a row for each trial. Those `judged` already, or with one category or many, are passed over."""
+    columns = pd.DataFrame(index=range(len(trials.is_h1))) if columns is None else columns
+    columns = columns.set_axis(columns.columns.astype("str"), axis=1)
+    if len(columns) != len(trials.is_h1):
+        raise InputError(f"Unequal lengths: {len(trials.is_h1)} validated trials but {len(columns)} rows of others.")
+    columns = columns.loc[:, ~columns.columns.str.casefold().isin([name.strip().casefold() for name in judged])]
+    excluded = {name.strip().casefold() for name in not_by}
+    if unknown := excluded - {name.casefold() for name in columns.columns}:
+        known = ", ".join(map(repr, columns.columns)) or "none"
+        raise InputError(f"{option('not_by')} names {min(unknown)!r}, but the unused columns are: {known}.")
+    tested, left_out = [], {}
+    for name in columns.columns:
+        if name.casefold() in excluded:
+            left_out[name] = "the user left it out, as unknown for a case"
+        elif all(cells.nunique() <= MOST_CATEGORIES for cells in (columns[name].iloc[:_JUDGED_ROWS], columns[name])):
+            codes, values = categories_of(columns[name])
+            if len(values) > 1 and (reason := _no_circumstance(name, codes, values, trials)):
+                left_out[name] = reason
+            elif len(values) > 1:
+                tested.append(name)
+    return OtherColumns(split_conditions(columns[tested], trials.is_h1, "other"), left_out)
+
+
+def _no_circumstance(name: str, codes: Ints, values: Sequence[str], trials: Trials) -> str | None:
+    words = vocabulary.words(name)
+    # "speaker" and "session_id" name ids, but "speaker_gender" and "probe_device" do not.
+    if vocabulary.names_id(name) and (len(words) == 1 or "id" in words or vocabulary.names_side(name)):
+        return "it is headed like an id"
+    if vocabulary.names_label(name) or vocabulary.names_score(name):
+        return "it is headed like a label, a decision or a score"
+    if trials.sources is not None and any(_same_grouping(codes, side) for side in trials.sources.T):
+        return "it names the sources"
+    may_be_system = known_positive(values) or all(map(is_numeral, values))
+    if _follows_label(codes, trials.is_h1, _LIKE_A_SYSTEM if may_be_system else _LIKE_THE_LABEL):
+        return "it follows from the label"
+    # In random order, so that the file's order cannot decide among tied scores.
+    rows = np.random.default_rng(0).permutation(len(codes))[:_JUDGED_ROWS]
+    # A column that says whether a decision was right follows from the score once it is flipped in one class.
+    readings = [codes[rows], codes[rows] ^ trials.is_h1[rows]] if len(values) == 2 else [codes[rows]]
+    if any(_follows_score(reading, scores) for scores in trials.scores[rows].T for reading in readings):
+        return "it follows from the score"
+    return None
+
+
+def _same_grouping(first: Ints, second: Ints) -> bool:
+    return np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
+
+
+def _follows_label(codes: Ints, is_h1: Bools, limit: float) -> bool:
+    """A column that is constant in one class is so too: it names kinds of the other, such as attacks."""
+    h1, h2 = (np.bincount(codes, of_class) / of_class.sum() for of_class in (is_h1, ~is_h1))
+    return bool(min(np.count_nonzero(h1), np.count_nonzero(h2)) == 1 or np.abs(h1 - h2).sum() / 2 > limit)
+
+
+def _follows_score(codes: Ints, scores: Floats) -> bool:
+    """Whether the category hardly ever changes along the sorted scores, as that of a band or a threshold does."""
+    changes, shares = np.count_nonzero(np.diff(codes[np.argsort(scores, stable=True)])), np.bincount(codes) / len(codes)
+    by_chance = len(codes) * (1 - float(shares @ shares))
+    return bool(changes <= max(2 * len(shares), by_chance / 50) and changes < by_chance / 4)

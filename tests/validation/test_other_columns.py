@@ -1,0 +1,97 @@
+"""Calibration is tested by a file's unused columns, without being asked."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesfuse as bf
+from bayesfuse.trials.record import Trials
+from bayesfuse.validation.other_columns import sift_columns
+
+QUICK = ["--folds", 3, "--resamples", 100]
+
+
+@pytest.fixture(scope="module")
+def channels():
+    """The telephone raises every score by two sds, so that a pooled model misleads on either channel."""
+    rng, count = np.random.default_rng(0), 1200
+    table = pd.DataFrame({"label": np.resize(["same", "different"], count)})
+    table["line"], table["site"] = rng.choice(["phone", "studio"], count), rng.choice(["north", "south"], count)
+    return table.assign(score=rng.normal(2 * (table.label == "same") + 2 * (table.line == "phone")))
+
+
+def test_a_misleading_model_fails_unasked_in_python_and_by_the_command(channels, command, tmp_path):
+    channels.to_csv(tmp_path / "train.csv", index=False)
+    printed = command("validate", tmp_path / "train.csv", "-o", tmp_path, *QUICK).stdout
+    saved, table = json.loads((tmp_path / "metrics.json").read_text()), bf.read_trials(tmp_path / "train.csv")
+    assert printed.startswith("The system does not meet")
+    assert saved["other_columns"]["tested"] == ["line", "site"]
+    assert [each["value"] for each in saved["conditions"]] == ["phone", "studio"]
+    validation = bf.validate(table.scores, table.is_h1, others=table.others, folds=3, resamples=100)
+    assert [test.p_value for test in validation.calibration.tests] == [test["p_value"] for test in saved["calibration"]]
+    assert "conditions=['line']" in repr(validation)
+    assert "not_by=['line']" in repr(validation)
+
+
+@pytest.mark.parametrize("advice", [["--conditions", "line"], ["--not-by", "Line"]])
+def test_the_advice_works_and_an_exclusion_is_on_record(channels, command, tmp_path, advice):
+    channels.to_csv(tmp_path / "train.csv", index=False)
+    assert command("validate", tmp_path / "train.csv", "-o", tmp_path, *QUICK, *advice).stdout.startswith(
+        "The system m"
+    )
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "also tested by site." in report
+    assert ("not tested by line, since the user left it out" in report) == ("--not-by" in advice)
+
+
+def test_a_mistyped_exclusion_is_refused(channels):
+    with pytest.raises(bf.InputError, match="names 'lien', but the unused columns are: 'line'"):
+        bf.validate(channels.score, channels.label, others=channels[["line"]], not_by="lien")
+
+
+def test_a_column_that_is_asked_for_is_tested_once(channels):
+    columns = channels[["line"]]
+    validation = bf.validate(channels.score, channels.label, by=columns, others=columns, shape="linear", resamples=100)
+    assert len(validation.calibration.tests) == 3
+
+
+def test_ids_and_what_follows_from_the_label_or_the_score_are_left_out():
+    rng, is_h1, person = np.random.default_rng(0), np.arange(1000) < 300, np.arange(1000) % 20
+    scores = rng.normal(is_h1[:, None] * [2, 1])
+    noise = rng.normal(2 * is_h1)
+    columns = {
+        "an id": {"speaker": person % 7, "session_id": rng.integers(5, size=1000)},
+        "the sources": {"wie": [f"p{number}" for number in person]},
+        "a decision": {"decision": rng.choice(["a", "b"], 1000)},
+        "the label": {
+            "copy": np.where(is_h1, "u", "v"),
+            "near_copy": np.where(is_h1 ^ (rng.random(1000) < 0.03), "u", "v"),
+            "attack": np.where(is_h1, "none", rng.choice(["none", "tts", "vc"], 1000)),
+            "vendor": noise > 1,
+            "minutiae": noise.round(),
+        },
+        "the score": {
+            "band": pd.cut(scores[:, 1], [-9, -1, 0, 1, 9]).astype(str),
+            "sure": np.where(np.abs(scores[:, 0] - 1) > 1, "high", "low"),
+            "ok": np.where((scores[:, 0] > 1) == is_h1, "right", "wrong"),
+        },
+    }
+    circumstances = {
+        "speaker_gender": np.where(person < 10, "f", "m"),
+        "uneven": np.where(rng.random(1000) < np.where(is_h1, 0.85, 0.2), "phone", "studio"),
+        "noisy": rng.integers(2, size=1000),
+    }
+    passed_over = {"constant": "x", "seconds": rng.random(1000)}
+    table = pd.DataFrame({name: cells for each in [*columns.values(), circumstances] for name, cells in each.items()})
+    found = sift_columns(table.assign(**passed_over), Trials(scores, is_h1, ("a", "b"), np.c_[person, person]), (), ())
+    assert found.tested == list(circumstances)
+    reasons = {name: cause for cause, each in columns.items() for name in each}
+    assert {name: reasons[name] in why for name, why in found.left_out.items()} == dict.fromkeys(reasons, True)
+
+
+def test_pooled_handwriting_fails_unasked(shared_data, command, tmp_path):
+    printed = command("validate", shared_data / "handwriting" / "train.csv.gz", "-o", tmp_path, *QUICK).stdout
+    assert printed.startswith("The system does not meet")
+    assert "where length = long-long" in printed
