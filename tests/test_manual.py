@@ -68,6 +68,7 @@ def write_files():
         train.face[train.label == label].to_csv(name, header=False, index=False)
     for name, table in {"train.csv": train, "test.csv": test, "cases.csv": test}.items():
         table.to_csv(name, index=False)
+    train[["enrol", "probe", "label"]].assign(log10_lr=6.5 * (train.face - 0.575)).to_csv("ratios.csv", index=False)
     test.assign(score=test.face)[:9].to_excel("cases.xlsx", index=False)
     test[["label"]].assign(log10_bf=10 * (test.face - 0.57)).to_csv("out.csv", index=False)
     spoofed = (test.label == "nontarget") & (test.index % 3 == 0)

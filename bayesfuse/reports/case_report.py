@@ -23,7 +23,7 @@ MAX_TITLE = 150  # characters, so that the report fits one page
 # A report's height in points, fitted to what Chromium prints; it was at most 16% more. Letter has 718.
 _ROW_HEIGHT, _TEXT_HEIGHT, _PAGE_HEIGHT = 1.72, 0.0012, 600
 _PLOT_ROWS = 10  # the height of the Tippett plot
-_MOST_DRAWN = 13  # systems whose training scores the annex shows
+_MOST_DRAWN = 10  # systems whose training scores the annex shows
 
 
 @dataclass(frozen=True)
