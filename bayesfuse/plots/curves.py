@@ -25,7 +25,7 @@ _POINTS = 60
 _STYLES = [(colour, dashes) for dashes in ("-", "--") for colour in PALETTE]
 _PANEL, _MOST_COLUMNS = (3.5, 2.9), 3  # inches
 _HEADROOM = 2.0  # in log10
-_LONG_TAILS = 15  # a range this many times that of the middle knots would squeeze a linear axis
+_LONG_TAILS = 40  # a range this many times the narrower class's width would squeeze a linear axis
 
 
 def system_curves(fitted: "Fusion | Model", *, prob: float = 0.9, figure: Figure | None = None) -> Figure:
@@ -144,7 +144,7 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
         ax.legend(title=title, fontsize=SMALL_TYPE - 1, title_fontsize=SMALL_TYPE, ncols=-(-len(curves) // 6))
     if kind is not None:
         ax.set_title(f"Against {plain(kind)}", fontsize=SMALL_TYPE + 1)
-    transform = model.spec.transforms.get(system)
+    transform = model.spec.transforms.get(system) if model.spec.learns else "Natural-log ratio"
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.set_xlabel(f"{transform} of {plain(system)}" if transform else f"Score of {plain(system)}")
     ax.set_ylabel("log₁₀ likelihood ratio")
@@ -155,12 +155,12 @@ def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
     """Scores over the training range. Long tails get a logarithmic axis."""
     spline, (low, high) = submodel.form.splines[column], submodel.extent.span[:, column]
     knots = np.array([low, high]) if spline.is_straight else spline.score_at(np.arange(len(spline.knots), dtype=float))
-    inner = np.ptp(np.quantile(knots, [0.3, 0.7]))
+    inner = spline.widths.min()
     if len(knots) > 2 and high - low > _LONG_TAILS * inner and ax.get_xscale() == "linear":
         if low > 0:
             ax.set_xscale("log")
         else:
-            ax.set_xscale("asinh", linear_width=inner)
+            ax.set_xscale("asinh", linear_width=inner / 5)
     axis = ax.xaxis.get_transform()
     first, last = axis.transform(np.array([low, high]))
     even = axis.inverted().transform(np.linspace(first, last, _POINTS))

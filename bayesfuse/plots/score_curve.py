@@ -69,7 +69,7 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
     if evidence["log10_lr_plugin"].notna().any():
         plugin = evidence["log10_lr_plugin"]
         lines["plugin"] = ax.plot(x, plugin, "--" if joined else "x", color=ORANGE, ms=4, label="Plug-in LR")[0]
-    else:
+    elif model.spec.learns:
         footnote(ax, ["There is no plug-in LR: the training classes are separated."])
     for name, rows, height, colour in (("H1", is_h1, 0.975, H1_COLOUR), ("H2", ~is_h1, 0.025, H2_COLOUR)):
         scores = training[rows & ~np.isnan(training)]
