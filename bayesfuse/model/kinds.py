@@ -36,7 +36,7 @@ def mix(shares: Sequence[float], llrs: Sequence[Floats]) -> Floats:
 
 def mix_errors(shares: Sequence[float], llrs: Sequence[Floats], errors: Sequence[Floats], mixed: Floats) -> Floats:
     """The numerical error of `mix`: each kind's, by its part in the sum."""
-    if len(llrs) == 1:
+    if len(llrs) == 1 or not np.any(errors):  # Exact values may be infinite.
         return errors[0]
     parts = zip(shares, llrs, errors, strict=True)
     return np.asarray(np.sum([share * np.exp(mixed - llr) * error for share, llr, error in parts if share], axis=0))

@@ -13,13 +13,13 @@ import pandas as pd
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
-from bayesfuse.files.cells import is_numeral
+from bayesfuse.files.cells import as_text, is_numeral
 from bayesfuse.trials.labels import known_positive
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import Condition, categories_of, split_conditions
 
 MOST_CATEGORIES = 30
-_JUDGED_ROWS = 20_000
+_FIRST_ROWS, _JUDGED_ROWS = 500, 20_000
 # The total variation distance between a column's shares in the two classes. Beyond the first it is nearly the label.
 # Beyond the second, a column of numbers, or of yes and no, is taken for another system's score or decision.
 _LIKE_THE_LABEL, _LIKE_A_SYSTEM = 0.8, 0.3
@@ -54,17 +54,24 @@ def sift_columns(
     if unknown := excluded - {name.casefold() for name in columns.columns}:
         known = ", ".join(map(repr, columns.columns)) or "none"
         raise InputError(f"{option('not_by')} names {min(unknown)!r}, but the unused columns are: {known}.")
-    tested, left_out = [], {}
-    for name in columns.columns:
-        if name.casefold() in excluded:
+    groups, left_out = [], {}
+    for heading, cells in columns.items():
+        if (name := str(heading)).casefold() in excluded:
             left_out[name] = "the user left it out, as unknown for a case"
-        elif all(cells.nunique() <= MOST_CATEGORIES for cells in (columns[name].iloc[:_JUDGED_ROWS], columns[name])):
-            codes, values = categories_of(columns[name])
-            if len(values) > 1 and (reason := _no_circumstance(name, codes, values, trials)):
+        elif as_text(cells.head(_FIRST_ROWS)).nunique() <= MOST_CATEGORIES:
+            codes, values = categories_of(text := as_text(cells))
+            if not 1 < len(values) <= MOST_CATEGORIES or _gives_kinds(codes, trials):
+                continue
+            if reason := _no_circumstance(name, codes, values, trials):
                 left_out[name] = reason
-            elif len(values) > 1:
-                tested.append(name)
-    return OtherColumns(split_conditions(columns[tested], trials.is_h1, "other"), left_out)
+            else:
+                groups += split_conditions(text.to_frame(), trials.is_h1, "other")
+    return OtherColumns(groups, left_out)
+
+
+def _gives_kinds(codes: Ints, trials: Trials) -> bool:
+    is_h2 = ~trials.is_h1
+    return trials.kinds is not None and _same_grouping(codes[is_h2], trials.kinds.codes[is_h2].astype(np.int64))
 
 
 def _no_circumstance(name: str, codes: Ints, values: Sequence[str], trials: Trials) -> str | None:

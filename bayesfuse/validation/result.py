@@ -198,7 +198,7 @@ class Validation(Measured):
             return f"from {bounds[0]:z.2f} to {bounds[1]:z.2f}"
 
         own = [each for each in self.conditions if each.condition.role == "condition" and not each.condition.borrowed]
-        limited = "the held-out values support" if self.passed else "cases of this failed system are limited to"
+        limited = "the held-out values support" if self.passed else "a case would be limited to"
         lines = [
             self.verdict,
             *(f"  {line}" for line in (*self.criteria, self.calibration, *self.advice, *self.other_columns.lines())),

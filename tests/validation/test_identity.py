@@ -30,6 +30,12 @@ def test_the_values_are_the_ratios_in_any_base_and_after_saving(base, written, t
     assert not found.log10_bf_error.any()
 
 
+@pytest.mark.filterwarnings("error")
+def test_kinds_of_h2_change_no_ratio():
+    model = Identity(log_base=10).fit(TRUE_LLR, IS_H1, kinds=np.resize(["sibling", "stranger"], 1500))
+    assert model.log10_bf([-np.inf, 1.5, np.inf]).tolist() == pytest.approx([-np.inf, 1.5, np.inf])
+
+
 def test_a_constant_ratio_is_kept_too():
     assert Identity(log_base=10).fit(np.full(1500, 2.0), IS_H1).log10_bf([2.0]).tolist() == [2]
 

@@ -46,6 +46,13 @@ def test_the_advice_works_and_an_exclusion_is_on_record(channels, command, tmp_p
     assert ("not tested by line, since the user left it out" in report) == ("--not-by" in advice)
 
 
+def test_a_parquet_file_may_have_columns_of_any_type(channels, tmp_path):
+    odd = {"embedding": [[1.0, 2.0]] * 1200, "raw": [b"\xff", b"a", b"a"] * 400, "day": pd.Timestamp("2020-01-01")}
+    channels.assign(**odd).to_parquet(tmp_path / "train.parquet")
+    table = bf.read_trials(tmp_path / "train.parquet")
+    assert sift_columns(table.others, table.trials, (), ()).tested == ["line", "site", "raw"]
+
+
 def test_a_mistyped_exclusion_is_refused(channels):
     with pytest.raises(bf.InputError, match="names 'lien', but the unused columns are: 'line'"):
         bf.validate(channels.score, channels.label, others=channels[["line"]], not_by="lien")
