@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.metrics.inputs import independent_trials
@@ -15,6 +15,7 @@ from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.offsets import design_offsets
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import ALL_H2, Condition, combinations, contrasts
+from bayesfuse.validation.intervals import units
 
 # For all tests together. It is below the usual 5% because the effective counts are themselves estimates.
 SIGNIFICANCE = 0.01
@@ -121,10 +122,21 @@ def check_calibration(
         given, best = _deviances(some, values, cells[rows], learnt_from)
         fall = max(given - best, 0.0)
         # Bonferroni's allowance for the number of tests.
-        p_value, least_possible = np.minimum(chdtrc(FREEDOM, [fall, given]) * len(places), 1.0).tolist()
+        p_value, least_possible = np.minimum(_chances(np.array([fall, given]), some) * len(places), 1.0).tolist()
         informative = least_possible < SIGNIFICANCE and values[some.is_h1].min() <= values[~some.is_h1].max()
         tests.append(CalibrationTest(group, kind, fall / given if fall else 0.0, p_value, bool(informative)))
     return Calibration(tuple(tests))
+
+
+def _chances(falls: Floats, trials: Trials) -> Floats:
+    """Of so large a fall in deviance, if the values are calibrated.
+
+    With shared sources the effective counts are estimated, and poorly from a few. As is usual with clustered data,
+    the F distribution then takes the place of χ², with one degree of freedom fewer than there are sources.
+    """
+    if trials.sources is None:
+        return np.asarray(chdtrc(FREEDOM, falls))
+    return np.asarray(fdtrc(FREEDOM, max(min(units(trials)) - 1, 1), falls / FREEDOM))
 
 
 def _deviances(trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float]) -> Deviances:

@@ -64,6 +64,15 @@ def test_shared_sources_and_many_groups_raise_no_false_alarm():
     assert alarms[False] > 15
 
 
+def test_groups_of_a_few_sources_raise_no_false_alarm():
+    rng, source, alarms = np.random.default_rng(0), np.arange(800) // 20, 0
+    for _ in range(40):
+        is_h1 = source % 2 == 0
+        llr = true_llr(rng, is_h1, rng.normal(size=40)[source])
+        alarms += bool(failures(is_h1, llr, source // 8, np.c_[source, source]))
+    assert binomtest(alarms, 40, 0.01, alternative="greater").pvalue > 0.05
+
+
 def test_a_conditions_own_share_of_h1_trials_is_no_miscalibration():
     rng, easy = np.random.default_rng(0), np.arange(6000) < 3000
     is_h1 = rng.random(6000) < np.where(easy, 0.95, 0.05)
