@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 from scipy.special import xlogy
 
-from bayesfuse.arrays import Bools, Floats
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.metrics.costs import LN2
 from bayesfuse.metrics.tally import Tally
 
@@ -13,19 +13,27 @@ NAMES = ("cllr", "min_cllr", "eer_convex_hull")
 _DIGITS = 10  # of an EER, beyond which the running sums over all vectors have only rounding
 
 
-def reweighted_metrics(is_h1: Bools, llr: Floats, weights: Floats) -> Floats:
-    """(vectors, NAMES), from finite values and (trials, vectors) weights. Each vector must leave both classes."""
+def roc_pieces(is_h1: Bools, llr: Floats) -> Ints:
+    """Each trial's piece of the ROC. A run of one class is one piece under any weights, so they are sorted once."""
+    return np.searchsorted(Tally.of(is_h1, llr).roc.high, llr)
+
+
+def reweighted_metrics(is_h1: Bools, llr: Floats, pieces: Ints, weights: Floats) -> Floats:
+    """(vectors, NAMES), from finite values, their `roc_pieces` and (trials, vectors) weights.
+
+    Each vector must leave both classes.
+    """
     classes = np.array([is_h1, ~is_h1], dtype=float)
     totals = classes @ weights
     cllr = (classes * np.logaddexp(0, np.where(is_h1, -llr, llr)) @ weights / totals).mean(axis=0) / LN2
 
-    # A run of one class is one piece of the ROC under any weights. Each class is scaled to a total of 1.
-    ends, trials = Tally.of(is_h1, llr).roc.high, np.arange(len(llr))
-    cells = np.searchsorted(ends, llr) + len(ends) * ~is_h1
-    counts = csr_array((np.ones(len(llr)), (cells, trials)), shape=(2 * len(ends), len(llr))) @ weights
-    h1, h2 = (counts.reshape(2, len(ends), -1) / totals[:, None]).transpose(0, 2, 1).reshape(2, -1)
+    # Each class is scaled to a total of 1.
+    size, trials = int(pieces.max()) + 1, len(llr)
+    membership = np.ones(trials), pieces + size * ~is_h1, np.arange(trials + 1)
+    counts = csc_array(membership, shape=(2 * size, trials)) @ weights
+    h1, h2 = (counts.reshape(2, size, -1) / totals[:, None]).transpose(0, 2, 1).reshape(2, -1)
     present = np.flatnonzero(h1 + h2)
-    h1, h2, vector = h1[present], h2[present], present // len(ends)
+    h1, h2, vector = h1[present], h2[present], present // size
 
     # Each vector's shares are lifted above those of the last, so that one pass of PAV never pools two vectors.
     starts = isotonic_regression(h1 / (h1 + h2) + 2 * vector, weights=h1 + h2).blocks[:-1]

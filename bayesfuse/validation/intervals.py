@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import batched
 
 import numpy as np
@@ -12,7 +11,7 @@ from bayesfuse.arrays import Floats
 from bayesfuse.metrics import Costs, Ranking
 from bayesfuse.metrics.catalogue import metrics_for
 from bayesfuse.metrics.inputs import spoof_mask
-from bayesfuse.metrics.reweighted import NAMES, reweighted_metrics
+from bayesfuse.metrics.reweighted import NAMES, reweighted_metrics, roc_pieces
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.folds import source_sides
@@ -91,10 +90,12 @@ class Bootstrap:
     def run_each(self, systems: Sequence[Floats]) -> list[Resampled]:
         """The metrics by which systems are compared, of each one's values. Resamples that lack a class are left out."""
         is_h1 = self.trials.is_h1
+        ranked = [(llr, roc_pieces(is_h1, llr)) for llr in systems]
 
         def measure(vectors: Sequence[Floats]) -> list[Floats]:
-            of_system = partial(reweighted_metrics, is_h1, weights=np.column_stack(vectors))
-            return map_threads(of_system, systems, 10 * len(systems) * len(vectors) * len(is_h1))
+            weights = np.column_stack(vectors)
+            work = 10 * len(systems) * weights.size
+            return map_threads(lambda system: reweighted_metrics(is_h1, *system, weights), ranked, work)
 
         usable = (weights for weights in self.weights() if 0 < weights @ is_h1 < weights.sum())
         with one_blas_thread():
