@@ -3,3 +3,4 @@
 import math
 
 LN10 = math.log(10)
+ROUNDING = 1e-12  # Added to a log10 before it is rounded down, so that a ratio of 1,000 is not read as 999.99…

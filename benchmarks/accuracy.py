@@ -25,7 +25,7 @@ def plain_values(train: Labelled, cases: Floats) -> Floats:
     program = from_tests("additive_model")
     fitted = program.fit(*train, cases)
     with program.pymc_model(fitted):
-        # With a diagonal mass matrix, a chain can take half an hour on correlated systems.
+        # With a diagonal mass matrix, a chain can take over twenty minutes on correlated systems.
         nuts = {"target_accept": 0.9, "adaptation": "low_rank"}
         trace = pm.sample(DRAWS // 4, chains=4, nuts=nuts, nuts_sampler="nutpie", random_seed=0, quiet=True)
     batches = trace.posterior["u"].to_numpy().reshape(BATCHES, DRAWS // BATCHES, -1)

@@ -97,5 +97,5 @@ def main(replicates: int = 100) -> None:
     print_header("design", "runs", "passed")
     warnings.simplefilter("ignore")
     for name, design in DESIGNS.items():
-        rng, runs = np.random.default_rng(0), replicates
-        print_row([name, runs, f"{np.mean([design.passes(rng) for _ in range(runs)]):.1%}"])
+        rng = np.random.default_rng(0)
+        print_row([name, replicates, f"{np.mean([design.passes(rng) for _ in range(replicates)]):.1%}"])

@@ -85,9 +85,7 @@ def summary(case: Case) -> str:
     elif has_failed(case):
         status = "the model FAILED its validation"
     else:
-        status = (
-            f"{'at the limit of' if reported and reported != case.log10_bf else 'within'} what the validation supports"
-        )
+        status = f"{'at the limit of' if case.at_validation_limit else 'within'} what the validation supports"
     lines = [f"Bayes factor {ratio(reported)} at {odds} case odds (log10 {reported:z.2f}, {status}).", statement(case)]
     lines += [f"Against {kind.name} (share {kind.share:.3g}): {ratio(kind.log10_bf_reported)}." for kind in case.kinds]
     if case.rates:

@@ -4,6 +4,7 @@ import math
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayesfuse.logs import ROUNDING
 from bayesfuse.text import without_controls
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -54,5 +55,5 @@ def render(template: str, **values: object) -> str:
 
 
 def _two_digits(log10_bf: float) -> tuple[int, int]:
-    exponent, fraction = divmod(abs(log10_bf) + 1e-12, 1)  # so that log10(20) is not read as 19.99…
+    exponent, fraction = divmod(abs(log10_bf) + ROUNDING, 1)
     return min(int(10 ** (fraction + 1)), 99), int(exponent)

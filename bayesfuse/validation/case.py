@@ -99,10 +99,15 @@ class Case:
         return self.log10_bf if self.bounds is None else float(np.clip(self.log10_bf, *self.bounds))
 
     @property
+    def at_validation_limit(self) -> bool:
+        """Whether the validation's bound sets the reported value, and leaves it some strength."""
+        return self.log10_bf_reported not in (0, self.log10_bf)
+
+    @property
     def at_limit(self) -> bool:
-        """Whether a bound, and not the scores, sets the reported value."""
+        """Whether that bound or the model's own, and not the scores, sets the reported value."""
         reported, (lower, upper) = self.log10_bf_reported, self.own_bounds
-        return reported != 0 and (reported != self.log10_bf or not lower + _AT_BOUND < reported < upper - _AT_BOUND)
+        return self.at_validation_limit or (reported != 0 and not lower + _AT_BOUND < reported < upper - _AT_BOUND)
 
     @property
     def rates(self) -> tuple[Rate, ...]:

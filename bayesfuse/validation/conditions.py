@@ -1,6 +1,6 @@
 """Groups of trials that are judged apart: the model's conditions, qualities and kinds, and the user's columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,7 +37,7 @@ class Condition:
         return f"{self.column} = {self.value}"
 
 
-def split_conditions(by: pd.DataFrame, is_h1: Bools, role: Role = "by") -> list[Condition]:
+def split_conditions(by: pd.DataFrame, is_h1: Bools) -> list[Condition]:
     """One group for each value of each column. `by` has one row a trial."""
     if len(by) != len(is_h1):
         raise InputError(f"Unequal lengths: {len(is_h1)} validated trials but {len(by)} rows of conditions.")
@@ -49,9 +49,13 @@ def split_conditions(by: pd.DataFrame, is_h1: Bools, role: Role = "by") -> list[
                 f"The condition {column!r} has {len(values):,} values, and the limit is {MAX_CONDITIONS}. "
                 "Name a column that sorts the trials into a few groups."
             )
-        for code, value in enumerate(values):
-            conditions.append(Condition(str(column), value, *_filled(codes == code, is_h1), role))
+        conditions += groups_of(str(column), codes, values, is_h1, "by")
     return conditions
+
+
+def groups_of(column: str, codes: Ints, values: Sequence[str], is_h1: Bools, role: Role) -> list[Condition]:
+    """One group for each of a column's `categories_of`."""
+    return [Condition(column, value, *_filled(codes == code, is_h1), role) for code, value in enumerate(values)]
 
 
 def categories_of(cells: pd.Series) -> tuple[Ints, list[str]]:

@@ -16,7 +16,7 @@ from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import as_text, is_numeral
 from bayesfuse.trials.labels import known_positive
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.conditions import Condition, categories_of, split_conditions
+from bayesfuse.validation.conditions import Condition, categories_of, groups_of
 
 MOST_CATEGORIES = 30
 _FIRST_ROWS, _JUDGED_ROWS = 500, 20_000
@@ -59,13 +59,13 @@ def sift_columns(
         if (name := str(heading)).casefold() in excluded:
             left_out[name] = "the user left it out, as unknown for a case"
         elif as_text(cells.head(_FIRST_ROWS)).nunique() <= MOST_CATEGORIES:
-            codes, values = categories_of(text := as_text(cells))
+            codes, values = categories_of(as_text(cells))
             if not 1 < len(values) <= MOST_CATEGORIES or _gives_kinds(codes, trials):
                 continue
             if reason := _no_circumstance(name, codes, values, trials):
                 left_out[name] = reason
             else:
-                groups += split_conditions(text.to_frame(), trials.is_h1, "other")
+                groups += groups_of(name, codes, values, trials.is_h1, "other")
     return OtherColumns(groups, left_out)
 
 

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import metrics_for
@@ -87,11 +86,10 @@ def validate_model(
     counted = Counted.by_model(model) if test is None else Counted(trials, np.ones(len(trials.is_h1)))
     singles = {name: alone(model, k) for k, name in enumerate(model.systems) if len(model.systems) > 1}
 
-    def values_by(variant: Model, advance: Callable[[int], None], scores: Floats = trials.scores) -> Values:
+    def values_by(variant: Model, advance: Callable[[int], None], valued: Trials = trials) -> Values:
         if folds is not None:
             return held_out(variant, folds, names.where, advance)
-        own = trials.with_scores(scores).of_systems(np.isin(model.systems, variant.systems))
-        found = Values.of(variant.value(own.cases))
+        found = Values.of(variant.value(valued.of_systems(np.isin(model.systems, variant.systems)).cases))
         advance(1)
         return found
 
@@ -99,8 +97,10 @@ def validate_model(
     with progress("Valuing held-out trials", (1 + len(singles) + (not learns)) * len(folds or [test])) as advance:
         values = values_by(model, advance)
         each_alone = {name: values_by(single, advance) for name, single in singles.items()}
-        logs = trials.scores if learns else model.spec.transformed(trials.scores, model.systems)
-        default = None if learns else values_by(recalibrated(model), advance, logs)
+        default = None
+        if not learns:
+            logs = trials.with_scores(model.spec.transformed(trials.scores, model.systems))
+            default = values_by(recalibrated(model), advance, logs)
     sensitivity = prior_sensitivity(model, trials, values.llr, folds)
     weights = model.weights() if model.spec.has_weights else None
     resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesfuse.errors import InputError
+from bayesfuse.logs import ROUNDING
 
 MAX_BANDS, MAX_WORDS, MAX_SOURCE = 10, 40, 150  # so that a report fits one page
 DEFAULT_SOURCE = "the example in the ENFSI Guideline for Evaluative Reporting in Forensic Science (2015)"
@@ -53,6 +54,5 @@ class VerbalScale:
 
     def words(self, log10_bf: float) -> str | None:
         """The band of this Bayes factor, or None if it supports neither proposition."""
-        strength = abs(log10_bf) + 1e-12  # so that a ratio of 1,000 is not read as 999.99…
-        reached = [words for words, start in self.bands.items() if strength >= np.log10(start)]
+        reached = [words for words, start in self.bands.items() if abs(log10_bf) + ROUNDING >= np.log10(start)]
         return reached[-1] if reached and log10_bf != 0 else None
