@@ -4,8 +4,10 @@ from . import reports as reports
 from . import validation as validation
 from .errors import FusionWarning as FusionWarning
 from .errors import InputError as InputError
+from .estimator import Comparison as Comparison
 from .estimator import Fusion as Fusion
 from .estimator import load as load
+from .files.measurements import read_measurements as read_measurements
 from .files.options import ReadOptions as ReadOptions
 from .files.reading import read_cases as read_cases
 from .files.reading import read_trials as read_trials

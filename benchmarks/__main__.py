@@ -15,6 +15,7 @@ PARTS = (
     "scaling",
     "reading",
     "quality",
+    "measurements",
     "accuracy",
     "subsets",
     "pooling",
@@ -50,7 +51,7 @@ def main() -> None:
             _table(scaling.HEADER, scaling.JOBS, options.only)
         elif part == "quality":
             import_module("benchmarks.quality.report").main(options.data, options.output, options.again)
-        elif part in ("accuracy", "subsets", "pooling"):
+        elif part in ("measurements", "accuracy", "subsets", "pooling"):
             import_module(f"benchmarks.{part}").main(options.data)
         else:
             import_module(f"benchmarks.{part}").main()

@@ -116,6 +116,7 @@ def small_fit() -> Measured[None]:
 def one_case(path: Path, extreme: bool) -> Measured[Floats]:
     """From a saved model of the small table: a case between the classes, or each system at its highest."""
     model, scores = bf.load(path), correlated_scores(1000, 3)[0]
+    assert isinstance(model, bf.Fusion)
     case = scores.max(axis=0, keepdims=True) if extreme else np.ones((1, 3))
     return timed(lambda: model.log10_bf(case), repeats=101)
 

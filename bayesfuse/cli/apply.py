@@ -1,12 +1,13 @@
 """`bayesfuse apply`: a saved model and cases in, their evidence out."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from bayesfuse.cli.model_options import KindShares
-from bayesfuse.cli.options import CaseOptions, ModelFile, option_groups
+from bayesfuse.cli.options import CaseOptions, ItemOptions, ModelFile, option_groups
 from bayesfuse.errors import InputError
 
 
@@ -15,9 +16,9 @@ def apply(
     *,
     model_file: ModelFile,
     files: Annotated[
-        list[Path],
-        typer.Argument(help="One table of cases, or one file for each system.", metavar="CASES"),
-    ],
+        list[Path] | None,
+        typer.Argument(help="One table of cases, or one file for each system.", metavar="CASES", show_default=False),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="The file to write; standard output if not given.", metavar="FILE"),
@@ -32,16 +33,26 @@ def apply(
     ] = None,
     kind_share: KindShares = None,
     reading: CaseOptions,
+    items: ItemOptions,
+    all_pairs: Annotated[
+        bool,
+        typer.Option(
+            "--all-pairs", help="Compare each questioned item with each known one.", rich_help_panel="Measurements"
+        ),
+    ] = False,
 ) -> None:
     """Give every case its Bayes factor: each input row, in order, with the evidence columns added."""
-    from bayesfuse.cli import inputs, models
-    from bayesfuse.files.results import Results
+    from bayesfuse.cli import inputs, measurements, models
+    from bayesfuse.files.results import Block, Results
     from bayesfuse.progress import progress
 
     if validation and form in ("kaldi", "nist"):
         raise InputError(f"A {form} file has no column for the limited value that --validation adds. Write CSV.")
     model, limit = models.saved_model(model_file, reading, kind_share), None
-    sources = [model_file, *inputs.read_options(reading).with_files(files)]
+    sources = [model_file, *inputs.read_options(reading).with_files(files or ()), *items.files]
+    compares_items = measurements.are_compared(model, items, has_scores=bool(files), all_pairs=all_pairs)
+    if not (compares_items or files):
+        raise InputError("Name a file of cases.")
     if validation:
         from bayesfuse.validation import read_validation
         from bayesfuse.validation.record import FILE_NAMES
@@ -51,7 +62,12 @@ def apply(
         limit, sources = record.limit, [*sources, *(validation / name for name in FILE_NAMES)]
     results = Results(model, limit)
     with progress("Valuing cases"):
-        results.write(models.case_blocks(files, reading, model), output, form, sources)
+        blocks: Iterable[Block] = (
+            [measurements.compared(model, items, reading, all_pairs=all_pairs)]
+            if compares_items
+            else models.case_blocks(files or (), reading, model)
+        )
+        results.write(blocks, output, form, sources)
     inputs.tell(results.notes())
     for warning in results.warnings:
         typer.echo(f"Warning: {warning}", err=True)

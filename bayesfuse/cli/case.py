@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayesfuse.cli.model_options import KindShares
-from bayesfuse.cli.options import CaseOptions, ModelFile, in_panel, option_groups
+from bayesfuse.cli.options import CaseOptions, ItemOptions, ModelFile, in_panel, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,11 +82,12 @@ def case(
         bool, typer.Option("--check", help="Add the annex, with BF1 and BF2 from 20,000 draws of the plain PyMC model.")
     ] = False,
     given: ScoreOptions,
+    items: ItemOptions,
     kind_share: KindShares = None,
     reading: CaseOptions,
 ) -> None:
     """Report one case on one page: its Bayes factor, and how far the validation supports it."""
-    from bayesfuse.cli import inputs, models
+    from bayesfuse.cli import inputs, measurements, models
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.files.atomic import check_output
     from bayesfuse.reports.case_report import Propositions, write_case
@@ -99,10 +100,13 @@ def case(
     scale = VerbalScale(numbers_by_name(band, "--band", "strong=1000") if band else DEFAULT_BANDS, scale_source)
     model = models.saved_model(model_file, reading, kind_share)
     record = None if validation is None else read_validation(validation, model)
-    sources = [model_file, *inputs.read_options(reading).with_files(files or ())]
+    sources = [model_file, *inputs.read_options(reading).with_files(files or ()), *items.files]
     sources += [validation / name for name in FILE_NAMES] if validation else []
     check_output(output, sources)
-    scores, origin = _scores(model, files, given, reading)
+    if measurements.are_compared(model, items, has_scores=bool(files) or given != ScoreOptions()):
+        scores, origin = measurements.one_case(model, items, reading)
+    else:
+        scores, origin = _scores(model, files, given, reading)
     assessed = assess_case(model, scores, record, check)
     write_case(assessed, propositions, output, scale, origin, sources, annex=annex)
     inputs.tell(f"{title}. {text}" for title, text in cautions(assessed))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayesfuse.cli.model_options import ModelOptions
-from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.options import MeasurementOptions, ScoreFiles, TrainingOptions, option_groups
 
 if TYPE_CHECKING:
     from bayesfuse.files.table import LabelledTable
@@ -19,41 +19,54 @@ def fit(
     files: ScoreFiles = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL.nc")],
     trials: Annotated[
-        bool, typer.Option(help="Keep the training trials in the file. Without them it can be shared.")
+        bool,
+        typer.Option(
+            help="Keep the training trials, and any measurements, in the file. Without them it can be shared."
+        ),
     ] = True,
     reading: TrainingOptions,
+    measured: MeasurementOptions,
     choices: ModelOptions,
 ) -> None:
-    """Fit a model to labelled scores, and save it."""
-    from bayesfuse.cli import inputs, models
+    """Fit a model to labelled scores, or to measurements, and save it."""
+    from bayesfuse.cli import inputs, measurements, models
     from bayesfuse.files.atomic import check_output
     from bayesfuse.files.model_file import save_model
     from bayesfuse.progress import progress
 
-    check_output(output, inputs.read_options(reading).with_files(files or ()))
-    table, model = models.training_model(files, reading, choices)
+    check_output(output, paths := inputs.read_options(reading).with_files(files or ()))
+    if measurements.are_given(measured):
+        model = measurements.training_model(files, measured, reading, choices)
+        facts = measurements.facts(model)
+    else:
+        table, model = models.training_model(files, reading, choices)
+        facts = _facts(table, model)
     with progress("Fitting"):
-        summary, notes = _summary(table, model), model.notes()
+        summary, notes = _summary(facts, model), model.notes()
     inputs.tell(notes)
-    save_model(model, output, table.paths, trials=trials)
+    save_model(model, output, paths, trials=trials)
     print(summary)
     typer.echo(f"Saved the model to {output}.", err=True)
 
 
-def _summary(table: "LabelledTable", model: "Model") -> str:
-    from bayesfuse.model.display import settings_in_words, weights_title
-
+def _facts(table: "LabelledTable", model: "Model") -> dict[str, str]:
     (n1, n2), (h1, h2), spec = table.trials.counts, table.labels, model.spec
     sources = [] if table.sources is None else list(table.sources.columns)
     used = {table.label, *table.sheet.systems.values(), *sources, *spec.context}
     shares = model.kind_shares
-    facts = {
+    return {
         "Scores": ", ".join(table.systems),
         "Labels": f"{table.label}: {n1:,} H1 trials ({h1}), {n2:,} H2 trials ({h2})",
         "Kinds of H2": ", ".join(f"{k} ({n:,} trials, share {shares[k]:.4g})" for k, n in model.training.kinds.items()),
         "Sources": ", ".join(sources) or "none; trials are taken as independent",
         "Other columns": ", ".join(name for name in table.sheet.columns if name not in used),
-    } | settings_in_words(model)
+    }
+
+
+def _summary(facts: dict[str, str], model: "Model") -> str:
+    from bayesfuse.model.display import settings_in_words, weights_title
+
+    facts, spec = facts | settings_in_words(model), model.spec
     lines = [f"{name + ':':<15}{value}" for name, value in facts.items() if value]
     if not spec.has_weights:
         return "\n".join(lines)

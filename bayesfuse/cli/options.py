@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 _FILES, _LABELS, _CONTEXT = "Reading files", "Labels and sources", "Conditions and quality"
+_MEASUREMENTS = "Measurements"
 
 
 def in_panel(panel: str, metavar: str, text: str) -> object:
@@ -104,6 +105,38 @@ class TrainingOptions(LabelOptions):
     ] = None
     quality: Annotated[str | None, in_panel(_CONTEXT, "A,B", "Columns of numbers that do, such as a duration.")] = None
     keep_outliers: KeepOutliers = False
+
+
+@dataclass(frozen=True)
+class MeasurementOptions:
+    """For a table of measurements that a model is fitted to."""
+
+    measurements: Annotated[
+        bool,
+        typer.Option("--measurements", help="The rows are measurements, not trials.", rich_help_panel=_MEASUREMENTS),
+    ] = False
+    source: Annotated[str | None, in_panel(_MEASUREMENTS, "COLUMN", "The source of each row.")] = None
+    item: Annotated[
+        str | None, in_panel(_MEASUREMENTS, "COLUMN", "The item of each row, if items have repeats; or none.")
+    ] = None
+    features: Annotated[str | None, in_panel(_MEASUREMENTS, "A,B", "The columns of features.")] = None
+
+
+@dataclass(frozen=True)
+class ItemOptions:
+    """For the items that a model of measurements is to compare."""
+
+    questioned: Annotated[Path | None, in_panel(_MEASUREMENTS, "FILE", "The measurements of the questioned items.")] = (
+        None
+    )
+    known: Annotated[Path | None, in_panel(_MEASUREMENTS, "FILE", "Those of the known items.")] = None
+    item: Annotated[
+        str | None, in_panel(_MEASUREMENTS, "COLUMN", "Rows with the same value here are measurements of one item.")
+    ] = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.questioned, self.known) if path]
 
 
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,12 +10,15 @@ import typer
 
 from bayesfuse.cli.evaluate import SpoofCostOptions
 from bayesfuse.cli.model_options import ModelOptions
-from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.options import MeasurementOptions, ScoreFiles, TrainingOptions, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayesfuse.files.table import LabelledTable
     from bayesfuse.model import Model
+    from bayesfuse.validation import Plan, Validation
 
 
 def _option(metavar: str, text: str) -> object:
@@ -65,6 +68,11 @@ class ValidationOptions:
         """Whether any option names a test set."""
         return any(value for name, value in vars(self).items() if name.startswith("test"))
 
+    @property
+    def test_files(self) -> list[Path]:
+        lists = self.test, self.test_h1, self.test_h2, [self.test_key]
+        return [path for paths in lists for path in paths or () if path]
+
 
 @option_groups
 def validate(
@@ -77,40 +85,54 @@ def validate(
     options: ValidationOptions,
     decisions: SpoofCostOptions,
     reading: TrainingOptions,
+    measured: MeasurementOptions,
     choices: ModelOptions,
 ) -> None:
     """Show on held-out trials whether the model works, and whether fusion helped."""
-    import pandas as pd
-
-    from bayesfuse.cli import inputs, models
+    from bayesfuse.cli import inputs, measurements
     from bayesfuse.cli.assignments import numbers_by_name
     from bayesfuse.files.atomic import check_output
     from bayesfuse.reports import write_validation
-    from bayesfuse.validation import Plan, validate_model
+    from bayesfuse.validation import Plan
     from bayesfuse.validation.document import Provenance
     from bayesfuse.validation.record import FILE_NAMES
-    from bayesfuse.validation.worst import TrialNames
 
     criteria = numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5")
     scheme, costs, not_by = options.scheme, decisions.costs(), inputs.listed("\n".join(options.not_by or ()))
     plan = Plan(scheme, options.folds, options.resamples, criteria, costs, options.bounds, options.population, not_by)
     if output.is_file():
         raise InputError(f"The output {output} is a file. Name a folder.")
+    paths = [*inputs.read_options(reading).with_files(files or ()), *options.test_files]
     for name in FILE_NAMES:
-        check_output(output / name, inputs.read_options(reading).with_files(files or ()))
+        check_output(output / name, paths)
+    if measurements.are_given(measured):
+        measurements.refuse_others(options, "by", "not_by", "test_key", "test_system", "test_h1", "test_h2")
+        model = measurements.training_model(files, measured, reading, choices)
+        validation, columns = measurements.validated(model, plan, options.test, reading)
+    else:
+        validation, columns = _of_scores(files, plan, options, reading, choices)
+    write_validation(validation, output, columns, Provenance.of(shlex.join(["bayesfuse", *sys.argv[1:]]), paths))
+    print(validation)
+    typer.echo(f"Saved {', '.join(FILE_NAMES)} in {output}.", err=True)
+
+
+def _of_scores(
+    files: list[Path] | None, plan: "Plan", options: ValidationOptions, reading: TrainingOptions, choices: ModelOptions
+) -> tuple["Validation", "pd.DataFrame"]:
+    """With the columns of the trials that were valued."""
+    import pandas as pd
+
+    from bayesfuse.cli import inputs, models
+    from bayesfuse.validation import validate_model
+    from bayesfuse.validation.worst import TrialNames
+
     training, model = models.training_model(files, reading, choices, by=options.by or ())
     test = _test_table(options, reading, training, model) if options.separate else None
     valued = training if test is None else test
-    provenance = Provenance.of(shlex.join(["bayesfuse", *sys.argv[1:]]), [*training.paths, *valued.paths])
-    for name in FILE_NAMES:
-        check_output(output / name, provenance.inputs)
     by = pd.DataFrame({name: valued.column(name, "--by") for name in options.by}) if options.by else None
     inputs.tell(model.notes())
     names = TrialNames(valued.frame[list(valued.ids)], valued.sources, valued.cases.where)
-    validation = validate_model(model, plan, None if test is None else test.trials, by, names, valued.others)
-    write_validation(validation, output, valued.frame, provenance)
-    print(validation)
-    typer.echo(f"Saved {', '.join(FILE_NAMES)} in {output}.", err=True)
+    return validate_model(model, plan, None if test is None else test.trials, by, names, valued.others), valued.frame
 
 
 def _test_table(

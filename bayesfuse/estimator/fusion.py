@@ -167,7 +167,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         refuse_misaligned(X, y, sources, kinds, samples)
         columns = split_scores(X, as_names(self.conditions), as_names(self.quality))
         classes, is_second = two_classes(column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y)
-        spec = self._spec(columns.systems)
+        spec = self.spec_for(columns.systems)
         position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position
         trials, copies = assemble_trials(columns, is_second == h1, sources, kinds, samples)
@@ -320,7 +320,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return model
         return model.valuing_with(shares, bool(self.keep_outliers))
 
-    def _spec(self, systems: tuple[str, ...]) -> Spec:
+    def spec_for(self, systems: tuple[str, ...]) -> Spec:
+        """The options, checked, for a model of these systems."""
         prior = PyMCPrior(self.prior) if callable(self.prior) else self.prior
         transform = vars(self)["transform"]
         return Spec(
@@ -368,24 +369,6 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
-
-
-def load(path: str | Path) -> Fusion:
-    """Read a model that `Fusion.save` or `bayesfuse fit` wrote. It fits nothing, and runs no code.
-
-    Parameters
-    ----------
-    path : str or Path
-
-    Examples
-    --------
-    >>> Fusion(shape="linear").fit([0.1, 0.4, 0.3, 0.9], [0, 0, 1, 1]).save("model.nc")
-    >>> load("model.nc").shape
-    'linear'
-    """
-    from bayesfuse.files.model_file import load_model
-
-    return Fusion.from_model(load_model(path))
 
 
 def as_names(columns: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -80,6 +80,8 @@ def _header_row(
         has_corner = unnamed == used[:1] and len(used) > 1
         if not seen_data and _is_numbered_header(row, columns, used, has_corner):
             return at
+        if options.ids and given <= {cell.casefold() for cell in row}:
+            return at
         typed = [test(row[k]) for k, test in tests.items() if row[k].lower() not in options.missing_words]
         if typed and all(typed) and not unnamed:
             break

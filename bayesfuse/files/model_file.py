@@ -20,6 +20,7 @@ from bayesfuse.errors import InputError
 from bayesfuse.files import model_schema as schema
 from bayesfuse.files.atomic import PathLike, check_output, whole_file
 from bayesfuse.files.model_migrations import spec_of_format_1, state_of_format_2
+from bayesfuse.files.population_schema import population_settings, population_variables, read_population
 from bayesfuse.model import Model
 from bayesfuse.model.sharing import fit_for_sharing
 from bayesfuse.model.training import Training
@@ -42,9 +43,9 @@ def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *,
     """Write the model whole or not at all, and never over one of `inputs`."""
     import h5netcdf
 
-    if model.spec.needs_pymc:
+    if model.spec.needs_pymc or (model.population and model.population.scorers.own):
         raise InputError(
-            "A model with a shape or a prior given as a function cannot be saved, since loading never runs code. "
+            "A model with a shape, a prior or a scorer of your own cannot be saved, since loading never runs code. "
             "Keep the code that fits it; the same seed gives the same values."
         )
     check_output(path, inputs)
@@ -52,6 +53,7 @@ def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *,
         fit_for_sharing(model)
     with_trials = trials and model.has_trials
     settings = schema.settings_of(model) | {"checksums": None if with_trials else model.checksums}
+    settings["population"] = model.population and population_settings(model.population)
     # In memory, since h5py does not survive a write that fails.
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
@@ -65,6 +67,8 @@ def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *,
         )
         for number, (key, fitted) in enumerate(model.fitted().items()):
             _write(file.create_group(f"submodel_{number}"), schema.submodel_variables(key, fitted, model.training))
+        if model.population:
+            _write(file.create_group("population"), population_variables(model.population, with_items=with_trials))
     data = content.getvalue()
     place = data.index(_MARK) + len(_MARK)
     with whole_file(path, inputs) as temporary, temporary.open("wb") as out:
@@ -94,7 +98,10 @@ def load_model(path: PathLike) -> Model:
             trials = state["checksums"] or _trials(file, **_circumstances(file, spec, training))
             # Format 2 kept no range for each condition, and let a lone far score widen it. Its trials give both anew.
             kept = None if version == 2 and isinstance(trials, Trials) else training
-            return Model.restored(spec, tuple(state["labels"]), state["named"], kept, trials, state["fitted"])
+            model = Model.restored(spec, tuple(state["labels"]), state["named"], kept, trials, state["fitted"])
+            if settings := state.get("population"):
+                model.population = read_population(settings, _arrays(file["population"]))
+            return model
     except InputError as error:
         raise InputError(f"Cannot load {path}. {error}") from None
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
@@ -135,11 +142,13 @@ def _state(file: h5py.File) -> dict[str, Any]:
     settings, systems = json.loads(_text(file.attrs["settings"])), tuple(map(_text, file["system"]))
     spec = schema.read_spec(settings)
     training = schema.read_training(settings, systems, {name: file[name][...] for name in _TRAINING_ARRAYS})
-    groups = (
-        {name: array[...] for name, array in group.items()} for group in file.values() if isinstance(group, h5py.Group)
-    )
+    groups = (_arrays(group) for name, group in file.items() if name.startswith("submodel_"))
     fitted = dict(schema.read_submodel(arrays, spec, training) for arrays in groups)
     return dict(settings) | {"spec": spec, "training": training, "fitted": fitted}
+
+
+def _arrays(group: h5py.Group) -> schema.Arrays:
+    return {name: array[...] for name, array in group.items()}
 
 
 def _trial_variables(trials: Trials) -> schema.Variables:

@@ -13,6 +13,7 @@ from bayesfuse.files.atomic import PathLike
 from bayesfuse.files.containers import read_blocks, read_whole
 from bayesfuse.files.layouts import Role, arrange, is_folded
 from bayesfuse.files.lists import stack_lists
+from bayesfuse.files.measurements import told_of_measurements
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.roles import case_roles, file_roles, trial_roles
 from bayesfuse.files.sheet import Sheet
@@ -70,9 +71,12 @@ def read_trials(
             sheets.append(stack_lists(h1, h2, options))
         if not sheets:
             raise InputError(f"Name a score file, or two lists of scores with {option('h1')} and {option('h2')}.")
-        files = file_roles(sheets, _load_key(options), systems, options)
-        files = replace(files, sheets=[_with_numbers(sheet, options, infinite) for sheet in files.sheets])
-        sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
+        try:
+            files = file_roles(sheets, _load_key(options), systems, options)
+            files = replace(files, sheets=[_with_numbers(sheet, options, infinite) for sheet in files.sheets])
+            sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
+        except InputError as error:
+            raise (told_of_measurements(error, sheets[0], options) if len(sheets) == 1 else error) from None
     table = _table(sheet, systems, paths, options)
     kinds = None
     if options.kinds:

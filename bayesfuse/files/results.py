@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 
 from bayesfuse.arrays import Floats
 from bayesfuse.files.atomic import whole_stdout
 from bayesfuse.files.sheet import counted, unused_name
-from bayesfuse.files.table import ScoreTable
 from bayesfuse.files.writing import submission, write_blocks
 from bayesfuse.model import Model
 from bayesfuse.model.notes import shares_note
@@ -17,6 +17,17 @@ from bayesfuse.trials.record import Cases
 
 _MOST_NOTES = 5
 _UNSUPPORTED = "limited to 1, since no held-out trials support a value like this"
+
+
+class Block(Protocol):
+    """Some cases, with the columns that go before their evidence. The `ids` among those name a case."""
+
+    @property
+    def cases(self) -> Cases: ...
+    @property
+    def frame(self) -> pd.DataFrame: ...
+    @property
+    def ids(self) -> tuple[str, ...]: ...
 
 
 class Results:
@@ -32,7 +43,7 @@ class Results:
     def count(self) -> int:
         return self._case_notes.total()
 
-    def write(self, blocks: Iterable[ScoreTable], path: Path | None, form: str | None, inputs: Sequence[Path]) -> None:
+    def write(self, blocks: Iterable[Block], path: Path | None, form: str | None, inputs: Sequence[Path]) -> None:
         """With no path, to standard output: but only once every case has been valued."""
         frames = (self._frame(block, form) for block in blocks)
         if path is not None:
@@ -53,7 +64,7 @@ class Results:
             notes.append(shares_note(shares))
         return notes + [f"The input's column {old!r} is written as {new!r}." for old, new in self._renamed.items()]
 
-    def _frame(self, block: ScoreTable, form: str | None) -> pd.DataFrame:
+    def _frame(self, block: Block, form: str | None) -> pd.DataFrame:
         valuation = self._model.value(block.cases, explain=True)
         evidence = valuation.table(self._model.spec.case_odds)
         self.warnings += valuation.warnings()[: max(_MOST_NOTES - len(self.warnings), 0)]

@@ -9,6 +9,7 @@ def settings_in_words(model: Model) -> dict[str, str]:
     """The choices behind the values, by their titles. Those that do not apply are left out."""
     spec, categories = model.spec, model.training.categories
     facts = {
+        "Measurements": str(model.population or ""),
         "Shape": spec.shape_name + (", bounded" if spec.bounded else ", the paper's model" if spec.learns else ""),
         "Conditions": "; ".join(f"{name} ({', '.join(known)})" for name, known in categories.items()),
         "Quality": ", ".join(spec.quality),
@@ -40,4 +41,5 @@ def summary_html(model: Model) -> str:
         lines.append(f"{weights_title(model)}:")
         weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
         table = weights.to_html(float_format="{:.4g}".format, border=0)
-    return f"<div><p><b>Fusion</b><br>{'<br>'.join(map(escape, lines))}</p>{table}</div>"
+    title = "Comparison" if model.population else "Fusion"
+    return f"<div><p><b>{title}</b><br>{'<br>'.join(map(escape, lines))}</p>{table}</div>"

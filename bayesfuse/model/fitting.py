@@ -1,9 +1,15 @@
 """Fit a model, with the guards on its training trials."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from bayesfuse.errors import InputError, option
+from bayesfuse.measurements.items import Measurements
+from bayesfuse.measurements.population import Population
+from bayesfuse.measurements.scorers import Scorer
 from bayesfuse.model.missingness import refuse_unexplained_gaps
 from bayesfuse.model.model import Model
 from bayesfuse.model.submodel import of_kind
@@ -52,6 +58,24 @@ def fit_model(
             if submodel.form.systems and (spec.bounded or spec.needs_pymc):
                 submodel.posterior  # noqa: B018
             advance(1)
+    return model
+
+
+def fit_measurements(given: Measurements, spec: Spec, scorers: Mapping[str, Scorer] | None = None) -> Model:
+    """The model of the pairs of these items, each scored by scorers that saw neither of its sources."""
+    refused = {
+        "conditions": spec.conditions,
+        "quality": spec.quality,
+        "kind_shares": spec.kind_shares,
+        "log_base": spec.log_base,
+    }
+    if name := next(filter(refused.get, refused), None):
+        raise InputError(f"A model of measurements takes no {option(name)}.")
+    with progress("Fitting"):
+        population, trials = Population.learnt_from(given, scorers)
+        # The codes are those of missing features. A score that was computed here is no code, however far out it lies.
+        model = fit_model(trials, replace(spec, keep_outliers=True), ("same source", "different sources"))
+    model.population = population
     return model
 
 

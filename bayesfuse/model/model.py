@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
+from bayesfuse.measurements.population import Population
 from bayesfuse.model.fingerprint import checksums
 from bayesfuse.model.kinds import kind_shares
 from bayesfuse.model.notes import data_notes, fit_notes
@@ -40,7 +41,10 @@ class Model:
 
     `fit_model` makes one with the guards on training. `labels` (H1's, then H2's) and `named` (whether the user
     named the systems) are kept for the user's sake. Cases are `Cases`, or anything that `cases` takes.
+    A model of measurements has a `population`, which gives the scores of their items.
     """
+
+    population: Population | None = None
 
     def __init__(
         self, trials: Trials, spec: Spec | None = None, labels: tuple[str, str] = ("H1", "H2"), named: bool = True
@@ -121,7 +125,11 @@ class Model:
             from bayesfuse.sampling.functions import checked_digest  # It loads PyMC.
 
             graph = "".join(checked_digest(each.regression) for each in self.submodels() if each.form.systems)
-        return checksums(self.trials, self.spec, self.superseded, graph)
+        trials = self.trials
+        if self.population is not None and not self.population.scorers.own:
+            # The last digits of a score depend on the machine, and those of the measurements do not.
+            trials = trials.with_scores(np.full_like(trials.scores, self.population.checksum()))
+        return checksums(trials, self.spec, self.superseded, graph)
 
     def fingerprint(self) -> str:
         return self.checksums["fingerprint"]
@@ -185,6 +193,7 @@ class Model:
             # Where a missing score is evidence, so is a failure code, but a score in other units is not.
             for counts in {is_evidence, False}:
                 valuation.weaken(rows, self._as_read(reading, explain, counts))
+        valuation.heed_items()
         return valuation
 
     def llr(self, cases: Cases | ArrayLike) -> Floats:
@@ -226,6 +235,8 @@ class Model:
 
     def data_notes(self) -> list[str]:
         """Sentences on what the fit did not take as it stood: far scores, constant systems and missing scores."""
+        if self.population is not None:  # A far score of a pair of items is no failure code.
+            return [*self.population.notes, *data_notes(self.training, self.submodels())]
         far = far_notes(self.tamed, self.trials.scores, bounded=self.spec.bounded) if self.has_trials else []
         return (far if self.spec.learns and not self.superseded else []) + data_notes(self.training, self.submodels())
 

@@ -20,6 +20,8 @@ def fit_for_sharing(model: Model) -> None:
             "The linear shape may need the training trials again for any case, so it cannot be saved without them. "
             "Use the curved shape, or share its weights."
         )
+    if model.population is not None:  # A pair of items has every score.
+        return
     count = len(model.systems)
     patterns = [(True,) * count, (False,) * count]
     if count <= ANY_MISSING:

@@ -81,6 +81,20 @@ class Valuation:
             own[rows] = np.median([own[rows], theirs, np.zeros(len(rows))], axis=0)
         self.refitted[rows] |= other.refitted
 
+    def heed_items(self) -> None:
+        """Where the cases compare measurements: add the notes on their items.
+
+        Two items outside the population look rare to every scorer, and nothing shows how often such items agree by
+        chance. So they may still support H2, but never H1.
+        """
+        cases = self.screened.cases
+        if cases.items_outside is not None:
+            for values in (self.llr, self.plugin) if self._explain else (self.llr,):
+                values[(cases.items_outside == 2) & (values > 0)] = 0
+            self.error[(cases.items_outside == 2) & (self.llr == 0)] = 0
+        if cases.notes is not None and self._explain:
+            self.notes = cases.notes + np.where((cases.notes != "") & (self.notes != ""), "; ", "") + self.notes
+
     @cached_property
     def outside(self) -> Bools:
         """(m, d): the scores that lie beyond all training scores of their own condition."""
@@ -89,6 +103,11 @@ class Valuation:
     def warnings(self) -> list[str]:
         """What the user must hear of, even if they ask for the values alone."""
         found = [self.screened.far_message(self.systems)] if self.screened.doubtful.any() else []
+        if (outside := self.screened.cases.items_outside) is not None and len(rows := np.flatnonzero(outside)):
+            found.append(
+                f"In {len(rows):,} of the cases ({self.screened.cases.where(rows)}) an item lies outside the range of "
+                "the training population. Check its units. Where both items do, the value cannot support H1."
+            )
         if count := np.count_nonzero(self.unsupported):
             found.append(
                 f"The training trials lack a class under the combination of conditions of {count:,} of the cases "

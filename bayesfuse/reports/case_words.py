@@ -68,7 +68,15 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         found.append(
             ("An older model", f"{SUPERSEDED} Here that concerns the other priors, and any check by sampling.")
         )
-    if case.outside:
+    if case.items_outside:
+        text = (
+            "Both items lie outside the range of the training items. Nothing shows how often such items agree by "
+            "chance, so the value cannot support H1."
+            if case.items_outside == 2
+            else "One item lies outside the range of the training items."
+        )
+        found.append(("Outside the population", f"{text} Check the units, and that the population suits the case."))
+    elif case.outside:
         scope = "all training scores" + " of its condition" * bool(case.model.spec.conditions)
         found.append(("Outside the training range", f"A score lies beyond {scope}. Check that it is genuine."))
     if plugin * case.log10_bf < 0 and "1" not in (strength(plugin), strength(case.log10_bf)):

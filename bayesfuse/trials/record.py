@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
@@ -25,11 +26,15 @@ class Cases:
 
     `scores` is (m, d), with NaN for a missing score. `context` has a categorical column for each condition and
     a column of floats for each quality measure. `where` names rows in a message, as their file has them.
+
+    Comparisons of measurements also have `notes` on their items, and count the `items_outside` the population's range.
     """
 
     scores: Floats
     context: pd.DataFrame | None = None
     where: RowNamer = rows_from_zero
+    items_outside: Ints | None = None
+    notes: NDArray[np.object_] | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -37,12 +42,16 @@ class Cases:
     def take(self, rows: Bools | Ints | slice) -> "Cases":
         """The cases in these rows."""
         context = None if self.context is None else self.context.iloc[rows]
-        return Cases(self.scores[rows], context, lambda some: self.where(np.arange(len(self))[rows][some]))
+        outside = None if self.items_outside is None else self.items_outside[rows]
+        notes = None if self.notes is None else self.notes[rows]
+        return Cases(
+            self.scores[rows], context, lambda some: self.where(np.arange(len(self))[rows][some]), outside, notes
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Trials of both classes. `scores` and `context` are as in `Cases`.
+    """Trials of both classes. `scores`, `context` and `items_outside` are as in `Cases`.
 
     `sources` is (n, 2): a number for what the trial shares with others on each side, from `source_codes`, or
     None when trials are taken as independent. `specific_source` says that one source stood on a side of every
@@ -56,6 +65,7 @@ class Trials:
     context: pd.DataFrame | None = None
     kinds: pd.Categorical | None = None
     specific_source: bool = False
+    items_outside: Ints | None = None
 
     def __post_init__(self) -> None:
         rows = len(self.scores)
@@ -81,7 +91,7 @@ class Trials:
     @property
     def cases(self) -> Cases:
         """The trials without their labels."""
-        return Cases(self.scores, self.context)
+        return Cases(self.scores, self.context, items_outside=self.items_outside)
 
     def with_scores(self, scores: Floats) -> Self:
         return self if scores is self.scores else replace(self, scores=scores)
@@ -100,4 +110,5 @@ class Trials:
             sources=None if self.sources is None else self.sources[rows],
             context=None if self.context is None else self.context.iloc[rows],
             kinds=None if self.kinds is None else self.kinds[rows],
+            items_outside=None if self.items_outside is None else self.items_outside[rows],
         )

@@ -43,7 +43,7 @@ def default_names(count: int) -> tuple[str, ...]:
 
 def training_matrix(scores: ArrayLike) -> Floats:
     """An (n, d) copy of the scores. A flat input is one system."""
-    matrix = _floats(as_table(scores), copy=True)
+    matrix = as_floats(as_table(scores), "Scores", copy=True)
     if matrix.ndim not in (1, 2):
         raise InputError(f"Scores must have shape (trials,) or (trials, systems), not {matrix.shape}.")
     if matrix.ndim == 2 and matrix.shape[1] == 0:
@@ -70,7 +70,7 @@ def case_matrix(cases: ArrayLike, systems: Sequence[str], *, by_name: bool) -> F
             if names.count(system) != 1:
                 raise InputError(f"The cases need one column named {system!r}; theirs are {list(names)}.")
         cases = cases.iloc[:, [names.index(system) for system in systems]]
-    matrix = _floats(cases, copy=None)
+    matrix = as_floats(cases, "Scores", copy=None)
     if matrix.ndim < 2:
         matrix = matrix.reshape(-1, 1) if len(systems) == 1 else matrix.reshape(1, -1)
     if matrix.ndim != 2 or matrix.shape[1] != len(systems):
@@ -143,7 +143,8 @@ def finite_ends(scores: Floats) -> Floats:
     return np.asarray(scores.clip(low - margin, high + margin))
 
 
-def _floats(scores: object, *, copy: bool | None) -> Floats:
+def as_floats(scores: object, what: str, *, copy: bool | None) -> Floats:
+    """With NaN for each gap. An error calls them `what`."""
     try:
         if isinstance(scores, np.ma.MaskedArray):
             scores = np.ma.filled(scores.astype(float), np.nan)
@@ -156,4 +157,4 @@ def _floats(scores: object, *, copy: bool | None) -> Floats:
             values = np.where(pd.isna(values), np.nan, values)
         return np.array(values, dtype=np.float64, copy=copy)
     except ValueError as error:
-        raise InputError(f"Scores must be numbers, the same count in every row: {error}") from None
+        raise InputError(f"{what} must be numbers, the same count in every row: {error}") from None

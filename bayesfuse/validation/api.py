@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import FusionWarning, InputError
-from bayesfuse.estimator import Fusion
+from bayesfuse.estimator import Comparison, Fusion
 from bayesfuse.estimator.fusion import as_names
 from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
@@ -23,6 +23,7 @@ from bayesfuse.trials.sources import id_table
 from bayesfuse.validation.bounds import Method
 from bayesfuse.validation.folds import Scheme, make_folds
 from bayesfuse.validation.heldout import held_out
+from bayesfuse.validation.measurements import pair_names, pairs_to_test, training_pairs
 from bayesfuse.validation.overlap import refuse_shared_sources
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.result import Validation
@@ -69,8 +70,8 @@ def heldout_llr(
 
 
 def validate(
-    scores: ArrayLike,
-    labels: ArrayLike,
+    scores: ArrayLike | Comparison,
+    labels: ArrayLike | None = None,
     sources: ArrayLike | None = None,
     *,
     kinds: ArrayLike | None = None,
@@ -91,6 +92,9 @@ def validate(
     **options: Any,
 ) -> Validation:
     """Validate `Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples)` on held-out trials.
+
+    A fitted `Comparison` may stand in place of the scores and labels. Its `test` is (features, sources), or
+    (features, sources, items).
 
     Parameters
     ----------
@@ -126,6 +130,13 @@ def validate(
     plan = Plan(scheme, folds, resamples, criteria or {}, Costs.of(costs), bounds, population, as_names(not_by))
     if test is not None and (not isinstance(test, tuple) or len(test) not in (2, 3)):
         raise InputError("Give test= as (scores, labels) or (scores, labels, sources).")
+    if isinstance(scores, Comparison):
+        others_given = labels, sources, kinds, samples, test_kinds, test_samples, by, others
+        if options or any(each is not None for each in others_given):
+            raise InputError("A Comparison has its own trials and options. Give only the options of the validation.")
+        return _validate_comparison(scores, plan, test)
+    if labels is None:
+        raise InputError("Give the labels of the scores, or a fitted Comparison in their place.")
     if test is None and not (test_kinds is None and test_samples is None):
         raise InputError("test_kinds= and test_samples= go with test=.")
     refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by, others)
@@ -142,6 +153,16 @@ def validate(
         (trials, _of_trials(ids, repeats), _of_trials(test_samples, repeats)),
     )
     return validate_model(model, plan, trials, _groups(by, repeats), _names(ids, repeats), _groups(others, repeats))
+
+
+def _validate_comparison(comparison: Comparison, plan: Plan, test: tuple[ArrayLike, ...] | None) -> Validation:
+    model = comparison.fusion_.model_
+    if test is None:
+        return validate_model(model, plan, None, None, pair_names(training_pairs(comparison.population_)))
+    trials, names, notes = pairs_to_test(model, comparison.as_measurements(*test))
+    for note in notes:
+        warnings.warn(f"In the test set, {note}", FusionWarning, stacklevel=3)
+    return validate_model(model, plan, trials, None, names)
 
 
 def _of_trials(ids: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:

@@ -66,6 +66,8 @@ class Case:
         Those that the size of the training set puts on the model's value.
     between_classes : bool
         Whether every held-out trial of the class that the value favours had a stronger one. It is then reported as 1.
+    items_outside : int
+        Where the case compares measurements: how many of its two items lie outside the population's range.
     checks : tuple of Estimate
         BF1 and BF2, if they were asked for.
     """
@@ -89,6 +91,7 @@ class Case:
     own_bounds: Range = (-np.inf, np.inf)
     between_classes: bool = False
     tails: tuple[Tail, ...] = ()
+    items_outside: int = 0
     checks: tuple["Estimate", ...] = ()
 
     @property
@@ -170,6 +173,9 @@ def assess_case(
         if validation.model.fingerprint() != model.fingerprint():
             raise InputError("The validation was read for another model.")
         validation = replace(validation, model=model, limits=replace(validation.limits, shares=model.kind_shares))
+    items_outside = 0 if case.cases.items_outside is None else int(case.cases.items_outside[0])
+    if check and items_outside == 2:
+        raise InputError(f"Both items lie outside the population, so a rule limits the value. Omit {option('check')}.")
     checks = _checks(model, case.cases) if check else ()
     with progress("Valuing the case"):
         value, group = model.value(case.cases, explain=True), model.one_case(case.cases)
@@ -205,7 +211,7 @@ def assess_case(
         log10_bf_error=float(value.error[0] / LN10),
         log10_lr_plugin=float(value.plugin[0] / LN10),
         note=value.notes[0],
-        interval=None if kinds else _interval(parts[0]),
+        interval=None if kinds or items_outside == 2 else _interval(parts[0]),
         kinds=kinds,
         log10_bf_narrower=variants.get("narrower", np.nan),
         log10_bf_wider=variants.get("wider", np.nan),
@@ -216,6 +222,7 @@ def assess_case(
         bounds=bounds(model.kind_shares),
         own_bounds=(float(lower), float(upper)),
         between_classes=bool(validation and validation.limits.between_classes(value.llr / LN10, case.context)[0]),
+        items_outside=items_outside,
         checks=checks,
     )
     if validation is None:

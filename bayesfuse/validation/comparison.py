@@ -16,7 +16,7 @@ LEAST_GAIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class AgainstSystems:
     """`alone` and `differences` (the fusion less the system) are indexed by metric, then by system."""
 
     alone: pd.DataFrame
@@ -64,7 +64,7 @@ class Comparison:
         return f"Fusion did not help: against {rival} alone, {self.shortfall(str(rival))} ({figures})."
 
 
-def compare(bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats]) -> Comparison:
+def compare(bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats]) -> AgainstSystems:
     fused, *others = bootstrap.run_each([llr, *system_llr.values()])
     singles = dict(zip(system_llr, others, strict=True))
 
@@ -72,4 +72,4 @@ def compare(bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats])
         tables = {system: result.table() for system, result in results.items()}
         return pd.concat(tables, names=["system"]).swaplevel().loc[list(NAMES)]
 
-    return Comparison(stacked(singles), stacked({system: fused - one for system, one in singles.items()}))
+    return AgainstSystems(stacked(singles), stacked({system: fused - one for system, one in singles.items()}))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesfuse import __version__
 from bayesfuse.validation.bounds import Support
-from bayesfuse.validation.comparison import Comparison
+from bayesfuse.validation.comparison import AgainstSystems
 from bayesfuse.validation.criteria import Criterion
 from bayesfuse.validation.identity import identity
 from bayesfuse.validation.intervals import LEVEL
@@ -134,7 +134,7 @@ def _criteria(criteria: Iterable[Criterion]) -> list[dict[str, object]]:
     ]
 
 
-def _system(comparison: Comparison, system: str) -> dict[str, object]:
+def _system(comparison: AgainstSystems, system: str) -> dict[str, object]:
     return {
         "alone": comparison.alone.xs(system, level="system"),
         "fusion_minus_alone": comparison.differences.xs(system, level="system"),

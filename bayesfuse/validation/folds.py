@@ -1,5 +1,6 @@
 """Which trials each held-out model values, and which it may learn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -31,6 +32,8 @@ class Folds:
     blocks: Ints  # (2, n)
     of_trial: Ints  # the fold that values each trial, from 0 up
     specific_source: bool = False  # then the blocks hold the other sources, and its own samples
+    # Where the scores are learnt too: from a fold's number to all the trials, as that fold's own scorers score them.
+    rescored: Callable[[int], Trials] | None = None
 
     def __len__(self) -> int:
         return int(self.of_trial.max()) + 1

@@ -46,8 +46,11 @@ def cross_validate(
 
     def value(held_out: Ints) -> Values:
         try:
-            training = trials.take(folds.training_rows(held_out[0]))
-            values = Values.of(fit(training).value(trials.cases.take(held_out)))
+            own = trials
+            if folds.rescored is not None:
+                own = folds.rescored(int(folds.of_trial[held_out[0]]))
+                own = own.of_systems(np.isin(own.systems, trials.systems))
+            values = Values.of(fit(own.take(folds.training_rows(held_out[0]))).value(own.cases.take(held_out)))
         except InputError as error:
             raise InputError(
                 f"No model could be fitted without one trial ({where(held_out[:1])}) and all that is tied to it. "
@@ -80,6 +83,7 @@ def held_out(
     spec = model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
     # The least fits are mostly interpreter time, which threads would only fight over; and PyMC's are not for threads.
     threads = (len(model.systems) > 1 or len(model.trials.is_h1) > _WORTH_THREADS) and not spec.needs_pymc
+    threads &= not (model.population and model.population.scorers.own)
     fit = partial(model.refit, spec=spec, quick=True)
     return cross_validate(fit, model.trials, folds, rows, threads=threads, where=where, advance=advance)
 

@@ -7,6 +7,7 @@ from bayesfuse.model import Model
 
 # What every model was before these parts were recorded.
 _IN_FORMAT_1 = {"shape": "linear", "conditions": "none", "quality": "none", "kinds": "none", "missingness": "none"}
+_IN_FORMAT_1["features"] = "none"
 # These change the checksums even of the same file.
 _READING = {"systems", "missing_codes", "conditions", "quality", "kinds"}
 
@@ -16,6 +17,7 @@ def identity(model: Model) -> dict[str, str]:
     spec = model.spec
     parts = {
         "systems": ", ".join(model.systems),
+        "features": ", ".join(sorted(model.population.features)) if model.population else "",
         "shape": spec.shape_name,
         "prior": str(spec.prior) if spec.has_weights else "",
         "case_odds": spec.case_odds,

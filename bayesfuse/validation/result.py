@@ -16,7 +16,7 @@ from bayesfuse.trials.record import Trials
 from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Range, Support
 from bayesfuse.validation.calibration import Calibration
 from bayesfuse.validation.cautions import cautions_on
-from bayesfuse.validation.comparison import Comparison
+from bayesfuse.validation.comparison import AgainstSystems
 from bayesfuse.validation.conditions import Combination, Condition
 from bayesfuse.validation.criteria import Criterion, Outcome, overall
 from bayesfuse.validation.folds import Folds
@@ -91,7 +91,7 @@ class Validation(Measured):
     limits: Limits
     tails: Mapping[Combination, Sequence[Tail]]
     worst: WorstErrors
-    comparison: Comparison | None
+    comparison: AgainstSystems | None
     gain: Gain | None
     conditions: tuple[ConditionResult, ...]
     sensitivity: pd.DataFrame | None
@@ -172,7 +172,9 @@ class Validation(Measured):
             )
         if self.folds is None:
             return "A separate test set, valued by the model of all training trials."
-        return str(self.folds)
+        return str(self.folds) + " The scorers too were learnt without those sources." * (
+            self.model.population is not None
+        )
 
     @property
     def resampled(self) -> str:

@@ -25,6 +25,7 @@ from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.gain import gain_over, recalibrated
 from bayesfuse.validation.heldout import Values, alone, held_out
 from bayesfuse.validation.intervals import Bootstrap, Resampled, allow_for_unseen_errors
+from bayesfuse.validation.measurements import with_own_scorers
 from bayesfuse.validation.other_columns import sift_columns
 from bayesfuse.validation.overlap import as_test_set
 from bayesfuse.validation.plan import Plan
@@ -73,6 +74,8 @@ def validate_model(
     cautions: list[str] = []
     if test is None:
         trials, folds = model.trials, make_folds(model.trials, plan.scheme, plan.folds, seed, model.fit_work)
+        if model.population is not None:
+            folds = with_own_scorers(folds, model.population, trials)
     elif (plan.scheme, plan.folds) != (Plan.scheme, Plan.folds):
         raise InputError("A separate test set replaces cross-validation: give no scheme or folds with it.")
     else:

@@ -141,7 +141,7 @@ def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bo
     doubts = {
         "is headed like a time, a duration or a quality": measure,
         "is headed like an id or a condition": described,
-        _ORDERED: not headed and _is_ordered(values),
+        _ORDERED: not headed and is_ordered(values),
         _BESIDE_THE_SCORE: not headed and beside_the_score,
         "holds only large numbers, as ids and clocks do": not headed and len(values) and values.min() > _LARGE,
     }
@@ -160,7 +160,7 @@ def _numbering(cells: Sequence[str], values: Floats) -> str | None:
     return COUNTS_ROWS if counts_up or shuffled else None
 
 
-def _is_ordered(values: Floats) -> bool:
+def is_ordered(values: Floats) -> bool:
     """Whether nine steps in ten go one way, as in a clock that is set back now and then."""
     steps = np.diff(values)
     rises, falls = int(np.sum(steps > 0)), int(np.sum(steps < 0))

@@ -1,0 +1,113 @@
+"""What a model keeps of its training measurements, and how it turns new items into cases."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.errors import InputError, option
+from bayesfuse.measurements.items import Items, Measurements
+from bayesfuse.measurements.pairs import make_pairs
+from bayesfuse.measurements.scorers import Scorer, Scorers, by_name, cross_fitted
+from bayesfuse.measurements.training import ordered_items, refuse_too_few, without_constants
+from bayesfuse.trials.limits import check_size
+from bayesfuse.trials.record import Cases, Trials
+
+_NAMED = 3  # features in a note
+
+
+class Paired(NamedTuple):
+    """Items of known sources, and the (2, n) `pairs` of them that are trials. `table` is None once they are saved."""
+
+    items: Items
+    pairs: Ints
+    table: Measurements | None = None
+
+    def trials(self, scores: Floats, systems: tuple[str, ...]) -> Trials:
+        sources = np.ascontiguousarray(self.items.sources[self.pairs].T)
+        return Trials(scores, sources[:, 0] == sources[:, 1], systems, sources)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """`features` are those of the training table's `columns` that vary. `named` says whether the user named them.
+
+    `size` counts the sources, items and measurements. `id_columns` has the headings of the sources and items in the
+    training file. A model that is saved without its trials has no `training`.
+    """
+
+    columns: tuple[str, ...]
+    features: tuple[str, ...]
+    named: bool
+    scorers: Scorers
+    size: tuple[int, int, int]
+    notes: tuple[str, ...]
+    id_columns: Mapping[str, str]
+    training: Paired | None
+
+    @classmethod
+    def learnt_from(cls, given: Measurements, scorers: Mapping[str, Scorer] | None) -> tuple["Population", Trials]:
+        """With the trials that its items make."""
+        chosen, (table, constant) = by_name(scorers), without_constants(given)
+        items, copies = ordered_items(table)
+        refuse_too_few(items)
+        training = Paired(items, make_pairs(items.sources), given)
+        learnt, scores = cross_fitted(items, training.pairs, chosen, np.ones(len(items), dtype=bool))
+        size = int(items.sources[-1]) + 1, len(items), len(items.values)
+        population = cls(
+            given.features, table.features, given.named, learnt, size, (*constant, *copies), given.id_columns, training
+        )
+        return population, training.trials(scores, tuple(chosen))
+
+    def compare(self, questioned: Items, known: Items, *, all_pairs: bool = False) -> tuple[Cases, Ints]:
+        """The cases, and the (2, cases) places of their questioned and known items."""
+        counts = len(questioned), len(known)
+        if all_pairs or 1 in counts:
+            check_size(counts[0] * counts[1], len(self.scorers.chosen), "The comparisons")
+            places = np.indices(counts).reshape(2, -1)
+        elif counts[0] == counts[1]:
+            places = np.tile(np.arange(counts[0]), (2, 1))
+        else:
+            raise InputError(
+                f"There are {counts[0]:,} questioned and {counts[1]:,} known items. Give equally many to compare them "
+                f"in pairs, one to compare it with many, or {option('all_pairs', True)} to compare each with each."
+            )
+        means, repeats = np.vstack([questioned.means, known.means]), np.hstack([questioned.counts, known.counts])
+        pairs, outside = places + np.array([[0], [counts[0]]]), self.scorers.outside(means)
+        items_outside, notes = outside[pairs].sum(axis=0), self._notes(means, repeats, outside)[pairs]
+        # The same whichever item is the questioned one.
+        first, second = np.minimum(*notes), np.maximum(*notes)
+        said = np.where((first == second) | (first == ""), second, first + "; " + second)
+        said[items_outside == 2] += "; both items lie outside it, so the value cannot support H1"
+        return Cases(self.scorers.scores(means, repeats, pairs), items_outside=items_outside, notes=said), places
+
+    def checksum(self) -> int:
+        """Of the training measurements, whatever the order of their rows and columns. A float holds it exactly."""
+        assert self.training is not None
+        items, digest = self.training.items, hashlib.sha256(repr(sorted(self.features)).encode())
+        for array in (items.values[:, np.argsort(self.features)] + 0.0, items.counts, items.sources):
+            digest.update(array.astype("<f8").tobytes())
+        return int.from_bytes(digest.digest()[:6])
+
+    def _notes(self, means: Floats, repeats: Ints, outside: Bools) -> NDArray[np.object_]:
+        """For each item, how it is unlike the training items."""
+        (fewest, most), notes = self.scorers.built_in.counts, np.full(len(means), "", dtype=object)
+        notes[repeats < fewest] = f"an item has fewer measurements than any training item ({fewest})"
+        notes[repeats > most] = f"an item is the mean of more measurements than any training item, and counts as {most}"
+        for row, beyond in zip(np.flatnonzero(outside), self.scorers.built_in.beyond(means[outside]), strict=True):
+            names = list(compress(compress(self.features, self.scorers.built_in.used), beyond)) or [
+                "its features taken together"
+            ]
+            shown = ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+            notes[row] = "; ".join(filter(None, [notes[row], f"an item is outside the population's range in {shown}"]))
+        return notes
+
+    def __str__(self) -> str:
+        (sources, items, rows), count = self.size, len(self.features)
+        repeats = f"{rows:,} measurements of " * (rows > items)
+        return f"{count:,} feature{'s' * (count > 1)}, in {repeats}{items:,} items of {sources:,} sources"

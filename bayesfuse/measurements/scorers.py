@@ -1,0 +1,106 @@
+"""The scorers of a model, built in or the user's own, and their cross-fitting."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.errors import InputError
+from bayesfuse.measurements.built_in import REACH, SCORERS, BuiltIn
+from bayesfuse.measurements.items import Items
+from bayesfuse.measurements.own_scorers import PairScore, learn_own
+from bayesfuse.numerics.threads import map_threads, one_blas_thread
+
+type Scorer = str | Callable[[Floats, Floats], Any] | object  # a built-in one's name, or the user's own
+
+# More groups of sources make the scorers of training pairs more like those of cases, which matters only on small sets.
+_GROUPS, _GROUPS_OF_MUCH, _MUCH_WORK = 10, 5, 3e6
+_WORK_OF_RANKS = 50  # for each value, in the same units as the products of two features
+
+
+@dataclass(frozen=True, eq=False)
+class Scorers:
+    """As learnt from some items. An item whose `BuiltIn.rarity` is above `rarest` lies outside their population."""
+
+    chosen: Mapping[str, Scorer]
+    built_in: BuiltIn
+    own: Mapping[str, PairScore]
+    rarest: float = np.inf
+
+    @classmethod
+    def learnt_from(cls, items: Items, chosen: Mapping[str, Scorer]) -> "Scorers":
+        built_in = BuiltIn.learnt_from(items)
+        own = {
+            name: learn_own(name, scorer, items.means, items.sources)
+            for name, scorer in chosen.items()
+            if not isinstance(scorer, str)
+        }
+        return cls(chosen, built_in, own)
+
+    def scores(self, means: Floats, counts: Ints, pairs: Ints) -> Floats:
+        """(pairs, scorers), for the items at the places in `pairs`."""
+        needed, places = np.unique(pairs, return_inverse=True)
+        with one_blas_thread():
+            four = self.built_in.scores(means[needed], counts[needed], places)
+        columns = [
+            four[:, SCORERS.index(scorer)] if isinstance(scorer, str) else self.own[name](means, pairs)
+            for name, scorer in self.chosen.items()
+        ]
+        return np.column_stack(columns)
+
+    def outside(self, means: Floats) -> Bools:
+        """Which items lie outside the population's range, in one feature or in all taken together."""
+        return np.asarray(self.built_in.beyond(means).any(axis=1) | (self.built_in.rarity(means) > self.rarest))
+
+
+def cross_fitted(items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: Bools) -> tuple[Scorers, Floats]:
+    """The scorers of the `kept` items, and the scores of these pairs of them.
+
+    Scorers flatter the sources that they were learnt from. So the sources are dealt into groups, and each pair is
+    scored by scorers that were learnt without the groups of its two sources.
+    """
+    count, width = items.means[kept].shape
+    work = (count + width) * width * (width + _WORK_OF_RANKS)
+    has_own = not all(isinstance(scorer, str) for scorer in chosen.values())
+    groups = _dealt(items.sources, kept, _GROUPS if work < _MUCH_WORK and not has_own else _GROUPS_OF_MUCH)
+    sides, scores = np.sort(groups[pairs], axis=0), np.empty((pairs.shape[1], len(chosen)))
+
+    def score_without(held_out: tuple[int, int]) -> float:
+        """It also gives the greatest rarity of the held-out items, which is greater than that of items already seen."""
+        if not (rows := (sides[0] == held_out[0]) & (sides[1] == held_out[1])).any():
+            return 0.0
+        new = np.isin(groups, held_out)
+        scorers = Scorers.learnt_from(items.take(kept & ~new), chosen)
+        scores[rows] = scorers.scores(items.means, items.counts, pairs[:, rows])
+        return float(scorers.built_in.rarity(items.means[new]).max())
+
+    folds = list(combinations_with_replacement(range(groups.max() + 1), 2))
+    with one_blas_thread():
+        # A user's code may not be safe in threads.
+        rarities = map_threads(score_without, folds, work=0 if has_own else work)
+        return replace(Scorers.learnt_from(items.take(kept), chosen), rarest=REACH * max(rarities)), scores
+
+
+def by_name(given: Any) -> dict[str, Scorer]:
+    """From None for the four built-in scorers, one scorer, a list of them, or a dict from name to scorer."""
+    if not isinstance(given, Mapping):
+        listed = SCORERS if given is None else given if isinstance(given, list | tuple) else [given]
+        given = {
+            each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__): each for each in listed
+        }
+        if len(given) < len(listed):
+            raise InputError("Two scorers have the same name. Give a dict from a name to each scorer.")
+    if not given or any(isinstance(each, str) and each not in SCORERS for each in given.values()):
+        raise InputError(f"Choose scorers from {', '.join(SCORERS)}, or give your own. They are {list(given)}.")
+    return {str(name): scorer for name, scorer in given.items()}
+
+
+def _dealt(sources: Ints, kept: Bools, count: int) -> Ints:
+    """Each kept item's group, and −1 for the others. The sources with two items are dealt first, so all get some."""
+    _, which, sizes = np.unique(sources[kept], return_inverse=True, return_counts=True)
+    groups = np.full(len(sources), -1)
+    groups[kept] = np.argsort(np.argsort(sizes < 2, stable=True))[which] % count
+    return groups

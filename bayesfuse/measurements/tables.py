@@ -1,0 +1,75 @@
+"""Measurements from the arrays and tables that a Python user has."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.arrays import Floats
+from bayesfuse.errors import InputError
+from bayesfuse.measurements.items import Measurements
+from bayesfuse.measurements.population import Population
+from bayesfuse.trials.scores import as_floats, as_table, blank_codes, column_names, refuse_misaligned
+
+
+def training_table(given: Any, sources: Any, items: Any, missing: Sequence[float]) -> Measurements:
+    """A flat input is one feature."""
+    if sources is None:
+        raise InputError("Give the source of each row.")
+    table, sources, items = _with_ids(given, sources, items)
+    values = _numbers(table, missing)
+    return Measurements.of(values[:, None] if values.ndim == 1 else values, column_names(table), sources, items)
+
+
+def case_table(given: Any, population: Population, sources: Any, items: Any, missing: Sequence[float]) -> Measurements:
+    """Of the population's features. A flat input is one measurement, unless there is just one feature."""
+    if isinstance(given, list | tuple | np.ndarray) and len(given) and np.ndim(given[0]) == 2:
+        if items is not None:
+            raise InputError("Give either a table for each item or the items' ids, not both.")
+        items = np.arange(len(given)).repeat([len(each) for each in given])
+        values = np.vstack([_features(as_table(each), population, missing) for each in given])
+    else:
+        table, sources, items = _with_ids(given, sources, items)
+        values = _features(table, population, missing)
+    return Measurements.of(values, population.features, sources, items)
+
+
+def _with_ids(given: Any, sources: Any, items: Any) -> tuple[Any, Any, Any]:
+    """Ids may be given by the name of their column, which is then no feature."""
+    table, names = as_table(given), [ids for ids in (sources, items) if isinstance(ids, str)]
+    refuse_misaligned(table, sources, items)
+    if not names:
+        return table, sources, items
+    if not isinstance(table, pd.DataFrame) or not set(names) <= set(table.columns):
+        raise InputError(f"The measurements have no column named {' or '.join(map(repr, names))}.")
+    sources, items = (table[ids] if isinstance(ids, str) else ids for ids in (sources, items))
+    return table.drop(columns=names), sources, items
+
+
+def _features(table: Any, population: Population, missing: Sequence[float]) -> Floats:
+    columns, features = population.columns, population.features
+    if isinstance(table, pd.Series) and (len(columns) > 1 or features[0] in table.index):
+        table = table.to_frame().T
+    # pandas numbers the columns of a table that was given no names.
+    if isinstance(table, pd.DataFrame) and not table.columns.equals(pd.RangeIndex(table.shape[1])):
+        names = [str(name) for name in table.columns]
+        if not (lacking := [name for name in features if names.count(name) != 1]):
+            return _numbers(table.iloc[:, [names.index(name) for name in features]], missing)
+        if population.named:
+            raise InputError(f"The model needs one column named {lacking[0]!r}, but the columns are {names}.")
+    values = _numbers(table, missing)
+    values = values if values.ndim == 2 else values.reshape(-1, 1) if len(columns) == 1 else values.reshape(1, -1)
+    if values.shape[1] != len(columns):
+        raise InputError(f"The model was fitted to {len(columns):,} features, but these rows have {values.shape[1]:,}.")
+    return values[:, np.isin(columns, features)]
+
+
+def _numbers(table: Any, missing: Sequence[float]) -> Floats:
+    if isinstance(table, pd.DataFrame):
+        for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
+            if column.dtype.kind in "mM" or (pd.to_numeric(column, errors="coerce").isna() & column.notna()).any():
+                raise InputError(f"The column {name!r} does not hold numbers, so it is no feature. Leave it out.")
+    if (values := as_floats(table, "Measurements", copy=True)).ndim > 2:
+        raise InputError(f"Measurements must have the shape (rows, features), not {values.shape}.")
+    return blank_codes(values, missing)

@@ -1,0 +1,145 @@
+"""`Comparison` against lir's recipes for measurements, on unseen sources; and its time beside that of `Fusion`."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import bayesfuse as bf
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.logs import LN10
+from benchmarks.measure import Measured, apart, print_header, print_row, timed
+
+SPLITS = 12
+MOST_PAIRS = (1500, 3000)  # of H1 and of H2
+_SLOW_PEER_SPLITS = 3  # lir's two-level model values one pair at a time
+
+
+class Table(NamedTuple):
+    features: Floats
+    sources: Ints
+
+    def pairs(self, rng: np.random.Generator) -> Ints:
+        """(2, n): random pairs of rows."""
+        every = np.stack(np.triu_indices(len(self.sources), 1))
+        same = np.equal(*self.sources[every])
+        chosen = (
+            rng.permutation(np.flatnonzero(rows))[:most] for rows, most in zip((same, ~same), MOST_PAIRS, strict=True)
+        )
+        return every[:, np.concatenate(list(chosen))]
+
+
+class Split(NamedTuple):
+    """Models learn from `train`, and value the `test_pairs`. lir's calibrators learn from the `train_pairs`."""
+
+    train: Table
+    train_pairs: Ints
+    test: Table
+    test_pairs: Ints
+
+
+def _halves(table: Table, seed: int) -> Split:
+    rng, count = np.random.default_rng(seed), table.sources.max() + 1
+    chosen = np.isin(table.sources, rng.permutation(count)[: count // 2])
+    train, test = (Table(table.features[rows], table.sources[rows]) for rows in (chosen, ~chosen))
+    return Split(train, train.pairs(rng), test, test.pairs(rng))
+
+
+def _read(data: Path, name: str) -> Table:
+    table = bf.read_measurements(data / "measurements" / f"{name}.csv.gz", "Item" if "nfi" in name else "source")
+    assert table.sources is not None
+    return Table(table.features.to_numpy(), pd.factorize(table.sources)[0])
+
+
+def _duplo_against_triplo(data: Path, averaged: bool) -> Split:
+    """Each window's measurements from one day against each window's from another: their means, or the first of each."""
+    train, days = _read(data, "nfi_glass_training"), [_read(data, f"nfi_glass_{day}") for day in ("duplo", "triplo")]
+    windows = [pd.DataFrame(day.features).groupby(day.sources).agg("mean" if averaged else "first") for day in days]
+    count = len(windows[0])
+    test = Table(np.vstack(windows), np.tile(np.arange(count), 2))
+    pairs = np.indices((count, count)).reshape(2, -1) + np.array([[0], [count]])
+    return Split(train, train.pairs(np.random.default_rng(0)), test, pairs)
+
+
+def _ours(split: Split) -> Floats:
+    first, second = split.test.features[split.test_pairs]
+    return bf.Comparison().fit(*split.train).log10_bf(first, second)
+
+
+def _lir(split: Split) -> Iterator[tuple[str, Floats]]:
+    """Its two-level model as it stands; and that, or the Manhattan distance, under each of its three calibrators."""
+    from lir import FeatureData, LLRData
+    from lir.algorithms import bayeserror, isotonic_regression, kde, logistic_regression
+    from lir.lrsystems.two_level import TwoLevelModelNormalKDE
+
+    centre, scale = split.train.features.mean(axis=0), split.train.features.std(axis=0)
+    parts = ((split.train, split.train_pairs), (split.test, split.test_pairs))
+    sides = [((table.features - centre) / scale)[pairs] for table, pairs in parts]
+    scores = {"Manhattan": [-np.abs(first - second).sum(axis=1) for first, second in sides]}
+    with suppress(np.linalg.LinAlgError, ValueError):  # It has no answer where a covariance is singular.
+        model = TwoLevelModelNormalKDE().fit_on_unpaired_instances(
+            (split.train.features - centre) / scale, split.train.sources
+        )
+        found = [np.real(model.transform(first[:, None], second[:, None])).ravel() for first, second in sides]
+        scores["two-level"] = [np.nan_to_num(each, posinf=1e6, neginf=-1e6) for each in found]
+        yield "two-level, raw", scores["two-level"][1]
+    labels = np.equal(*split.train.sources[split.train_pairs]).astype(int)
+    for name, (own, new) in scores.items():
+        calibrators = {
+            "logistic": logistic_regression.LogitCalibrator(),
+            "KDE": kde.KDECalibrator("silverman"),
+            "isotonic": isotonic_regression.IsotonicCalibrator(1),
+        }
+        for kind, calibrator in calibrators.items():
+            calibrator.fit(training := FeatureData(features=own, hypothesis=labels))
+            elub = bayeserror.ELUBBounder().fit(LLRData(features=calibrator.apply(training).llrs, hypothesis=labels))
+            yield f"{name}, {kind}", elub.apply(calibrator.apply(FeatureData(features=new))).llrs
+
+
+def _cllr(split: Split, log10: Floats) -> float:
+    return bf.metrics.cllr(np.equal(*split.test.sources[split.test_pairs]), log10 * LN10)
+
+
+def _quality_row(name: str, splits: list[Split]) -> None:
+    ours = np.array([_cllr(split, _ours(split)) for split in splits])
+    shared = splits[:_SLOW_PEER_SPLITS]
+    theirs = pd.DataFrame([{recipe: _cllr(split, values) for recipe, values in _lir(split)} for split in shared])
+    means = theirs.mean(skipna=False)
+    cells = ours.mean(), ours[: len(shared)].mean(), means.min(), means.get("two-level, raw", np.nan)
+    print_row([name, *(f"{cell:.3g}" for cell in cells), means.idxmin()])
+
+
+def _simulated(sources: int) -> Table:
+    """Five items of each source, with 128 features, whose classes overlap a little."""
+    rng, of_row = np.random.default_rng(0), np.arange(sources).repeat(5)
+    mixing = rng.normal(size=(128, 128))
+    return Table((rng.normal(size=(sources, 128))[of_row] + rng.normal(0, 1.5, (len(of_row), 128))) @ mixing, of_row)
+
+
+def _time(sources: int, only_fusion: bool) -> Measured[None]:
+    table = _simulated(sources)
+    trials = bf.Comparison().fit(*table).model_.trials
+    fusion = partial(bf.Fusion(keep_outliers=True).fit, trials.scores, trials.is_h1, trials.sources)
+    measured = timed(fusion if only_fusion else partial(bf.Comparison().fit, *table), 3)
+    return Measured(measured.seconds, measured.megabytes, None)
+
+
+def main(data: Path) -> None:
+    print_header("sources × 5 items × 128 features", "`Comparison`", "`Fusion` on the same pairs' scores", "ratio")
+    for sources in (1000, 10_000):
+        ours, peer = (apart(partial(_time, sources, only_fusion)) for only_fusion in (False, True))
+        print_row([f"{sources:,}", ours, peer, f"{ours.seconds / peer.seconds:.2g}"])
+    warnings.simplefilter("ignore")
+    print_header(
+        "data", f"ours, {SPLITS} splits", "ours, lir's splits", "lir's best", "its two-level, raw", "its best is"
+    )
+    for name in ("glass_zadora", "vowels", "xtc_tablets"):
+        table = _read(data, name)
+        _quality_row(name, [_halves(table, seed) for seed in range(SPLITS)])
+    for name, averaged in (("NFI glass, means", True), ("NFI glass, single", False)):
+        _quality_row(name, [_duplo_against_triplo(data, averaged)])
