@@ -41,6 +41,7 @@ class Split(NamedTuple):
     train_pairs: Ints
     test: Table
     test_pairs: Ints
+    repeats: tuple[Floats, Floats] | None = None  # of each item of the two sides, where the test rows are their means
 
 
 def _halves(table: Table, seed: int) -> Split:
@@ -63,12 +64,13 @@ def _duplo_against_triplo(data: Path, averaged: bool) -> Split:
     count = len(windows[0])
     test = Table(np.vstack(windows), np.tile(np.arange(count), 2))
     pairs = np.indices((count, count)).reshape(2, -1) + np.array([[0], [count]])
-    return Split(train, train.pairs(np.random.default_rng(0)), test, pairs)
+    first, second = (day.features.reshape(count, -1, day.features.shape[1]) for day in days)
+    return Split(train, train.pairs(np.random.default_rng(0)), test, pairs, (first, second) if averaged else None)
 
 
 def _ours(split: Split) -> Floats:
-    first, second = split.test.features[split.test_pairs]
-    return bf.Comparison().fit(*split.train).log10_bf(first, second)
+    first, second = split.repeats or split.test.features[split.test_pairs]
+    return bf.Comparison().fit(*split.train).log10_bf(first, second, all_pairs=split.repeats is not None)
 
 
 def _lir(split: Split) -> Iterator[tuple[str, Floats]]:
@@ -85,7 +87,11 @@ def _lir(split: Split) -> Iterator[tuple[str, Floats]]:
         model = TwoLevelModelNormalKDE().fit_on_unpaired_instances(
             (split.train.features - centre) / scale, split.train.sources
         )
-        found = [np.real(model.transform(first[:, None], second[:, None])).ravel() for first, second in sides]
+        rows = [(first[:, None], second[:, None]) for first, second in sides]
+        if split.repeats is not None:
+            places = split.test_pairs % len(split.repeats[0])
+            rows[1] = ((split.repeats[0] - centre) / scale)[places[0]], ((split.repeats[1] - centre) / scale)[places[1]]
+        found = [np.real(model.transform(first, second)).ravel() for first, second in rows]
         scores["two-level"] = [np.nan_to_num(each, posinf=1e6, neginf=-1e6) for each in found]
         yield "two-level, raw", scores["two-level"][1]
     labels = np.equal(*split.train.sources[split.train_pairs]).astype(int)
@@ -141,5 +147,5 @@ def main(data: Path) -> None:
     for name in ("glass_zadora", "vowels", "xtc_tablets"):
         table = _read(data, name)
         _quality_row(name, [_halves(table, seed) for seed in range(SPLITS)])
-    for name, averaged in (("NFI glass, means", True), ("NFI glass, single", False)):
+    for name, averaged in (("NFI glass, duplo against triplo", True), ("NFI glass, one row of each", False)):
         _quality_row(name, [_duplo_against_triplo(data, averaged)])

@@ -98,15 +98,16 @@ def validated(
 
     assert model.population is not None
     tell(model.notes())
-    trials, names, columns = None, pair_names(training_pairs(model.population)), model.population.id_columns
+    trials, paired, columns = None, training_pairs(model.population), model.population.id_columns
     if test:
         item, features = columns.get("item", NO_ITEMS), model.population.features
         table = read_measurements(_one(test), columns["source"], item, features, read_options(reading))
-        trials, names, notes = pairs_to_test(model, table.measurements)
+        trials, paired, notes = pairs_to_test(model, table.measurements)
         tell(f"In the test set, {note}" for note in (*table.notes, *notes))
-    validation = validate_model(model, plan, trials, None, names)
+    validation = validate_model(model, plan, trials, None, names := pair_names(paired))
     assert names.ids is not None
-    return validation, names.ids.assign(label=np.where(validation.trials.is_h1, "H1", "H2"))
+    first, second = paired.items.rows[paired.pairs] + 1
+    return validation, names.ids.assign(row_1=first, row_2=second, label=np.where(validation.trials.is_h1, "H1", "H2"))
 
 
 def compared(model: Model, options: ItemOptions, reading: CaseOptions, *, all_pairs: bool) -> Compared:

@@ -10,7 +10,7 @@ import pandas as pd
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
 from bayesfuse.files.atomic import PathLike
-from bayesfuse.files.cells import few_values, is_fraction, is_measurement, is_numeral, parse_numbers, sample, share
+from bayesfuse.files.cells import is_fraction, is_measurement, is_numeral, parse_numbers, sample, share
 from bayesfuse.files.containers import read_whole
 from bayesfuse.files.layouts import arrange
 from bayesfuse.files.options import ReadOptions
@@ -175,8 +175,7 @@ def told_of_measurements(error: InputError, sheet: Sheet, options: ReadOptions) 
     flag = {"measurements": True} if on_command_line else {}
     readings = [(f"{name!r} is the source", {**flag, "source": name}) for name in alike]
     way = "`bayesfuse fit` and `validate` take" if on_command_line else "`read_measurements` reads"
-    advice = options.question(
-        f"{sheet.path} looks like measurements, and not labelled scores. {way} such a table.", readings
+    doubt = (
+        f"{sheet.path} looks like measurements. If it holds scores after all, name its labels with {option('label')}."
     )
-    may_have_labels = any(len(few_values(cells, 2)) == 2 for _, cells in head.items())
-    return InputError(f"{advice}\nIf it does hold scores: {error}") if may_have_labels else advice
+    return options.question(f"{doubt} {way} a table of measurements.", readings)

@@ -11,12 +11,13 @@ from bayesfuse.measurements.items import Items, varying
 from bayesfuse.measurements.two_level import TwoLevel, within_sds, within_sources
 from bayesfuse.numerics.threads import slices
 
-SCORERS = ("two_level", "mahalanobis", "two_level_of_ranks", "robust_distance")
-KNOTS = 33  # quantiles of each feature, through which its ranks are read
+SCORERS = ("two_level", "mahalanobis", "two_level_ranks", "robust_distance")
+KNOTS = 32  # quantiles of each feature, through which its ranks are read
 _BLOCK_NUMBERS = 50_000  # of one side of the pairs that are scored at once, so that they stay in the processor's cache
 # A feature's range takes in all but this share of new items if the features are Normal. It also reaches this many
 # times as far from the median as the last training item does, since tails are often longer.
 _NORMAL_SHARE, REACH = 0.005, 1.5
+_ALWAYS_COUNTED = 5
 _LEAST_USUAL = 0.002  # of a feature's sd
 
 
@@ -46,13 +47,13 @@ class BuiltIn(NamedTuple):
             raise InputError("Too few sources are left to learn the scorers from.")
         centre, scale = items.means[:, used].mean(axis=0), items.means[:, used].std(axis=0)
         means = _standardised(items.means[:, used], centre, scale)
-        residuals, repeats = within_sources(means, items.sources)[0], np.zeros((len(scale), len(scale)))
+        residuals, repeats = within_sources(means, items.sources)[0], None
         if freedom := len(items.values) - len(items):
             deviations = (items.values - items.means.repeat(items.counts, axis=0))[:, used]
             deviations /= scale * within_sds(residuals)
             repeats = deviations.T @ deviations / freedom
         knots, normal_ranks = _rank_tables(means)
-        low, median, high = knots[[0, KNOTS // 2, -1]]
+        low, median, high = knots[0], np.median(knots, axis=0), knots[-1]
         normal = -stdtrit(count - 1, _NORMAL_SHARE / 2 / len(scale)) * np.sqrt(1 + 1 / count)
         ends = median + REACH * (low - median), median + REACH * (high - median)
         limits = np.stack([np.minimum(ends[0], -normal), np.maximum(ends[1], normal)])
@@ -64,6 +65,11 @@ class BuiltIn(NamedTuple):
         counts = np.array([items.counts.min(), items.counts.max()])
         return cls(used, centre, scale, knots, normal_ranks, usual, limits, counts, plain, ranked)
 
+    @property
+    def most_counted(self) -> int:
+        """Of an item's measurements. Some error is common to them all, so their mean does not improve for ever."""
+        return max(int(self.counts[1]), _ALWAYS_COUNTED)
+
     def standardised(self, means: Floats) -> Floats:
         return _standardised(means[:, self.used], self.centre, self.scale)
 
@@ -72,8 +78,7 @@ class BuiltIn(NamedTuple):
         values = self.standardised(means)
         places, ranks = self.plain.place(values), self.ranked.place(_ranks(values, self.knots, self.normal_ranks))
         overshoot = values - values.clip(self.knots[0], self.knots[-1])
-        # Only the training items show how much of the variation averages away, so more repeats than theirs add nothing.
-        counts, scores = np.minimum(counts, self.counts[1]), np.empty((pairs.shape[1], len(SCORERS)))
+        counts, scores = np.minimum(counts, self.most_counted), np.empty((pairs.shape[1], len(SCORERS)))
         for block in slices(len(scores), _BLOCK_NUMBERS // len(self.scale) + 1):
             i, j = pairs[:, block]
             first, second = self.plain.variance(counts[i]), self.plain.variance(counts[j])
@@ -115,7 +120,8 @@ def _standardised(values: Floats, centre: Floats, scale: Floats) -> Floats:
 def _rank_tables(values: Floats) -> tuple[Floats, Floats]:
     """Two (KNOTS, features) arrays: values from the least to the greatest, and the Normal quantiles of their ranks."""
     columns, count = np.sort(values.T), len(values)
-    places = (ndtr(np.linspace(1, -1, KNOTS) * ndtri(0.5 / count)) * count).astype(int)
+    lower = (ndtr(np.linspace(1, -1, KNOTS)[: KNOTS // 2] * ndtri(0.5 / count)) * count).astype(int)
+    places = np.concatenate([lower, count - 1 - lower[::-1]])  # Mirrored, so that a feature's sign changes nothing.
     middles = [(each.searchsorted(each[places]) + each.searchsorted(each[places], "right")) / 2 for each in columns]
     return columns[:, places].T, ndtri(np.array(middles).T / count)
 

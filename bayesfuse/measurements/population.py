@@ -96,9 +96,15 @@ class Population:
 
     def _notes(self, means: Floats, repeats: Ints, outside: Bools) -> NDArray[np.object_]:
         """For each item, how it is unlike the training items."""
-        (fewest, most), notes = self.scorers.built_in.counts, np.full(len(means), "", dtype=object)
+        (fewest, most), counted = self.scorers.built_in.counts, self.scorers.built_in.most_counted
+        notes = np.full(len(means), "", dtype=object)
         notes[repeats < fewest] = f"an item has fewer measurements than any training item ({fewest})"
-        notes[repeats > most] = f"an item is the mean of more measurements than any training item, and counts as {most}"
+        notes[repeats > most] = (
+            f"an item has more measurements than any training item ({most})"
+            if most > 1
+            else "an item's measurements are taken to vary as the training rows of one source do"
+        )
+        notes[repeats > counted] += f", and count as {counted}" if most == 1 else f", which count as {counted}"
         for row, beyond in zip(np.flatnonzero(outside), self.scorers.built_in.beyond(means[outside]), strict=True):
             names = list(compress(compress(self.features, self.scorers.built_in.used), beyond)) or [
                 "its features taken together"

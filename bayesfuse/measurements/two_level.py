@@ -24,10 +24,11 @@ class TwoLevel(NamedTuple):
     noise: Floats
 
     @classmethod
-    def learnt_from(cls, means: Floats, counts: Ints, sources: Ints, repeats: Floats) -> "TwoLevel":
+    def learnt_from(cls, means: Floats, counts: Ints, sources: Ints, repeats: Floats | None) -> "TwoLevel":
         """From items' `means`, of about unit variance, with each source's items together.
 
-        `repeats` is the covariance of an item's repeats, in units of the features' sds within a source.
+        `repeats` is the covariance of an item's repeats, in units of the features' sds within a source. Where no item
+        has repeats, they are taken to vary as the items of a source do.
         """
         residuals, centres, sizes = within_sources(means, sources)
         centre, sds = centres.mean(axis=0), within_sds(residuals)
@@ -36,7 +37,7 @@ class TwoLevel(NamedTuple):
         spread, axes = eigh(_shrunk((centres - centre) / sds, len(sizes)), within)
         # The training items have the variance 1 along each axis, of which their repeats' noise is a part.
         typical = np.mean(1 / counts[(sizes > 1).repeat(sizes)])
-        noise = np.minimum((repeats @ axes * axes).sum(axis=0), 1 / typical)
+        noise = np.ones(len(axes)) if repeats is None else np.minimum((repeats @ axes * axes).sum(axis=0), 1 / typical)
         between = np.maximum(spread - np.mean(1 / sizes), _LEAST_BETWEEN)
         return cls(centre, axes / sds[:, None], between, 1 - noise * typical, noise)
 

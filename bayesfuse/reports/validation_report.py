@@ -79,7 +79,7 @@ def write_validation(
 
 def _without_shared_file(places: list[str]) -> list[str]:
     """Rows' places, less the file's name where it is the same for all. The report names its inputs anyway."""
-    parts = [place.rpartition(", ") for place in places]
+    parts = [re.split(r", (?=(?:line|row)s? \d)", place) for place in places]
     return [line for *_, line in parts] if len({file for file, *_ in parts}) == 1 < len(parts) else places
 
 

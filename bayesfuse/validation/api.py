@@ -159,10 +159,10 @@ def _validate_comparison(comparison: Comparison, plan: Plan, test: tuple[ArrayLi
     model = comparison.fusion_.model_
     if test is None:
         return validate_model(model, plan, None, None, pair_names(training_pairs(comparison.population_)))
-    trials, names, notes = pairs_to_test(model, comparison.as_measurements(*test))
+    trials, paired, notes = pairs_to_test(model, comparison.as_measurements(*test))
     for note in notes:
         warnings.warn(f"In the test set, {note}", FusionWarning, stacklevel=3)
-    return validate_model(model, plan, trials, None, names)
+    return validate_model(model, plan, trials, None, pair_names(paired))
 
 
 def _of_trials(ids: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:

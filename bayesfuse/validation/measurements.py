@@ -45,8 +45,8 @@ def with_own_scorers(folds: Folds, population: Population, trials: Trials) -> Fo
     return replace(folds, rescored=rescored)
 
 
-def pairs_to_test(model: Model, given: Measurements) -> tuple[Trials, TrialNames, list[str]]:
-    """The trials that the items of a test set make, their names, and any note on them."""
+def pairs_to_test(model: Model, given: Measurements) -> tuple[Trials, Paired, list[str]]:
+    """The trials that the items of a test set make, those pairs, and any note on them."""
     assert model.population is not None
     (items, notes), scorers = ordered_items(given), model.population.scorers
     if not 0 < items.sources[-1] < len(items) - 1:
@@ -60,7 +60,7 @@ def pairs_to_test(model: Model, given: Measurements) -> tuple[Trials, TrialNames
     known, new = (pd.util.hash_pandas_object(pd.DataFrame(each.items.means), index=False) for each in (training, test))
     if (seen := new.isin(known).mean()) > (1 + known.duplicated(keep=False).mean()) / 2:
         raise InputError(f"{seen:.0%} of the test set's items have the very measurements of a training item.")
-    return replace(trials, items_outside=scorers.outside(items.means)[test.pairs].sum(axis=0)), pair_names(test), notes
+    return replace(trials, items_outside=scorers.outside(items.means)[test.pairs].sum(axis=0)), test, notes
 
 
 def pair_names(paired: Paired) -> TrialNames:
