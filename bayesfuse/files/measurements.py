@@ -111,7 +111,9 @@ def _find_features(
     chosen, doubts = [], {}
     for name in columns:
         cells = sample(sheet.frame[name], options.missing_words)
-        if share(is_numeral(cell) or is_measurement(cell) for cell in cells) < 0.2:
+        if (numerals := share(is_numeral(cell) or is_measurement(cell) for cell in cells)) < 0.2:
+            if numerals:
+                sheet = sheet.noting(f"{sheet.path}: column {name!r} is no feature, since it is mostly text.")
             continue
         values = np.nan_to_num(parse_numbers(sheet.frame[name], sheet.decimal, options.missing_words)[0])
         if numbered := what_it_numbers(values, grouped.sources, grouped.items):
@@ -157,7 +159,9 @@ def _ask_for_items(sheet: Sheet, columns: Sequence[str], grouped: Measurements, 
 
 def told_of_measurements(error: InputError, sheet: Sheet, options: ReadOptions) -> InputError:
     """The error from reading a file as trials, or better advice if its rows are alike within groups."""
-    if options.label or options.key or sheet.layout != "table" or any(map(vocabulary.names_label, sheet.columns)):
+    headed = any(vocabulary.names_label(name) or vocabulary.names_score(name) for name in sheet.columns)
+    two_sides = sum(map(vocabulary.names_source, sheet.columns)) > 1
+    if options.label or options.key or sheet.layout != "table" or headed or two_sides:
         return error
     head = sheet.frame.iloc[:5000]
     numbers = pd.DataFrame({name: parse_numbers(head[name], sheet.decimal, ())[0] for name in head.columns[:100]})

@@ -50,6 +50,16 @@ def test_format_3_gives_its_saved_values():
     assert fusion.model_.fingerprint() == FINGERPRINT_3
 
 
+def test_a_model_of_measurements_gives_its_saved_scores_and_values():
+    comparison = bf.load(HERE / "model_v3_measurements.nc")
+    found = comparison.evidence([0.5, 1.0], [0.6, 0.9]).iloc[0]
+    assert list(found[list(comparison.SCORERS)]) == pytest.approx(
+        [1.8552164, 0.4270055, 1.5805635, 0.0735224], abs=1e-6
+    )
+    assert found.log10_bf == pytest.approx(1.001, abs=0.02)  # A line is fitted anew, within this promise.
+    assert comparison.model_.fingerprint().startswith("01e07a52255634e96f809180")
+
+
 def test_without_its_trials_it_has_the_values_of_each_system_alone():
     assert bf.load(HERE / "model_v2_shared.nc").log10_bf(INCOMPLETE) == pytest.approx(INCOMPLETE_VALUES, abs=1e-6)
 
