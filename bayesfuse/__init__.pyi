@@ -34,6 +34,7 @@ from .studies.fusion_simulation import simulated_fusion_scores as simulated_fusi
 from .studies.routes import compare_routes as compare_routes
 from .studies.routes import prior_scale_sweep as prior_scale_sweep
 from .validation.api import heldout_llr as heldout_llr
+from .validation.api import select_systems as select_systems
 from .validation.api import validate as validate
 
 __version__: str

@@ -3,15 +3,18 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
+from bayesfuse import __version__
 from bayesfuse.cli import reproduce
 from bayesfuse.cli.apply import apply
 from bayesfuse.cli.case import case
 from bayesfuse.cli.demo import demo
 from bayesfuse.cli.evaluate import evaluate
 from bayesfuse.cli.fit import fit
+from bayesfuse.cli.select import select
 from bayesfuse.cli.terminal import safe_printing
 from bayesfuse.cli.validate import validate
 from bayesfuse.errors import InputError, command_line
@@ -27,12 +30,22 @@ app.command()(fit)
 app.command()(apply)
 app.command()(evaluate)
 app.command()(validate)
+app.command()(select)
 app.command()(case)
 app.add_typer(reproduce.app, name="reproduce")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bayesfuse {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _spell_options_as_flags(context: typer.Context) -> None:
+def _before_any_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     context.with_resource(command_line())
 
 

@@ -1,7 +1,6 @@
 """`bayesfuse evaluate`: labelled scores or LLRs in, their metrics out."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -29,6 +28,13 @@ class CostOptions:
     ] = None
     c_miss: Annotated[list[float] | None, in_panel(_DECISIONS, "COST", "The cost of a miss: 1.")] = None
     c_fa: Annotated[list[float] | None, in_panel(_DECISIONS, "COST", "The cost of a false alarm: 1.")] = None
+    far: Annotated[
+        list[float] | None,
+        in_panel(_DECISIONS, "RATE", "Give the threshold and the FRR at this FAR, such as 0.01. Repeat for several."),
+    ] = None
+    frr: Annotated[list[float] | None, in_panel(_DECISIONS, "RATE", "Give the threshold and the FAR at this FRR.")] = (
+        None
+    )
 
     def costs(self) -> "Costs":
         from bayesfuse.metrics import Costs
@@ -79,6 +85,9 @@ def evaluate(
         list[str] | None,
         typer.Option(help="Also give results for each value of this column. Repeat for several.", metavar="COLUMN"),
     ] = None,
+    distances: Annotated[
+        str | None, typer.Option(help="The systems whose lower scores mean more alike; or none.", metavar="A,B")
+    ] = None,
     skip_missing: Annotated[
         bool, typer.Option("--skip-missing", help="Leave out, and count, the trials that a system lacks.")
     ] = False,
@@ -86,9 +95,9 @@ def evaluate(
     decisions: SpoofCostOptions,
     reading: EvaluatedOptions,
 ) -> None:
-    """Measure labelled scores or Bayes factors: EER, DCF, Cllr and calibration."""
+    """Measure labelled scores or Bayes factors: EER, DCF, Cllr and thresholds."""
     from bayesfuse.cli import inputs
-    from bayesfuse.validation.evaluation import evaluate_table, evidence_columns, read_headers, states_base
+    from bayesfuse.validation.evaluation import NONE, evaluate_table, evidence_columns, read_headers, states_base
 
     costs, headers = decisions.costs(), read_headers(files or (), inputs.read_options(reading))
     if not (log_base or reading.sources or states_base(headers)):
@@ -97,8 +106,9 @@ def evaluate(
         inputs.tell([f"Evaluating {' and '.join(columns)}, in base 10. For other columns, give --scores."])
         reading, log_base = replace(reading, scores=",".join(columns)), None
     table = inputs.labelled_table(files, reading, infinite=True, by=by or ())
-    results = evaluate_table(table, log_base, costs, by or (), skip_missing=skip_missing)
-    if unknown := dict.fromkeys(result.system for result in results if result.log_base is None):
+    negated = None if distances is None else [] if distances == NONE else inputs.listed(distances)
+    results = evaluate_table(table, log_base, costs, by or (), skip_missing=skip_missing, distances=negated)
+    if unknown := dict.fromkeys(result.system for result in results if not (result.log_base or result.is_distance)):
         inputs.tell(
             [
                 f"No log base is stated for {', '.join(unknown)}, so calibration is not measured. "
@@ -112,14 +122,14 @@ def _record(result: "Evaluation") -> dict[str, object]:
     record = asdict(result)
     summary = record.pop("summary")
     values = summary.pop("values")
+    summary["thresholds"] = {name: point._asdict() for name, point in summary["thresholds"].items()}
     return {**record, **summary, **values}
 
 
 def _json(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, str]) -> str:
-    # JSON has no infinity. The notes say which values are infinite, and why.
-    records = [
-        {name: None if value == math.inf else value for name, value in _record(result).items()} for result in results
-    ]
+    from bayesfuse.validation.document import plain
+
+    records = plain([_record(result) for result in results])  # The notes say which values are infinite, and why.
     return json.dumps({"h1": labels[0], "h2": labels[1], "costs": asdict(costs), "results": records}, indent=2)
 
 
@@ -128,6 +138,7 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
     import pandas as pd
 
     from bayesfuse.metrics.catalogue import metrics_for
+    from bayesfuse.metrics.thresholds import point_title
 
     tables: dict[str, dict[str, dict[str, str]]] = {}
     notes: dict[str, list[str]] = {}
@@ -138,6 +149,10 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
         cells["Log base"] = result.log_base or "–"
         for name, metric in metrics_for(costs).items():
             cells[metric.title] = "–" if (value := values[name]) is None else metric.show(value, rate_decimals=3)
+        for name, point in result.summary.thresholds.items():
+            title = point_title(name)
+            cells[f"{title}: threshold"] = f"{'below' if result.is_distance else 'above'} {point.threshold:z.7g}"
+            cells |= {f"{title}: FAR": f"{point.far:.3%}", f"{title}: FRR": f"{point.frr:.3%}"}
         table, column = (result.system, result.condition or "all") if by_condition else ("", result.system)
         tables.setdefault(table, {})[column] = cells
         for note in result.summary.notes:
@@ -148,5 +163,6 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
         parts.append(frame[(frame != "–").any(axis=1)].to_string(line_width=110))
     spoofs = any(result.summary.min_a_dcf is not None for result in results)
     footer = [f"Labels: {labels[0]} against {labels[1]}. DCF is normalised, at {costs.describe(spoofs)}."]
+    footer.append("A threshold is in the system's own units. H1 is accepted on the side that is named.")
     footer += [f"{note} This concerns {', '.join(places)}." for note, places in notes.items()]
     return "\n\n".join([*parts, "\n".join(footer)])

@@ -74,6 +74,9 @@ class LabelOptions(FileOptions):
     label: Annotated[
         str | None, in_panel(_LABELS, "COLUMN", "The column of labels, or A=B for H1 where two ids are equal.")
     ] = None
+    up_to: Annotated[
+        str | None, in_panel(_LABELS, "MARK", "Compare those ids only up to this mark: _ - / last_ last- or last/.")
+    ] = None
     positive: Annotated[str | None, in_panel(_LABELS, "LABEL", "The label that means H1.")] = None
     negative: Annotated[
         str | None, in_panel(_LABELS, "A,B", "The labels that mean H2. Trials with any other are left out.")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bayesfuse.errors import InputError
 from bayesfuse.estimator.fusion import Fusion, as_names
-from bayesfuse.trials.context import categories
+from bayesfuse.trials.context import categories, folded, respelled
 
 
 class FusionCalibrator(Transformer):  # type: ignore[misc]
@@ -83,8 +83,11 @@ def _field(instances: FeatureData, name: str) -> NDArray[Any]:
 
 def _together(sides: NDArray[Any]) -> NDArray[Any]:
     """Each row's distinct categories as one, such as "phone + studio". It is missing if any of them is."""
-    named = categories(sides.ravel())
+    named = respelled(categories(sides.ravel()))
     rows = np.sort(named.codes.reshape(sides.shape))
     distinct, places = np.unique(rows, axis=0, return_inverse=True)
-    names = [" + ".join(named.categories[np.unique(codes)]) if codes[0] >= 0 else None for codes in distinct]
+    names = [
+        " + ".join(sorted(named.categories[np.unique(codes)], key=folded)) if codes[0] >= 0 else None
+        for codes in distinct
+    ]
     return np.array(names, dtype=object)[places.ravel()]

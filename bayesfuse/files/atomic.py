@@ -35,7 +35,11 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         if _descriptor(output) is None and output.exists() and not os.access(output, os.W_OK):
             raise InputError(f"Cannot write {path}: it is read-only.")
         if not _is_stream(output):
-            tempfile.TemporaryFile(dir=next(filter(Path.exists, output.resolve().parents))).close()
+            if (folder := next(filter(Path.exists, output.resolve().parents), None)) is None:
+                raise InputError(f"Cannot write {path}: there is no drive {output.resolve().anchor}.")
+            # Not by `tempfile`, which on Windows takes a denied folder for a name in use, and tries for ever.
+            (trial := folder / _unused_name("")).touch(exist_ok=False)
+            trial.unlink()
 
 
 @contextmanager
@@ -52,7 +56,7 @@ def whole_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path
             with _spooled(output.suffix, output if descriptor is None else descriptor) as temporary:
                 yield temporary
             return
-        temporary = output.resolve().with_name(f".partial-{uuid.uuid4().hex[:8]}{output.suffix}")
+        temporary = output.resolve().with_name(_unused_name(output.suffix))
         temporary.parent.mkdir(parents=True, exist_ok=True)
         try:
             temporary.touch()
@@ -89,6 +93,10 @@ def _spooled(suffix: str, stream: Path | int | None) -> Iterator[Path]:
                 with open(stream, "wb", closefd=isinstance(stream, Path)) as target:
                     shutil.copyfileobj(content, target)
         sys.stdout.flush()
+
+
+def _unused_name(suffix: str) -> str:
+    return f".partial-{uuid.uuid4().hex[:8]}{suffix}"
 
 
 def _is_stream(path: Path) -> bool:

@@ -17,6 +17,9 @@ _NUMERAL = re.compile(
     r"[+\-−]?[$€£]?((\d+([,.'’\s]\d{3})*([.,]\d*)?|[.,]\d+)(e[+\-−]?\d+)?|inf|infinity)\s?[%$€£]?",
     re.IGNORECASE,
 )
+# What to remove from a name to leave its source, by the mark up to which it is kept: id10270/video/1.wav,
+# id10270-video-1, data/id10270/1.wav, Jane_Doe_0001.jpg.
+CUTS = {"": "", "/": "/.*", "-": "-.*", "_": "_.*", "last/": r"[/\\][^/\\]*$", "last-": "-[^-]*$", "last_": "_[^_]*$"}
 _FORMULA = r"'*[=+\-@\t\r]"
 
 
@@ -60,11 +63,15 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def as_ids(column: pd.Series, cut: str = "") -> pa.ChunkedArray:
-    """Text without what the pattern `cut` finds. 7.0 is 7, as pandas writes whole numbers in a column with a gap."""
+    """Text up to one of the `CUTS`. 7.0 is 7, as pandas writes whole numbers in a column with a gap."""
     ids = to_arrow(column)
     if pc.any(pc.ends_with(ids[:100], ".0")).as_py():
         ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
-    return pc.replace_substring_regex(ids, cut, "") if cut else ids
+    return pc.replace_substring_regex(ids, CUTS[cut], "") if cut else ids
+
+
+def up_to(cut: str) -> str:
+    return f", up to the {'last' if cut[1:] else 'first'} {cut[-1]!r}" if cut else ""
 
 
 def sample(column: pd.Series, missing: Collection[str] = ("",), size: int = 500) -> list[str]:

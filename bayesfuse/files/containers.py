@@ -1,10 +1,12 @@
 """Any file as blocks of cells. Its first bytes, not its suffix, tell what kind it is."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
@@ -24,12 +26,18 @@ from bayesfuse.trials import limits
 
 PARQUET_BLOCK_CELLS = 1_000_000
 _TOTALS = ("total", "totals", "sum", "mean", "average")
+_PACKED: dict[bytes, Callable[[IO[bytes]], object]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
 # Signatures of files that would otherwise pass for text in an unknown encoding.
 _UNREAD = {
     rb".{257}ustar[\0 ]|7z\xbc\xaf|Rar!\x1a": "an archive. Unpack it, and name the score files",
-    rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "packed with bzip2, xz or zstd. Unpack it, or use gzip",
+    rb"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as xlsx or CSV",
-    rb"\x93NUMPY|MATLAB \d|RD[XA]\d\n|X\n\0\0|\x80[\x02-\x05]": "a numpy, MATLAB, R or pickle file. Save it as CSV",
+    rb"RD[XA]\d\n|X\n\0\0": "an R file. Save it as CSV",
+    rb"\x93NUMPY|MATLAB \d|\x80[\x02-\x05]": "a numpy, MATLAB or pickle file. Save it as CSV",
 }
 
 
@@ -48,7 +56,7 @@ def read_blocks(path: Path, options: ReadOptions, *, limited: bool) -> Iterator[
                         f"{block.where([last - 1])} is a row of totals ({first!r}), not a trial. Remove it."
                     )
                 yield block
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError) as error:
         raise InputError(f"{path} is truncated or damaged: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
@@ -68,8 +76,8 @@ def read_whole(path: Path, options: ReadOptions) -> Sheet:
 
 def _blocks(path: Path, options: ReadOptions, limited: bool) -> Iterator[Sheet]:
     with path.open("rb") as raw:
-        packed = raw.peek(2).startswith(b"\x1f\x8b")
-        file = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if packed else raw
+        packed = next((unpack for mark, unpack in _PACKED.items() if re.match(mark, raw.peek(8))), None)
+        file = cast(IO[bytes], packed(raw)) if packed else raw
         signature = file.read(512)
         file.seek(0)
         for pattern, kind in _UNREAD.items():
@@ -100,7 +108,7 @@ def _blocks(path: Path, options: ReadOptions, limited: bool) -> Iterator[Sheet]:
 
 
 def _count_lines(path: Path, file: IO[bytes]) -> int:
-    """Refuse too many lines or bytes. This is quick and takes no memory, however far a gzip file expands."""
+    """Refuse too many lines or bytes. This is quick and takes no memory, however far a packed file expands."""
     lines = -HEAD_ROWS
     while block := file.read(1 << 22):
         lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

@@ -11,15 +11,15 @@ from bayesfuse.files.sheet import Sheet
 
 
 def stack_lists(h1: Sheet, h2: Sheet, options: ReadOptions) -> Sheet:
-    """The score is in the last column, unless the options name others."""
+    """The score is in the column of that name or else the last, unless the options name others."""
     if len(h1.columns) != len(h2.columns):
         raise InputError(f"{h1.path} has {len(h1.columns)} columns, but {h2.path} has {len(h2.columns)}.")
     frames, scores, notes = [], [], [*h1.notes, *h2.notes]
     for sheet, label in ((h1, "H1"), (h2, "H2")):
-        scores = [column for name in options.scores if (column := sheet.find(name))] or sheet.columns[-1:]
+        if (last := sheet.find("score") or sheet.columns[-1]) not in map(sheet.find, options.scores):
+            sheet = replace(sheet, frame=sheet.frame.rename(columns={last: "score"}))
+        scores = [column for name in options.scores if (column := sheet.find(name))] or ["score"]
         frame = sheet.frame.assign(**{column: sheet.numbers(column, options) for column in scores})
-        if len(scores) == 1 and not options.scores:
-            frame, scores = frame.rename(columns={scores[0]: "score"}), ["score"]
         if sheet.header and len(sheet.header) == 1:
             notes.append(f"{sheet.path}: {sheet.header[0]!r} is taken as a heading.")
         frames.append(frame.assign(label=label))

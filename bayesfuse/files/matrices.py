@@ -10,12 +10,13 @@ import pandas as pd
 
 from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError
-from bayesfuse.files.cells import sample, target_labels
+from bayesfuse.files.cells import distinct_codes, sample, target_labels
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet, listing
 from bayesfuse.trials import limits
 
 _IDS = ("enrol", "test")
+_ASYMMETRY = 0.15  # of the scores' spread. Rounding gives far less, and two samples of each source far more.
 _SPOOF = -2  # in the keys that hyperion writes
 
 
@@ -44,12 +45,44 @@ def unfold_matrix(sheet: Sheet, options: ReadOptions) -> Sheet:
     ]
     frame = _pairs(list(down), across, *np.divmod(np.arange(len(down) * len(across)), len(across)))
     same = (frame["enrol"] == frame["test"]).to_numpy()
-    if same.any():
-        frame["label"] = target_labels(same)
+    unfolded = _unfolded(sheet.path, frame.assign(score=np.column_stack(columns).ravel()), "matrix")
+    if same.any() and not unfolded.symmetric:
+        unfolded.frame.insert(2, "label", pd.Series(target_labels(same)))
         if strays := sorted(set(down) ^ set(across)):
             sheet = sheet.noting(f"{sheet.path}: no H1 trial for the ids on one side only: {listing(strays, 3)}.")
-    frame["score"] = np.column_stack(columns).ravel()
-    return _unfolded(sheet.path, frame, "matrix").noting(*sheet.notes)
+    return unfolded.noting(*sheet.notes)
+
+
+def each_pair_once(sheet: Sheet, *, diagonal: bool, h1_column: str | None = None) -> Sheet:
+    """The trials of a symmetric matrix. A pair is H1 in `h1_column` if it is so in either order."""
+    codes, names = distinct_codes(*(sheet.frame[column] for column in sheet.ids[:2]))
+    pairs = pd.Series(codes.min(axis=1) * len(names) + codes.max(axis=1))
+    if h1_column:
+        is_h1 = (sheet.frame[h1_column] == "target").groupby(pairs).transform("max").to_numpy()
+        sheet = replace(sheet, frame=sheet.frame.assign(**{h1_column: target_labels(is_h1)}))
+    # A half of the matrix may have been left empty.
+    unscored = sheet.frame[list(sheet.systems.values())].isna().all(axis=1).to_numpy()
+    again = pairs.iloc[np.argsort(unscored, stable=True)].duplicated().sort_index().to_numpy()
+    left_out = "" if diagonal else ", and no item is compared with itself"
+    kept = sheet.take(~again & (diagonal | (codes[:, 0] != codes[:, 1])))
+    return replace(kept, symmetric=True).noting(f"The matrix is symmetric, so each pair counts once{left_out}.")
+
+
+def _is_symmetric(frame: pd.DataFrame) -> bool:
+    """Whether the same ids stand on both sides, and a pair has nearly the same score in both orders, or only one."""
+    codes, names = distinct_codes(frame["enrol"], frame["test"])
+    if (
+        not 2 < len(names) <= np.sqrt(2 * len(frame)) + 1
+        or len(np.intersect1d(codes[:, 0], codes[:, 1])) < len(names) - 2
+    ):
+        return False
+    scores = np.full((len(names), len(names)), np.nan)
+    scores[*codes.T] = frame["score"]
+    upper, lower = (half[np.triu_indices(len(names), 1)] for half in (scores, scores.T))
+    if (both := np.isfinite(upper) & np.isfinite(lower)).sum() < 3:
+        return bool(len(names) > 3 and (np.isfinite(upper) ^ np.isfinite(lower)).all())
+    upper, lower = upper[both], lower[both]
+    return bool(np.abs(upper - lower).mean() < _ASYMMETRY * np.abs(upper - upper.mean()).mean())
 
 
 def read_hdf5(path: Path, source: IO[bytes]) -> Sheet:
@@ -91,4 +124,7 @@ def _pairs(down: Sequence[str], across: Sequence[str], rows: Ints, columns: Ints
 
 
 def _unfolded(path: Path, frame: pd.DataFrame, layout: str) -> Sheet:
-    return Sheet(path, frame, None, layout=layout, ids=_IDS, score="score" if "score" in frame else None)
+    score = "score" if "score" in frame else None
+    return Sheet(
+        path, frame, None, layout=layout, ids=_IDS, score=score, symmetric=bool(score) and _is_symmetric(frame)
+    )

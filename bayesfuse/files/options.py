@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike
+from bayesfuse.files.cells import CUTS
 
 # What a file may mean, and the options that say so.
 type Reading = tuple[str, Mapping[str, object]]
@@ -28,6 +29,8 @@ class ReadOptions:
         A file of trials with their labels; or lists of H1 and of H2 scores, one of each for every system.
     label, positive, negative
         The labels' column, and the labels that mean H1 and H2.
+    up_to : str
+        For `label="A=B"` and `sources`: compare names up to their first "_", "-" or "/", or their "last_" and so on.
     scores, ids, sources, conditions, quality, kinds, samples, by : column names
         The columns in each role.
     independent : bool
@@ -49,6 +52,7 @@ class ReadOptions:
     h1: Sequence[PathLike] = ()  # lists of H1 scores, one a system
     h2: Sequence[PathLike] = ()
     label: str | None = None  # a column; "A=B" for H1 where two are equal; "listed" for H1 where the key lists it
+    up_to: str | None = None  # the mark at which a name's source ends
     positive: object = None
     negative: Sequence[object] = ()  # the labels that mean H2; trials with any other label are left out
     scores: Sequence[str] = ()
@@ -80,6 +84,8 @@ class ReadOptions:
             raise InputError(f"{option('sources')} takes one or two columns: the source on each side of a trial.")
         if self.sources and self.independent:
             raise InputError(f"{option('sources')} and {option('independent')} contradict each other. Give one.")
+        if self.up_to not in (None, *CUTS):
+            raise InputError(f"{option('up_to')} is one of {' '.join(CUTS).strip()}, not {self.up_to!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{option('decimal')} is '.' or ',', not {self.decimal!r}.")
         try:

@@ -77,7 +77,7 @@ def read_trials(
             sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
         except InputError as error:
             raise (told_of_measurements(error, sheets[0], options) if len(sheets) == 1 else error) from None
-    table = _table(sheet, systems, paths, options)
+    table = _table(sheet, systems, paths, options, known={})
     kinds = None
     if options.kinds:
         kinds = kind_column(table.column(options.kinds, option("kinds")), labels.is_h1, sheet.where)
@@ -181,7 +181,13 @@ def _with_numbers(sheet: Sheet, options: ReadOptions, infinite: bool) -> Sheet:
     return replace(sheet, frame=frame)
 
 
-def _table(sheet: Sheet, systems: Sequence[str] | None, paths: Sequence[PathLike], options: ReadOptions) -> ScoreTable:
+def _table(
+    sheet: Sheet,
+    systems: Sequence[str] | None,
+    paths: Sequence[PathLike],
+    options: ReadOptions,
+    known: dict[str, list[str]] | None = None,
+) -> ScoreTable:
     systems = tuple(systems or sheet.systems)
     matrix = np.full((len(sheet.frame), len(systems)), np.nan)
     for at, system in enumerate(systems):
@@ -191,5 +197,5 @@ def _table(sheet: Sheet, systems: Sequence[str] | None, paths: Sequence[PathLike
     for name in options.quality:
         values = sheet.numbers(sheet.require(name, "a quality measure"), options)
         columns[name] = blank_codes(values, options.missing_codes)
-    context = context_frame(columns, options.conditions, options.quality, sheet.where)
+    context = context_frame(columns, options.conditions, options.quality, sheet.where, known)
     return ScoreTable(sheet, systems, matrix, options.with_files(paths), context)

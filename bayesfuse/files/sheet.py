@@ -30,6 +30,7 @@ class Sheet:
     ids: tuple[str, ...] = ()
     score: str | None = None  # the column of a file that holds one system and does not name it
     systems: Mapping[str, str] = field(default_factory=dict)  # a system's name -> its column
+    symmetric: bool = False  # a matrix of items against themselves
     notes: tuple[str, ...] = ()
 
     @property

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import IO
 
@@ -14,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.cells import unescape
+from bayesfuse.files.cells import is_numeral, unescape
 from bayesfuse.files.delimited import SPACES, column_names, split_rows, split_table
-from bayesfuse.files.dialect import decimal_mark, find_delimiter
-from bayesfuse.files.header import HEAD_ROWS, Start, find_start
+from bayesfuse.files.dialect import ONE_COLUMN, decimal_mark, find_delimiter
+from bayesfuse.files.header import HEAD_ROWS, Start, find_start, usual_width
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.sheet import Sheet
-from bayesfuse.files.vocabulary import is_column_name
+from bayesfuse.files.vocabulary import is_column_name, names_label, names_score
 from bayesfuse.trials import limits
 
 BLOCK_CHARACTERS = 1 << 23
@@ -84,13 +84,23 @@ def _delimited(path: Path, first: str, later: Iterator[str], options: ReadOption
 def _find_start(path: Path, head: Sequence[str], delimiter: str, options: ReadOptions) -> tuple[Start, int]:
     """The table's start, and how many lines come before its first row."""
 
-    def uncommented(line: str) -> str:
-        if not re.match(r" *#\s" if delimiter == SPACES else "# ", line):
-            return line
-        line = line.lstrip()[2:]  # numpy writes a header as a comment.
-        return line if any(map(is_column_name, split_rows(line, delimiter).get(0, ()))) else "\n"
+    width = usual_width(list(split_rows("".join(head), delimiter).values()))
 
-    rows = split_rows("".join(map(uncommented, head)), delimiter)
+    def uncommented(number: int, line: str) -> str:
+        """numpy and many toolkits write a header as a comment."""
+        if not (
+            mark := re.match(r" *#+ +|#+\t" if delimiter == SPACES else "#+ ", line)
+            or (number == 0 and re.match(r"#(?=[^\W\d])", line))
+        ):
+            return line
+        cells = split_rows(bare := line[mark.end() :], delimiter).get(0, [])
+        fits = len(cells) == width and not any(map(is_numeral, cells))
+        known = any(is_column_name(cell) or (fits and (names_label(cell) or names_score(cell))) for cell in cells)
+        if known or (fits and delimiter not in (SPACES, ONE_COLUMN)):
+            return bare
+        return line if mark[0] == "#" else "\n"
+
+    rows = split_rows("".join(starmap(uncommented, enumerate(head))), delimiter)
     # R quotes or numbers its row names. But a decimal comma without quotes also makes a row wider than its header.
     body = [line for line in head[len(head) // 2 :] if re.search(r"\w", line)]
     unmistakable = delimiter != "," or any(re.search(r'^"\d+"|\.\d', line) for line in body)

@@ -39,9 +39,8 @@ _MEASURES = _set(
 _DECISIONS = _set("decision decided predicted prediction pred output result outcome verdict accept accepted conclusion")
 
 _TRUE = "(is|true|actual|real|known|correct|gt|groundtruth)?"
-_NEUTRAL = (
-    "label|class|truth|groundtruth|gt|gold(standard)?|expected|actual|hypothesis|y(true)?|z|key|(target|trial)type"
-)
+_NEUTRAL = "(s?asv)?label|class|truth|groundtruth|gt|gold(standard)?|expected|actual|hypothesis|y(true)?|z|key"
+_NEUTRAL += "|(target|trial)type"
 _H1 = f"target|genuine|match(ed|ing)?|mated?|bonafide|h1|hp|same(origin|id|finger|{'|'.join(_SOURCES)})?"
 _H2 = f"(non|not|no|mis|un)({_H1})|impost[oe]r|diff(erent)?(origin|id|{'|'.join(_SOURCES)})?|spoof|h2|hd"
 _TAIL = "s?(pair|trial|label|flag)?"

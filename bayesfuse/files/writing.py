@@ -2,7 +2,8 @@
 
 import gzip
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
@@ -128,7 +129,7 @@ def _workbook(frames: Iterable[pd.DataFrame]) -> bytes:
     import openpyxl
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 
-    book = openpyxl.Workbook(write_only=True)
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("bayesfuse")
 
     def typed(text: str, is_number: bool) -> Cell | None:
@@ -139,20 +140,32 @@ def _workbook(frames: Iterable[pd.DataFrame]) -> bytes:
         cell.data_type = "n" if is_number and "inf" not in text else "s"
         return cell if text else None
 
-    rows, content = 1, io.BytesIO()
     try:
-        for frame in frames:
-            if rows + len(frame) > limits.MAX_WORKBOOK_ROWS or frame.shape[1] > _WORKBOOK_COLUMNS:
-                raise InputError(
-                    f"An xlsx file holds at most {limits.MAX_WORKBOOK_ROWS:,} rows and {_WORKBOOK_COLUMNS:,} columns. "
-                    "Write CSV or Parquet."
-                )
-            if rows == 1:
-                sheet.append([typed(str(name), False) for name in frame])
-            rows += len(frame)
-            numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
-            for row in zip(*(to_arrow(column).to_pylist() for _, column in frame.items()), strict=True):
-                sheet.append(list(map(typed, row, numeric)))
-    finally:
-        book.save(content)  # Only saving closes the sheet and removes openpyxl's own temporary file.
+        for cells, numeric in _workbook_rows(frames):
+            sheet.append(list(map(typed, cells, numeric)))
+        sheet.close()  # Before saving, where a failure would leave an archive open, to print a traceback later.
+    except Exception as error:
+        with suppress(Exception):
+            sheet.close()
+        # openpyxl keeps the sheet in a temporary file, and with lxml installed its failures are no OSError.
+        if type(error).__module__ == "lxml.etree":
+            raise OSError(f"the temporary folder failed ({error})") from None
+        raise
+    book.save(content)
     return content.getvalue()
+
+
+def _workbook_rows(frames: Iterable[pd.DataFrame]) -> Iterator[tuple[Sequence[str], list[bool]]]:
+    """The header and then each row, as text, with which of its cells are numbers."""
+    rows = 1
+    for frame in frames:
+        if rows + len(frame) > limits.MAX_WORKBOOK_ROWS or frame.shape[1] > _WORKBOOK_COLUMNS:
+            raise InputError(
+                f"An xlsx file holds at most {limits.MAX_WORKBOOK_ROWS:,} rows and {_WORKBOOK_COLUMNS:,} columns. "
+                "Write CSV or Parquet."
+            )
+        if rows == 1:
+            yield list(map(str, frame)), [False] * frame.shape[1]
+        rows, numeric = rows + len(frame), [dtype.kind in "fiu" for dtype in frame.dtypes]
+        for row in zip(*(to_arrow(column).to_pylist() for _, column in frame.items()), strict=True):
+            yield row, numeric

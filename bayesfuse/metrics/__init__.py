@@ -16,6 +16,7 @@ from bayesfuse.metrics.functions import (
 from bayesfuse.metrics.ranking import Ranking
 from bayesfuse.metrics.summary import Summary, summarise
 from bayesfuse.metrics.tally import ErrorRates, Misleading, Tally
+from bayesfuse.metrics.thresholds import OperatingPoint, operating_point
 
 __all__ = [
     "METRICS",
@@ -23,6 +24,7 @@ __all__ = [
     "Costs",
     "ErrorRates",
     "Misleading",
+    "OperatingPoint",
     "Ranking",
     "Summary",
     "Tally",
@@ -40,6 +42,7 @@ __all__ = [
     "min_cllr",
     "min_dcf",
     "misleading_evidence",
+    "operating_point",
     "pav_llr",
     "summarise",
 ]

@@ -27,6 +27,8 @@ class Costs:
     a_dcf_priors, a_dcf_costs : three floats each
         For the a-DCF alone: the priors of a target, a non-target and a spoof, and the cost of an error on each.
         The defaults are those of ASVspoof 5.
+    far, frr : float or sequence of float
+        False acceptance and false rejection rates at which to give a threshold. They have no part in a cost.
 
     Examples
     --------
@@ -39,6 +41,8 @@ class Costs:
     c_fa: float = 1.0
     a_dcf_priors: Sequence[float] = (0.9405, 0.0095, 0.05)
     a_dcf_costs: Sequence[float] = (1.0, 10.0, 10.0)
+    far: float | Sequence[float] = ()
+    frr: float | Sequence[float] = ()
 
     def __post_init__(self) -> None:
         priors = self._priors
@@ -54,6 +58,12 @@ class Costs:
             if len(numbers) != 3 or not all(0 < number < np.inf for number in numbers):
                 raise InputError(f"{option(name)} must be three numbers above 0: for targets, non-targets and spoofs.")
             object.__setattr__(self, name, numbers)
+        for name in ("far", "frr"):
+            object.__setattr__(self, name, rates := _numbers(getattr(self, name)))
+            if not all(0 <= rate < 1 for rate in rates):
+                raise InputError(
+                    f"{option(name)} is a fraction below 1, such as 0.01 for 1%. It is {max(rates, key=abs):g}."
+                )
         if not np.isclose(sum(self.a_dcf_priors), 1):
             raise InputError(f"{option('a_dcf_priors')} must sum to 1, not {sum(self.a_dcf_priors):g}.")
 

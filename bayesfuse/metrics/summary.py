@@ -1,7 +1,7 @@
 """Every metric of one set of values, with the reason for each that is not a finite number."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from bayesfuse.metrics.calibration import NO_DEVPAV
 from bayesfuse.metrics.catalogue import METRICS, metrics_for
 from bayesfuse.metrics.costs import Costs, GivenCosts
 from bayesfuse.metrics.tally import Tally
+from bayesfuse.metrics.thresholds import OperatingPoint, operating_points, too_few_trials
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,15 @@ class Summary:
         Each metric by name, which is also an attribute: `summary.cllr`. Rates are fractions. A metric is None if it
         needs LLRs or spoofs and had none, or as `notes` explains.
     notes : tuple of str
+    thresholds : mapping
+        An `OperatingPoint` for "eer", "min_dcf" and each rate asked for, such as "far=0.01".
     """
 
     n_h1: int
     n_h2: int
     values: Mapping[str, float | None]
     notes: tuple[str, ...] = ()
+    thresholds: Mapping[str, OperatingPoint] = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> float | None:
         if name not in METRICS:
@@ -56,6 +60,7 @@ def summarise(
     labels, values : (n,) array-like
         The values are natural-log LRs or, with `are_llr=False`, any scores.
     costs : Costs, or its fields
+        Among them are `far` and `frr`, the rates at which to give thresholds.
     sources : (n,) or (n, 2) array-like, optional
         The bounds then count the trials effectively.
     kinds : (n,) array-like, optional
@@ -74,7 +79,13 @@ def summarise(
         value = metric.compute(tally, costs) if applies else np.nan
         found[name] = None if np.isnan(value) else value
     notes = _direction_notes(tally) + (_calibration_notes(tally, found["devpav"]) if are_llr else ())
-    return Summary(round(tally.counts[0]), round(tally.counts[1]), found, notes)
+    return Summary(
+        round(tally.counts[0]),
+        round(tally.counts[1]),
+        found,
+        (*notes, *too_few_trials(tally, costs)),
+        operating_points(tally, costs),
+    )
 
 
 def _direction_notes(tally: Tally) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
+from bayesfuse.trials.context import as_spelled_in
 
 _ROUNDING = 0.0101  # thirds typed as 0.33 sum to this near 1
 
@@ -16,6 +17,7 @@ def kind_shares(counts: Mapping[str, int], given: Mapping[str, float]) -> dict[s
         raise InputError(
             f"Shares of kinds were given, but the model has no kinds of H2. Fit it with {option('kinds')}."
         )
+    given = {as_spelled_in(counts, kind): share for kind, share in given.items()}
     if unknown := [kind for kind in given if kind not in counts]:
         raise InputError(f"A share names the kind {unknown[0]!r}, but the kinds are {', '.join(counts)}.")
     rest, others = 1 - sum(given.values()), sum(count for kind, count in counts.items() if kind not in given)

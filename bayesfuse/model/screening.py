@@ -104,7 +104,9 @@ def _refuse_repeats(cases: Cases, far: Bools, systems: tuple[str, ...]) -> None:
 
 
 def _known_context(cases: Cases, training: Training, spec: Spec) -> pd.DataFrame | None:
-    if (context := context_frame(cases.context, spec.conditions, spec.quality, cases.where)) is None:
+    if (
+        context := context_frame(cases.context, spec.conditions, spec.quality, cases.where, training.categories)
+    ) is None:
         return None
     for name, known in training.categories.items():
         coded = context[name].cat.set_categories(known)

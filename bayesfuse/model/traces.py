@@ -19,6 +19,7 @@ from bayesfuse.sampling.names import AGAINST
 from bayesfuse.sampling.records import CaseRow, require_whole
 from bayesfuse.sampling.route import sample_augmented
 from bayesfuse.spec.regression import Regression
+from bayesfuse.trials.context import as_spelled_in
 from bayesfuse.trials.record import Cases
 
 
@@ -68,6 +69,7 @@ def _place(model: Model, kind: str | None) -> int:
     if not model.spec.learns:
         raise InputError("The identity shape learns nothing, so it has no posterior to sample.")
     kinds = list(model.training.kinds)
+    kind = None if kind is None else as_spelled_in(kinds, str(kind))
     if kinds and kind not in kinds:
         raise InputError(f"There is a posterior for each kind of H2. Give kind= as one of {kinds}.")
     if kind is not None and not kinds:

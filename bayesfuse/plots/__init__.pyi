@@ -16,4 +16,5 @@ from .routes import prior_scale as prior_scale
 from .routes import route_agreement as route_agreement
 from .routes import route_values as route_values
 from .score_curve import score_to_bf as score_to_bf
+from .selection_steps import selection as selection
 from .style import Drawing as Drawing

@@ -10,6 +10,7 @@ import pandas as pd
 from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.sheet import unused_name
 from bayesfuse.files.writing import write_table
+from bayesfuse.metrics.thresholds import point_title
 from bayesfuse.model.display import weights_title
 from bayesfuse.reports.figures import validation_pictures
 from bayesfuse.reports.pages import render
@@ -62,6 +63,7 @@ def write_validation(
         places=_without_shared_file(validation.worst.trials["place"].tolist()),
         weights_title=weights_title(validation.model),
         units=units,
+        point_title=point_title,
         methods=METHOD_NAMES,
         least_gain=f"{LEAST_GAIN:.0%}",
         significance=SIGNIFICANCE,

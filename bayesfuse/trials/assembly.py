@@ -27,7 +27,7 @@ class Columns(NamedTuple):
 def split_scores(given: ArrayLike, conditions: Sequence[str] = (), quality: Sequence[str] = ()) -> Columns:
     """The conditions and quality measures of a table, and all its other columns as scores."""
     table = as_table(given)
-    context = context_frame(table if isinstance(table, pd.DataFrame) else None, conditions, quality)
+    context = context_frame(table if isinstance(table, pd.DataFrame) else None, conditions, quality, known={})
     if context is not None and isinstance(table, pd.DataFrame):
         table = table.loc[:, [str(name) not in context for name in table.columns]]
     scores, names = training_matrix(table), column_names(table)

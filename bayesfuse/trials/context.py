@@ -1,7 +1,8 @@
 """The circumstances of a comparison: conditions, which are categories, and quality measures, which are numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,42 @@ from bayesfuse.trials.record import RowNamer, rows_from_zero
 def categories(values: ArrayLike) -> pd.Categorical:
     """Values as sorted categories of text. 7, 7.0 and " 7" are one category, and an empty cell is missing."""
     codes, distinct = pd.factorize(pd.Series(values))
-    names = [re.sub(r"^(-?\d+)\.0+$", r"\1", str(value).strip()) or None for value in distinct]
+    names = [re.sub(r"^(-?\d+)\.0+$", r"\1", normalize("NFC", str(value).strip())) or None for value in distinct]
     merged = pd.Categorical(pd.array([*names, None], dtype="str"))
     return pd.Categorical.from_codes(merged.codes[codes], dtype=merged.dtype)
 
 
+def folded(name: str) -> str:
+    """What the spellings of one category share, whatever their letter case, spaces and Unicode form."""
+    return " ".join(normalize("NFKC", name).casefold().split())
+
+
+def as_spelled_in(known: Collection[str], name: str) -> str:
+    """The known category that this name spells, or else the name as it is."""
+    return name if name in known else next((each for each in known if folded(each) == folded(name)), name)
+
+
+def respelled(column: pd.Categorical, known: Collection[str] = ()) -> pd.Categorical:
+    """With one spelling for each category: that in `known`, or else its commonest here."""
+    commonest = column.value_counts().sort_values(kind="stable", ascending=False).index
+    spellings = {folded(name): name for name in [*commonest[::-1], *known]}
+    exact = set(known)
+    names = [name if name in exact else spellings[folded(name)] for name in column.categories]
+    merged = pd.Categorical(pd.array([*names, None], dtype="str"))
+    return pd.Categorical.from_codes(merged.codes[column.codes], dtype=merged.dtype)
+
+
 def context_frame(
-    table: pd.DataFrame | None, conditions: Sequence[str], quality: Sequence[str], where: RowNamer = rows_from_zero
+    table: pd.DataFrame | None,
+    conditions: Sequence[str],
+    quality: Sequence[str],
+    where: RowNamer = rows_from_zero,
+    known: Mapping[str, Collection[str]] | None = None,
 ) -> pd.DataFrame | None:
-    """These columns of the table, as `Cases.context` holds them. Every row must have a value in each."""
+    """These columns of the table, as `Cases.context` holds them. Every row must have a value in each.
+
+    Each condition is spelled as its `known` categories are. With None, every spelling stays, for a model to match.
+    """
     if not (names := [*conditions, *quality]):
         return None
     headings = [] if table is None else [str(heading) for heading in table.columns]
@@ -34,7 +62,8 @@ def context_frame(
             raise InputError(f"The {role} {name!r} needs one column of that name; {found}.")
         cells = table.iloc[:, headings.index(name)].reset_index(drop=True)
         if name in conditions:
-            context[name] = column = categories(cells)
+            column = categories(cells)
+            context[name] = column if known is None else respelled(column, known.get(name, ()))
             absent = column.isna()
         else:
             context[name] = numbers = pd.to_numeric(cells, errors="coerce").astype(float)

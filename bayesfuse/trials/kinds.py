@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Bools
 from bayesfuse.errors import InputError
-from bayesfuse.trials.context import categories
+from bayesfuse.trials.context import categories, respelled
 from bayesfuse.trials.limits import MAX_KINDS
 from bayesfuse.trials.record import RowNamer, rows_from_zero
 
@@ -19,7 +19,7 @@ def kind_column(values: ArrayLike, is_h1: Bools, where: RowNamer = rows_from_zer
     if (unnamed := kinds.isna() & ~is_h1).any():
         raise InputError(f"Every H2 trial needs a kind, but there is none in {where(np.flatnonzero(unnamed))}.")
     kinds[is_h1] = None
-    kinds = kinds.remove_unused_categories()
+    kinds = respelled(kinds.remove_unused_categories())
     if len(kinds.categories) > MAX_KINDS:
         raise InputError(
             f"There are {len(kinds.categories):,} kinds of H2, and each needs a model. The limit is {MAX_KINDS}."

@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -28,6 +30,7 @@ from bayesfuse.validation.overlap import refuse_shared_sources
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.result import Validation
 from bayesfuse.validation.run import validate_model
+from bayesfuse.validation.selection import select
 from bayesfuse.validation.worst import TrialNames
 
 
@@ -69,6 +72,49 @@ def heldout_llr(
     return llr[copies.places] if copies else llr
 
 
+def select_systems(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    sources: ArrayLike | None = None,
+    *,
+    kinds: ArrayLike | None = None,
+    samples: ArrayLike | None = None,
+    folds: int | None = None,
+    resamples: int | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Add the systems one at a time, each time the one that most lowers the held-out Cllr.
+
+    Every fold makes its own selection from its training trials, so the figures allow for the selection.
+
+    Parameters
+    ----------
+    scores, labels, sources, kinds, samples
+        As in `Fusion.fit`.
+    folds, resamples
+        As in `validate`.
+    **options
+        Those of `Fusion`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each step, indexed by the number of systems. `system` is the one added, and `cllr` is that of all so
+        far. `gain` is the fall in Cllr at this step, and `excess` is the Cllr above that of all systems. Each of the
+        three has a 95% interval, as `gain_lower` and `gain_upper`. `agreement` is the share of the folds that chose
+        this very set. `keep` marks the smallest set that is not shown to be worse than all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> labels = np.arange(400) % 2
+    >>> scores = np.random.default_rng(0).normal(np.outer(labels, [0, 2, 1.5]))
+    >>> select_systems(scores, labels, folds=3).query("keep").system.tolist()
+    ['score2', 'score3']
+    """
+    return select(_fit(scores, labels, sources, kinds, samples, options)[0], folds, resamples)
+
+
 def validate(
     scores: ArrayLike | Comparison,
     labels: ArrayLike | None = None,
@@ -87,6 +133,8 @@ def validate(
     folds: int | None = None,
     resamples: int | None = None,
     costs: Costs | None = None,
+    far: float | Sequence[float] = (),
+    frr: float | Sequence[float] = (),
     bounds: Method = "elub",
     population: str = "",
     **options: Any,
@@ -114,6 +162,8 @@ def validate(
         Of the bootstrap.
     costs : Costs, optional
         The priors and costs for the DCFs.
+    far, frr : float or floats, optional
+        Error rates at which to give a threshold, besides those at the EER and the minimum DCF.
     bounds : "elub" or "invariance"
         Which bounds limit a case's value.
     population : str
@@ -127,7 +177,9 @@ def validate(
     >>> validate(scores, labels, shape="linear", resamples=100).verdict
     'The system meets the validation criteria.'
     """
-    plan = Plan(scheme, folds, resamples, criteria or {}, Costs.of(costs), bounds, population, as_names(not_by))
+    costs = Costs.of(costs)
+    costs = replace(costs, far=np.union1d(costs.far, far).tolist(), frr=np.union1d(costs.frr, frr).tolist())
+    plan = Plan(scheme, folds, resamples, criteria or {}, costs, bounds, population, as_names(not_by))
     if test is not None and (not isinstance(test, tuple) or len(test) not in (2, 3)):
         raise InputError("Give test= as (scores, labels) or (scores, labels, sources).")
     if isinstance(scores, Comparison):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError
+from bayesfuse.trials.context import categories, respelled
 from bayesfuse.trials.record import Trials
 
 MAX_CONDITIONS = 100
@@ -60,8 +61,8 @@ def groups_of(column: str, codes: Ints, values: Sequence[str], is_h1: Bools, rol
 
 def categories_of(cells: pd.Series) -> tuple[Ints, list[str]]:
     """Each cell's number, and the text for which each number stands."""
-    codes, values = pd.factorize(cells.astype("str").fillna("").replace("", "(empty)"), sort=True)
-    return np.asarray(codes), list(values)
+    found = respelled(categories(cells.astype("str").fillna("").str.strip().replace("", "(empty)")))
+    return found.codes.astype(np.int64), list(found.categories)
 
 
 def own_conditions(trials: Trials) -> list[Condition]:

@@ -76,6 +76,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         "intervals": {"level": LEVEL, "resamples": validation.resamples, "resampled": validation.resampled},
         "costs": asdict(validation.plan.costs),
         "metrics": validation.metrics,
+        "thresholds": {"log10_bf": validation.thresholds, "notes": validation.threshold_notes},
         "limited_metrics": validation.limited_metrics.to_dict(),
         "calibration": [
             {"group": test.group and str(test.group), "against": test.kind}
@@ -102,7 +103,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         "repeat": asdict(provenance),
         "for_cases": _for_cases(validation),
     }
-    return _plain(document)
+    return plain(document)
 
 
 def _for_cases(validation: Validation) -> dict[str, object]:
@@ -143,17 +144,18 @@ def _system(comparison: AgainstSystems, system: str) -> dict[str, object]:
     }
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
+    """As JSON can hold it, with None for a number that is not finite."""
     match value:
         case pd.DataFrame():
             return {
-                ": ".join(name) if isinstance(name, tuple) else name: _plain(row.to_dict())
+                ": ".join(name) if isinstance(name, tuple) else name: plain(row.to_dict())
                 for name, row in value.iterrows()
             }
         case Mapping():
-            return {key: _plain(item) for key, item in value.items()}
+            return {key: plain(item) for key, item in value.items()}
         case list() | tuple():
-            return [_plain(item) for item in value]
+            return [plain(item) for item in value]
         case float():
             return value + 0.0 if np.isfinite(value) else None  # no −0
     return value

@@ -11,22 +11,30 @@ import pandas as pd
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.containers import read_blocks
-from bayesfuse.files.options import ReadOptions
+from bayesfuse.files.options import Reading, ReadOptions
+from bayesfuse.files.sheet import listing
 from bayesfuse.files.table import LabelledTable
 from bayesfuse.metrics import Costs, Summary, summarise
+from bayesfuse.trials.context import as_spelled_in
 from bayesfuse.validation.conditions import split_conditions
 
+NONE = "none"  # as the list of distances
+_RANKED, _SURELY_LOWER = 5_000, 2.5  # trials of a class; standard errors
 _EVIDENCE_COLUMNS = ("log10_bf", "log10_bf_limited")
 _NAMED_BASE = re.compile(r"(?<![a-z0-9])(log10|ln)[ _]?(bf|lr)(?![a-z0-9]|_error)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`condition` is None for all trials. `log_base` is None for scores that are not known to be LRs."""
+    """`condition` is None for all trials. `log_base` is None for scores that are not known to be LRs.
+
+    The thresholds in the `summary` are in the column's own units. If it `is_distance`, H1 is accepted below them.
+    """
 
     system: str
     condition: str | None
     log_base: str | None
+    is_distance: bool
     n_missing: int
     summary: Summary
 
@@ -52,8 +60,13 @@ def evaluate_table(
     by: Sequence[str] = (),
     *,
     skip_missing: bool = False,
+    distances: Sequence[str] | None = None,
 ) -> list[Evaluation]:
-    """Each system on all trials, then on each value of each column in `by`."""
+    """Each system on all trials, then on each value of each column in `by`.
+
+    Unless the systems that are `distances` are named, one that looks like a distance is asked about.
+    """
+    negated = _distances(table, distances, log_base)
     columns = pd.DataFrame({name: table.column(name, option("by")) for name in by})
     conditions = split_conditions(columns, table.is_h1) if by else []
     groups: list[tuple[str | None, Bools, str | None]] = [(None, np.ones(len(table), dtype=bool), None)]
@@ -69,8 +82,8 @@ def evaluate_table(
                 f"{system!r} has no value in {missing.sum():,} of {len(values):,} trials "
                 f"({table.sheet.where(np.flatnonzero(missing))}). To leave them out, give {option('skip_missing')}."
             )
-        base = _log_base(table, system, values, log_base)
-        values = values if base is None else _natural_logs(values, base, system)
+        base = None if system in negated else _log_base(table, system, values, log_base)
+        values = -values if system in negated else values if base is None else _natural_logs(values, base, system)
         for condition, rows, borrowed in groups:
             kept = rows & ~missing
             is_h1 = table.is_h1[kept]
@@ -87,8 +100,54 @@ def evaluate_table(
             if borrowed:
                 note = f"A condition with no {borrowed} trials of its own uses all {borrowed} trials."
                 summary = replace(summary, notes=(note, *summary.notes))
-            results.append(Evaluation(system, condition, base, int((rows & missing).sum()), summary))
+            thresholds = {
+                name: point._replace(
+                    threshold=-point.threshold if system in negated else _as_given(point.threshold, base)
+                )
+                for name, point in summary.thresholds.items()
+            }
+            summary, absent = replace(summary, thresholds=thresholds), int((rows & missing).sum())
+            results.append(Evaluation(system, condition, base, system in negated, absent, summary))
     return results
+
+
+def _distances(table: LabelledTable, named: Sequence[str] | None, log_base: str | None) -> list[str]:
+    if named is not None:
+        found = [as_spelled_in(table.systems, name) for name in named]
+        if unknown := [name for name in found if name not in table.systems]:
+            raise InputError(
+                f"{option('distances')} names {listing(unknown)}, but the systems are {listing(table.systems)}."
+            )
+        return found
+    scores = zip(table.systems, table.matrix.T, strict=True)
+    plain = [
+        name for name, values in scores if not (log_base or _NAMED_BASE.search(name)) and _falls(values, table.is_h1)
+    ]
+    if plain:
+        doubt = f"In {listing(plain)}, H1 trials score lower than H2 trials, as distances do. If not, check the labels."
+        readings: list[Reading] = [("lower means more alike", {"distances": plain})]
+        raise ReadOptions().question(
+            doubt, [*readings, ("higher means more alike in every system", {"distances": NONE})]
+        )
+    return []
+
+
+def _falls(values: Floats, is_h1: Bools) -> bool:
+    """Whether H1 trials rank below H2 trials by more than chance would give, by the Mann-Whitney test."""
+    h1, h2 = (
+        side[:: len(side) // _RANKED + 1] for side in (values[rows & ~np.isnan(values)] for rows in (is_h1, ~is_h1))
+    )
+    if not (len(h1) and len(h2)):
+        return False
+    ranks = pd.Series(np.concatenate([h1, h2])).rank().to_numpy()
+    error = ranks.std(ddof=1) * np.sqrt(1 / len(h1) + 1 / len(h2))
+    return bool(ranks[: len(h1)].mean() - ranks[len(h1) :].mean() < -_SURELY_LOWER * error)
+
+
+def _as_given(llr: float, base: str | None) -> float:
+    """The inverse of `_natural_logs`."""
+    with np.errstate(over="ignore"):
+        return llr if base in (None, "e") else float(np.exp(llr) if base == "ratio" else llr / np.log(float(str(base))))
 
 
 def _log_base(table: LabelledTable, system: str, values: Floats, given: str | None) -> str | None:

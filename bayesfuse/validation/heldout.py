@@ -59,10 +59,8 @@ def cross_validate(
         advance(1)
         return values
 
-    rows = np.arange(len(trials.is_h1)) if rows is None else rows
-    order = np.argsort(folds.of_trial[rows], kind="stable")
-    each_fold = np.split(rows[order], np.flatnonzero(np.diff(folds.of_trial[rows[order]])) + 1)
-    found, back = map_threads(value, each_fold, work=np.inf if threads else 0), np.argsort(order)
+    found = map_threads(value, rows_by_fold(folds, rows), work=np.inf if threads else 0)
+    back = np.argsort(np.argsort(folds.of_trial if rows is None else folds.of_trial[rows], kind="stable"))
 
     def in_order(parts: Sequence[Floats]) -> Floats:
         return np.concatenate(parts)[back]
@@ -88,9 +86,16 @@ def held_out(
     return cross_validate(fit, model.trials, folds, rows, threads=threads, where=where, advance=advance)
 
 
-def alone(model: Model, system: int) -> Model:
-    """The model that the same options would make of this one system."""
-    name, spec = model.systems[system], model.spec
-    transforms = {name: spec.transforms[name]} if name in spec.transforms else {}
-    spec = replace(spec, transforms=transforms, prior=for_systems(spec.prior, [system], len(model.systems)))
-    return model.refit(model.trials.of_systems(np.arange(len(model.systems)) == system), spec, quick=True)
+def of_systems(model: Model, places: Sequence[int]) -> Model:
+    """The model that the same options would make of just the systems at these places, in ascending order."""
+    spec, trials = model.spec, model.trials.of_systems(np.isin(np.arange(len(model.systems)), places))
+    transforms = {name: transform for name, transform in spec.transforms.items() if name in trials.systems}
+    spec = replace(spec, transforms=transforms, prior=for_systems(spec.prior, list(places), len(model.systems)))
+    return model.refit(trials, spec, quick=True)
+
+
+def rows_by_fold(folds: Folds, rows: Ints | None = None) -> list[Ints]:
+    """The rows that each fold values, of all or of these."""
+    rows = np.arange(len(folds.of_trial)) if rows is None else rows
+    rows = rows[np.argsort(folds.of_trial[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(folds.of_trial[rows])) + 1)

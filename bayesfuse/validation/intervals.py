@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, chain
 
 import numpy as np
 import pandas as pd
@@ -86,6 +86,18 @@ class Bootstrap:
         draws = [measure(weights) for weights in self.weights()]
         values = pd.Series(measure(np.ones(len(is_h1))), index=list(metrics))
         return Resampled(values, pd.DataFrame(draws, columns=list(metrics), dtype=float))
+
+    def cllr_of_each(self, systems: Sequence[Floats]) -> Resampled:
+        """Cllr alone, with a column for each system's values. It is linear in the weights, so it needs no sort."""
+        is_h1 = self.trials.is_h1
+        bits = np.logaddexp(0, np.where(is_h1, -1, 1) * np.array(systems)) / np.log(2)
+        classes = [(rows, bits[:, rows]) for rows in (is_h1, ~is_h1)]
+        usable = (weights for weights in self.weights() if 0 < weights @ is_h1 < weights.sum())
+        found = pd.DataFrame(
+            np.mean([own @ weights[rows] / weights[rows].sum() for rows, own in classes], axis=0)
+            for weights in chain([np.ones(len(is_h1))], usable)
+        )
+        return Resampled(found.iloc[0], found.iloc[1:])
 
     def run_each(self, systems: Sequence[Floats]) -> list[Resampled]:
         """The metrics by which systems are compared, of each one's values. Resamples that lack a class are left out."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.screening import screen
-from bayesfuse.trials.context import categories
+from bayesfuse.trials.context import categories, respelled
 from bayesfuse.trials.record import Cases, RowNamer, Trials
 from bayesfuse.trials.scores import blank_codes
 from bayesfuse.trials.sources import id_table
@@ -54,6 +54,8 @@ def _spelled_alike(ids: NDArray[np.object_]) -> pd.DataFrame:
 def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, list[str]]:
     """The trials as the model reads them, if they can test it, and cautions on them."""
     screened = screen(Cases(test.scores, test.context, where), model.training, model.spec)
+    if test.kinds is not None:
+        test = replace(test, kinds=respelled(test.kinds, model.kind_shares))
     kinds = set() if test.kinds is None else set(test.kinds.categories)
     if kinds != set(model.kind_shares):
         raise InputError(

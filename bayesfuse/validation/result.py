@@ -1,7 +1,7 @@
 """What a validation found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,8 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import Metric, metrics_for
+from bayesfuse.metrics.tally import Tally
+from bayesfuse.metrics.thresholds import operating_points, point_title, too_few_trials
 from bayesfuse.model import Model
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Range, Support
@@ -111,6 +113,20 @@ class Validation(Measured):
     def definitions(self) -> dict[str, Metric]:
         return metrics_for(self.plan.costs)
 
+    @cached_property
+    def _tally(self) -> Tally:
+        tally = Tally.of(self.trials.is_h1, self.llr / LN10)
+        return tally if self.trials.sources is None else replace(tally, effective=self.effective)
+
+    @cached_property
+    def thresholds(self) -> pd.DataFrame:
+        """Thresholds on the held-out log10 Bayes factors, with their error rates: a row for each operating point."""
+        return pd.DataFrame.from_dict(operating_points(self._tally, self.plan.costs), orient="index")
+
+    @property
+    def threshold_notes(self) -> list[str]:
+        return too_few_trials(self._tally, self.plan.costs)
+
     @property
     def outcome(self) -> Outcome:
         return "not met" if self.calibration.failures else overall(self.criteria)
@@ -207,6 +223,12 @@ class Validation(Measured):
             *(str(each) for each in (self.comparison, self.gain) if each),
             f"By the {METHOD_NAMES[self.plan.bounds]}, {limited} log10 Bayes factors {span(self.support.overall)}.",
             *(f"  Where {each.condition}: {span(each.bounds)}." for each in own),
+            "Thresholds on the log10 Bayes factor:",
+            *(
+                f"  {point_title(str(name))}: {point.threshold:z.4g}, with FAR {point.far:.3%} and FRR {point.frr:.3%}."
+                for name, point in self.thresholds.iterrows()
+            ),
+            *(f"  {note}" for note in self.threshold_notes),
             *self.worst.lines(),
             self.design,
             *(f"Caution: {caution}" for caution in self.cautions),

@@ -23,7 +23,7 @@ from bayesfuse.validation.counts import Counted
 from bayesfuse.validation.criteria import judge
 from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.gain import gain_over, recalibrated
-from bayesfuse.validation.heldout import Values, alone, held_out
+from bayesfuse.validation.heldout import Values, held_out, of_systems
 from bayesfuse.validation.intervals import Bootstrap, Resampled, allow_for_unseen_errors
 from bayesfuse.validation.measurements import with_own_scorers
 from bayesfuse.validation.other_columns import sift_columns
@@ -87,7 +87,7 @@ def validate_model(
     groups = _groups(trials, by)
     unused = sift_columns(others, trials, [*model.spec.context, *(group.column for group in groups)], plan.not_by)
     counted = Counted.by_model(model) if test is None else Counted(trials, np.ones(len(trials.is_h1)))
-    singles = {name: alone(model, k) for k, name in enumerate(model.systems) if len(model.systems) > 1}
+    singles = {name: of_systems(model, [k]) for k, name in enumerate(model.systems) if len(model.systems) > 1}
 
     def values_by(variant: Model, advance: Callable[[int], None], valued: Trials = trials) -> Values:
         if folds is not None:

@@ -1,5 +1,6 @@
 """A table saved in another way gives the clean file's result, or a message that names the cause."""
 
+import bz2
 import csv
 import gzip
 import lzma
@@ -154,7 +155,8 @@ def test_other_encodings_are_named_not_guessed(encoding, table, write):
         ("id,a\nA,0,5\nB,1,2\nC,1,3\n", "line 2 has 3 cells"),
         ('{"label": 1, "a": 0.5}\n{"label": 0, "a": \n', "line 2 is not one JSON object"),
         (gzip.compress(tarfile.TarInfo("scores.txt").tobuf(), mtime=0), "is an archive"),
-        (lzma.compress(b"label,a\n"), "xz"),
+        (lzma.compress(b"label,a\n1,2\n")[:-20], "truncated"),
+        (bz2.compress(b"RDX3\nX\n"), "an R file. Save it as CSV"),
         (b"PK\x03\x04 and no more", "not a readable xlsx"),
         (b"PAR1 and no more", "not a readable Parquet"),
         (b"\x89HDF and no more", "not a BOSARIS or SIDEKIT"),

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from bayesfuse.files.join import join, mark_listed
+from bayesfuse.files.matrices import each_pair_once
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.roles.ids import count_once, with_ids, with_numeric_ids
 from bayesfuse.files.roles.labels import LISTED, Labels, choose_labels
@@ -58,10 +59,13 @@ def case_roles(files: Files, options: ReadOptions, *, named: bool) -> Sheet:
 def trial_roles(files: Files, options: ReadOptions, *, named: bool) -> tuple[Sheet, Labels, pd.DataFrame | None]:
     """The files as one table of trials, with its labels and its sources."""
     key = files.key
-    if key and options.label == LISTED and not key.find(LISTED):
+    if listed := key and options.label == LISTED and not key.find(LISTED):
         sheet = mark_listed(join(files.sheets, None, options), key, LISTED)
     else:
         sheet = join(files.sheets, key, options)
+    if all(each.symmetric for each in files.sheets) and len(sheet.ids) > 1:
+        diagonal = "=" in (options.label or "") and not options.up_to
+        sheet = each_pair_once(sheet, diagonal=diagonal, h1_column=LISTED if listed else None)
     sheet, labels = choose_labels(sheet, key, options)
     # Whole numbers that are equal just in the H1 trials are ids, whatever their headings.
     scores = [column for name, column in sheet.systems.items() if named or not files.chosen[name].may_be_id]

@@ -151,15 +151,15 @@ def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None
 
 
 def _pairs(sheet: Sheet, columns: Sequence[str], claim: Claim, options: ReadOptions) -> list[Candidate]:
-    ids = {column: as_ids(sheet.frame[column]) for column in columns}
+    ids = {column: as_ids(sheet.frame[column], options.up_to or "") for column in columns}
     meeting = (pair for pair in combinations(columns, 2) if pc.any(pc.equal(*map(ids.get, pair))).as_py())
     pairs = (_pair(sheet, first, second, options) for first, second in meeting)
     return [replace(pair, claim=claim) for pair in pairs if "target" in pair.classes and len(pair.classes) > 1]
 
 
 def _pair(sheet: Sheet, first: str, second: str, options: ReadOptions) -> Candidate:
-    ids = as_ids(sheet.frame[first])
-    equal = pc.and_(pc.equal(ids, as_ids(sheet.frame[second])), pc.not_equal(ids, ""))
+    ids, others = (as_ids(sheet.frame[column], options.up_to or "") for column in (first, second))
+    equal = pc.and_(pc.equal(ids, others), pc.not_equal(ids, ""))
     # In bob's files an attack carries the id of its victim.
     attack = sheet.find("probe_attack_type")
     spoof = (~sheet.text(attack).str.lower().isin([*options.missing_words, "none"])).to_numpy() if attack else False

@@ -66,7 +66,8 @@ def count_once(sheet: Sheet, labels: Labels, options: ReadOptions) -> tuple[Shee
         return sheet, labels
     # Scores that seldom coincide between trials do not mostly coincide within them by chance.
     scores = sheet.frame[list(sheet.systems.values())]
-    if not (options.ids or trial or (differs.sum() < again.sum() / 2 and scores[~again].duplicated().mean() < 0.5)):
+    repeated = differs.sum() < again.sum() / 2 and scores[~again].duplicated().mean() < 0.5 and (~again).sum() > 2
+    if not (options.ids or trial or repeated):
         return sheet, labels
     sources = [name for name in rest if vocabulary.names_source(name)] or list(sheet.ids) or trial
     readings: list[Reading] = [("they are separate, independent trials", {"independent": True})]
@@ -85,7 +86,7 @@ def _find_ids(sheet: Sheet, shared: set[str], options: ReadOptions) -> tuple[str
     if options.ids and (sheet.layout == "table" or all(map(sheet.find, options.ids))):
         return tuple(sheet.require(name, option("ids")) for name in options.ids)
     if sheet.layout != "table":
-        return sheet.ids
+        return tuple(name for name in sheet.ids if name not in sheet.systems.values())
     others = _describing(sheet, options)
     worded = [name for name in others if _is_worded(sheet, name)]
     named = [name for name in others if vocabulary.names_id(name)]

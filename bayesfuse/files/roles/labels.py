@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
+from bayesfuse.files.cells import CUTS, as_ids, up_to
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.roles.candidates import Candidate, Claim, candidates, named_candidate, threshold_of
 from bayesfuse.files.roles.sources import nearly_agree
 from bayesfuse.files.sheet import Sheet, counted, listing
-from bayesfuse.trials.labels import canonical, means_h1
+from bayesfuse.trials.labels import PLAIN_LABELS, canonical, means_h1
 
 LISTED = "listed"  # as a label: H1 where the key lists the trial
 
@@ -55,10 +57,17 @@ def choose_labels(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tupl
 def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Candidate, list[str]]:
     rivals = candidates(sheet, key, options)
     if not rivals and key is None:
-        raise InputError(
+        if sheet.symmetric:
+            raise options.question(
+                f"{sheet.path} is symmetric, so it compares items with themselves, and its diagonal is no trial. "
+                f"Which pairs have one source? A file can list them, as {options.say(key=None)}.",
+                [*_by_parts(sheet, sheet.ids, options), ("the diagonal holds the H1 trials", {"label": "enrol=test"})],
+            )
+        raise options.question(
             f"{sheet.path} has no column of labels among {listing(sheet.columns)}. Name it with {option('label')}, "
             f"or give a file with {options.say(key=None)}, or two lists with {options.say(h1=None)} and "
-            f"{options.say(h2=None)}. A score matrix may need {option('layout', 'matrix')}."
+            f"{options.say(h2=None)}. A score matrix may need {option('layout', 'matrix')}.",
+            _by_parts(sheet, sheet.ids, options),
         )
     listed = [] if key is None or any(rival.claim > Claim.POSSIBLE for rival in rivals) else [key.path]
     mates = [(f"the pairs in {path} are H1, and all others H2", {"label": LISTED}) for path in listed]
@@ -80,7 +89,7 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
     guessed = best.pair or (vocabulary.names_decision(best.name) and not vocabulary.yes_means_h1(best.name))
     if guessed and options.positive is None and all(rival.claim < Claim.SURE for rival in rivals):
         doubt = f"{sheet.path} has no column that surely holds the true labels."
-        raise options.question(doubt, [*_readings(best, options), *mates])
+        raise options.question(doubt, [*_by_parts(sheet, best.pair, options), *_readings(best, options), *mates])
     beside_scores = best.h1 and not best.pair and key is None and sheet.layout not in ("lists", "matrix", "bob")
     if beside_scores and (system := threshold_of(sheet, best.sides)):
         notes.append(
@@ -88,6 +97,19 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
             "That is fine if the label is the truth, and not that system's own decision."
         )
     return best, notes
+
+
+def _by_parts(sheet: Sheet, columns: Sequence[str], options: ReadOptions) -> Iterator[Reading]:
+    """Each way in which a part of the names in two columns makes both classes, and other ones than the whole does."""
+    seen = {0, len(sheet.frame)}
+    for cut in CUTS if len(columns) == 2 else ():
+        count = pc.sum(pc.equal(*(as_ids(sheet.frame[column], cut) for column in columns))).as_py()
+        if cut and count not in seen:
+            meaning = (
+                f"names that are equal{up_to(cut)}, are H1 ({count:,} H1 and {len(sheet.frame) - count:,} H2 trials)"
+            )
+            yield meaning, {"label": "=".join(columns), "up_to": cut}
+        seen.add(count)
 
 
 def _disagreements(best: Candidate, rival: Candidate) -> Ints:
@@ -108,7 +130,8 @@ def _readings(candidate: Candidate, options: ReadOptions, rivals: Sequence[Candi
     sources = {"sources": list(near[0].pair)} if near and not (options.sources or options.independent) else {}
     for h1 in [candidate.h1] if candidate.h1 else classes[:6] * (len(classes) > 1):
         others = [label for label in (candidate.h2 if candidate.h1 else classes) if label != h1]
-        others = [label for label in others if candidate.h1 and means_h1(label) is False] or others
+        worded = candidate.h1 and h1 not in PLAIN_LABELS  # Beside 1 and 0, a 2 is as likely to be a kind of H2.
+        others = [label for label in others if worded and means_h1(label) is False] or others
         given: dict[str, object] = {"label": name, **sources}
         if not candidate.h1 or len(classes) > 2:
             given["positive"] = candidate.spelling(h1)
@@ -126,7 +149,8 @@ def _check(sheet: Sheet, chosen: Candidate, options: ReadOptions) -> None:
         rows = np.flatnonzero(~chosen.filled)
         raise InputError(f"{sheet.where(rows)}: no label in column {name!r}. Fill it in, or remove the row.")
     if len(classes) == 1:
-        raise InputError(f"{sheet.path}: every label in {name!r} is {classes[0]!r}. Both H1 and H2 trials are needed.")
+        doubt = f"{sheet.path}: every label in {name!r} is {classes[0]!r}. Both H1 and H2 trials are needed."
+        raise options.question(doubt, _by_parts(sheet, chosen.pair, options))
     absent = [str(label) for label in options.negative if canonical(label) not in classes]
     if absent := absent + [str(options.positive)] * (options.positive is not None and chosen.h1 is None):
         raise InputError(f"No trial in {sheet.path} has the label {listing(absent)}: {name!r} has {listing(classes)}.")

@@ -26,7 +26,7 @@ _JUDGED_ROWS = 100_000  # of fractions: enough to show an order
 _LARGE = 10_000  # hardly any system scores above this in every trial, H2 included
 COUNTS_ROWS = "numbers the rows"
 _ORDERED = "follows the order of the rows"
-_BESIDE_THE_SCORE = "stands beside a column that is headed as the score"
+_BESIDE_THE_SCORE = "stands beside a column that is taken as the score"
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,17 @@ class Column:
 
 
 def survey(sheets: Sequence[Sheet], key: Sheet | None, options: ReadOptions) -> list[Column]:
-    """Every column of the score files but their layouts' ids, judged by its heading and its cells."""
+    """Every column of the score files, judged by its heading and its cells."""
     asked = (*options.ids, *options.sources, *options.reserved, *options.by, *(options.label or "").split("="))
     columns = []
     for number, sheet in enumerate(sheets):
-        own = [Column(number, sheet.path, name, name == sheet.score) for name in sheet.columns if name not in sheet.ids]
-        taken = set(sheet.columns if sheet.score else map(sheet.find, asked))
+        own = [Column(number, sheet.path, name, name == sheet.score) for name in sheet.columns]
+        taken = {sheet.score, *map(sheet.find, asked)}
         headed = any(vocabulary.names_the_score(name) and sample(sheet.frame[name]) for name in sheet.columns)
-        own = [each if each.name in taken else _judge(each, sheet, key, headed, options) for each in own]
+        own = [
+            each if each.name in taken else _judge(each, sheet, key, headed or bool(sheet.score), options)
+            for each in own
+        ]
         # Lists are often ranked by their score, so order casts no doubt on a file's one column of fractions.
         ranked = sum(each.may_be_score for each in own) == 1
         columns += [
@@ -105,6 +108,9 @@ def _readings(columns: Sequence[Column], options: ReadOptions) -> Iterator[Readi
 
     sure = [column for column in columns if not column.reason]
     doubtful = names([column for column in columns if column.reason])
+    headed = [column for column in sure if vocabulary.names_score(column.name)]
+    if headed != sure and {column.file for column in headed} == {column.file for column in columns}:
+        yield f"take only {listing(names(headed))}", {"scores": names(headed)}
     if {column.file for column in sure} == {column.file for column in columns}:
         yield f"leave out {listing(doubtful)}", {"scores": names(sure)}
         measures = [name for name in doubtful if vocabulary.names_measure(name)] or doubtful
@@ -123,9 +129,15 @@ def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bo
     if not numerals and (not fractions or measure or described or (beside_the_score and not headed)):
         return column
     # A column of scores may hold any amount of text, which is then an error and no cause to drop it.
-    is_label = vocabulary.names_label(name) and few_values(sheet.frame[name])
-    if not fractions and not headed and (numerals < 0.2 or (key and key.find(name)) or is_label):
+    if not fractions and not headed and numerals < 0.2:
         return column
+    roles = {
+        f"is taken for an id in the layout {sheet.layout!r}": sheet.score or name in sheet.ids,
+        "is in the key too": key and key.find(name),
+        "is headed like a label": vocabulary.names_label(name) and few_values(sheet.frame[name]),
+    }
+    if not fractions and not headed and (role := next(filter(roles.get, roles), None)):
+        return replace(column, reason=role)
     values = parse_numbers(
         sheet.frame[name].iloc[: _JUDGED_ROWS if fractions else None], sheet.decimal, options.missing_words
     )[0]
@@ -184,12 +196,13 @@ def _against(is_h1: Bools, column: Column, values: Floats) -> Column:
         ranks = pd.Series(values).rank(pct=True).to_numpy()
         if abs(ranks[is_h1].mean() - ranks[~is_h1].mean()) < 0.05:
             return replace(column, may_be_score=False, reason=f"{column.reason}, and is alike in both classes")
-    distinct = np.union1d(h1, h2)
-    # Ids are handed out one after another, where scores thin out in their tails.
-    if (
+    # Ids are handed out one after another and used about equally, where scores heap up and thin out in their tails.
+    distinct, uses = np.union1d(h1, h2), [pd.Series(values[rows]).value_counts() for rows in (is_h1, ~is_h1)]
+    in_turn = (
         len(values) >= _PATTERN_ROWS
         and 2 < len(distinct) == len(h1) + len(h2)
         and np.mean(np.diff(distinct) == 1) > 0.8
-    ):
+    )
+    if in_turn and all(len(counts) > 1 and counts.max() <= 1.5 * counts.mean() + 1 for counts in uses):
         return replace(column, reason="holds consecutive whole numbers, none of them in both classes")
     return column

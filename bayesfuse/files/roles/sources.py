@@ -9,24 +9,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import option
 from bayesfuse.files import vocabulary
-from bayesfuse.files.cells import as_ids, distinct_codes
+from bayesfuse.files.cells import CUTS, as_ids, distinct_codes, up_to
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.sheet import Sheet, counted, listing
 
-# What to remove from an id to leave its source: id10270/video/1.wav, id10270-video-1, data/id10270/1.wav.
-_CUTS = {
-    "": "",
-    **{f"the parts before {mark!r} of ": f"{mark}.*" for mark in "/-_"},
-    "the folders in ": r"[/\\][^/\\]*$",
-}
 _SCREENED_ROWS = 200  # of each class
 # The shares of H1 and H2 in which ids may contradict the labels and still be meant as the sources. Equal ids are
 # allowed less, since a condition with ten values is equal by chance in a tenth of the trials.
 _WRONG_SHARES = (0.25, 0.1)
+_MOST_AT_ONE_ID = 0.25  # of the H1 trials
 _FEW_IDS, _MANY_IDS = 6, 20  # a condition seldom has more values than the first, or the second if it lists attacks
 _PLACEHOLDER = r"([-?]*|none|unknown|other|impost[oe]r|bonafide|genuine|live|clean|(attack|spoof|fake)(/.*)?)"
 
@@ -48,7 +44,7 @@ def nearly_agree(equal: Bools, is_h1: Bools) -> bool:
 
 def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: ReadOptions) -> Pair | None:
     """The two columns whose equality follows the labels best, if it does so in nearly every row."""
-    taken = {*taken, *filter(None, map(sheet.find, options.reserved))}
+    systems, taken = set(sheet.systems.values()), {*taken, *filter(None, map(sheet.find, options.reserved))}
     columns = [sheet.require(name, option("sources")) for name in options.sources] or [
         column for column in sheet.columns if column not in taken and not vocabulary.names_condition(column)
     ]
@@ -56,8 +52,8 @@ def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: R
     rows = np.concatenate([side[:: -(-len(side) // _SCREENED_ROWS)] for side in sides])
     screened, is_h1 = sheet.frame[columns].iloc[rows], is_h1[rows]
     found = []
-    for cut, pattern in _CUTS.items():
-        ids = {column: as_ids(screened[column], pattern) for column in columns}
+    for cut in [options.up_to] if options.up_to else CUTS:
+        ids = {column: as_ids(screened[column], cut) for column in columns}
         cells = {column: ids[column].to_numpy() for column in columns}
         # In H1, ids that differ only as S7 and s7 do, or 007 and 7, were meant to be equal.
         loose = {column: pc.utf8_ltrim(pc.utf8_lower(ids[column]), "0").to_numpy() for column in columns}
@@ -67,12 +63,21 @@ def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: R
             # Where the headings leave no doubt, an H2 trial may have one source on both sides, as a spoof does.
             headed = not cut and vocabulary.names_source(first) and vocabulary.names_source(second)
             if (equal & is_h1 & known[first]).any() and nearly_agree(equal & is_h1 if headed else equal, is_h1):
+                if systems & {first, second} and _agree_as_scores_may(cells[first], cells[second], is_h1):
+                    continue
                 several = len(set(cells[first][equal & is_h1])) > 1
                 named = sheet.layout != "table" or (vocabulary.names_side(first) and vocabulary.names_side(second))
                 enough = len({*cells[first], *cells[second]}) > (_FEW_IDS if several or named else _MANY_IDS)
                 pair = Pair((first, second), cut, like_ids=enough or (named and (several or not cut)))
                 found.append((np.sum(equal != is_h1), pair))
     return min(found, key=lambda each: (each[0], not each[1].like_ids))[1] if found else None
+
+
+def _agree_as_scores_may(first: NDArray[np.object_], second: NDArray[np.object_], is_h1: Bools) -> bool:
+    """Whole-number scores are often equal, at a floor or a cap. Ids share many values, or follow the labels exactly."""
+    shares = pd.Series(first[is_h1 & (first == second)]).value_counts(normalize=True)
+    exact = ((first == second) == is_h1).all() and (shares.max() < 2 / 3 or 1 in map(len, map(set, (first, second))))
+    return not (exact or shares.max() <= _MOST_AT_ONE_ID)
 
 
 def find_sources(
@@ -88,8 +93,8 @@ def find_sources(
             f"Ids repeat in {listing(repeating)}, but the sources cannot be told from them, so trials are taken as "
             f"independent. If they share sources, that overstates the evidence: name them with {option('sources')}."
         ] * bool(repeating)
-    cut = pair.cut if pair else ""
-    ids = pd.DataFrame({column: pd.array(as_ids(sheet.frame[column], _CUTS[cut]), dtype="str") for column in columns})
+    cut = pair.cut if pair else options.up_to or ""
+    ids = pd.DataFrame({column: pd.array(as_ids(sheet.frame[column], cut), dtype="str") for column in columns})
     codes, names = distinct_codes(*(ids[column] for column in ids))
     unknown = _is_placeholder(names, options)
     # NA on both sides of an H1 trial is somebody's initials.
@@ -103,7 +108,7 @@ def find_sources(
         _check_pair(sheet, pair, np.where(gaps, -1, codes), names, is_h1, options)
     if pair and (cut or not options.sources):
         notes.append(
-            f"Sources are {cut}{' and '.join(map(repr, columns))}, which are "
+            f"Sources are {' and '.join(map(repr, columns))}{up_to(cut)}, which are "
             f"equal in the H1 trials. Trials that share a source count for less; "
             f"{option('independent', True)} turns this off."
         )

@@ -77,7 +77,7 @@ def _look_up(name: str, columns: Sequence[Column]) -> list[Column]:
         files = [file_name(column.path) for file_name in _FILE_NAMES]
         alone = _is_alone(column, columns)
         names = [column.name, *(f"{file}:{column.name}" for file in files), *files * alone]
-        return name.casefold() in map(str.casefold, names) or (alone and Path(name) == column.path)
+        return name.removeprefix("#").casefold() in map(str.casefold, names) or (alone and Path(name) == column.path)
 
     return [column for column in columns if column.name == name] or list(filter(answers, columns))
 

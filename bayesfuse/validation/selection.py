@@ -1,0 +1,113 @@
+"""Which systems to keep: forward selection, with held-out figures that allow for the selection."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+from sklearn.linear_model import LogisticRegression
+
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.errors import InputError
+from bayesfuse.metrics import Costs, cllr
+from bayesfuse.model import Model
+from bayesfuse.numerics.threads import map_threads, one_blas_thread
+from bayesfuse.progress import progress
+from bayesfuse.spec.scaling import class_shares
+from bayesfuse.validation.folds import make_folds
+from bayesfuse.validation.heldout import held_out, of_systems, rows_by_fold
+from bayesfuse.validation.intervals import LEVEL, Bootstrap
+from bayesfuse.validation.plan import Plan
+
+_MOST_SEARCHED = 10_000  # trials of each class, by which the order is found
+_WIDEST_LLR = 20.0
+
+
+def select(model: Model, folds: int | None = None, resamples: int | None = None) -> pd.DataFrame:
+    """The table that `select_systems` describes, for a model of all the systems."""
+    trials, count, seed = model.trials, len(model.systems), model.spec.random_state
+    Plan(resamples=resamples)  # It checks the number.
+    if count < 2:
+        raise InputError(f"There is just one system, {model.systems[0]!r}, so there is nothing to choose from.")
+    split = make_folds(trials, "stratified" if trials.sources is None else "grouped", folds, seed, model.fit_work)
+    # The trials have passed the guards on training, so a model that uses every score has none to refuse here.
+    spec = model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
+    llr = np.empty((count, len(trials.is_h1)))
+
+    def select_without(rows: Ints) -> list[int]:
+        """A fold makes its own choice, so that the trials which judge a choice have had no part in it."""
+        own = model.refit(trials.take(split.training_rows(rows[0])), spec, quick=True)
+        order, cases = forward_order(own), trials.cases.take(rows)
+        for size in range(1, count + 1):
+            chosen = sorted(order[:size])
+            llr[size - 1, rows] = of_systems(own, chosen).value(replace(cases, scores=cases.scores[:, chosen])).llr
+        advance(1)
+        return order
+
+    with progress("Selecting systems", len(split) + 1) as advance, one_blas_thread():
+        try:
+            order = forward_order(model.refit(spec=spec, quick=True))
+            advance(1)
+            orders = map_threads(select_without, rows_by_fold(split), work=0 if spec.needs_pymc else np.inf)
+        except InputError as error:
+            raise InputError(f"Selection holds trials out twice over, and too little was left. {error}") from None
+        costs = Bootstrap(trials, resamples or 1000, Costs(), seed).cllr_of_each([np.zeros(llr.shape[1]), *llr])
+
+    table = pd.DataFrame({"system": [model.systems[k] for k in order], "cllr": costs.values.to_numpy()[1:]})
+    draws = np.vstack([costs.values, costs.draws])
+    compared = {"cllr": draws[:, 1:], "gain": -np.diff(draws), "excess": draws[:, 1:] - draws[:, -1:]}
+    for name, values in compared.items():
+        ends = pd.DataFrame(values[1:]).quantile([(1 - LEVEL) / 2, (1 + LEVEL) / 2]).to_numpy()
+        table[name] = values[0]
+        table[f"{name}_lower"], table[f"{name}_upper"] = np.minimum(ends[0], values[0]), np.maximum(ends[1], values[0])
+    sizes = range(1, count + 1)
+    table["agreement"] = [np.mean([set(own[:size]) == set(order[:size]) for own in orders]) for size in sizes]
+    # Without intervals nothing can be shown, and all are kept.
+    enough = np.flatnonzero(table["excess_lower"] <= 0).min(initial=count - 1)
+    return table.assign(keep=table.index <= enough).set_axis(pd.Index(sizes, name="systems"))
+
+
+def forward_order(model: Model) -> list[int]:
+    """The systems' places, each the one that most lowers the held-out Cllr of those before it.
+
+    Fitting the whole model for every candidate in every fold would take too long. So each system's held-out values are
+    found once, and a candidate is judged by a logistic regression on those, as in stacking (Wolpert 1992). A system
+    may also help by correcting another, which its own values would not show, so its ranks stand beside them.
+    """
+    classes = (np.flatnonzero(rows) for rows in (model.trials.is_h1, ~model.trials.is_h1))
+    trials = model.trials.take(np.sort(np.concatenate([rows[:: -(-len(rows) // _MOST_SEARCHED)] for rows in classes])))
+    # Each half of the sources is valued by the other. Pairs across the halves would leave nothing to learn from.
+    halves = make_folds(trials, "stratified" if trials.sources is None else "grouped", 2, model.spec.random_state)
+    model, rows = model.refit(trials), np.flatnonzero(np.equal(*halves.blocks))
+    alone = np.column_stack(
+        [held_out(of_systems(model, [k]), halves, rows=rows).llr for k in range(len(model.systems))]
+    )
+    valued = trials.take(rows)
+    scores, is_h1 = pd.DataFrame(valued.scores), valued.is_h1
+    ranks = np.nan_to_num(ndtri((scores.rank() / (scores.count() + 1)).to_numpy()))
+    weights = class_shares(is_h1) * 2 * min(valued.counts)
+
+    def stacked_cllr(systems: list[int]) -> float:
+        columns: Floats = np.hstack([alone[:, systems].clip(-_WIDEST_LLR, _WIDEST_LLR), ranks[:, systems]])
+        stack = LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(columns, is_h1, weights)
+        return cllr(is_h1, stack.decision_function(columns))
+
+    order = [int(np.argmin([cllr(is_h1, values) for values in alone.T]))]
+    while rest := [k for k in range(len(model.systems)) if k not in order]:
+        order.append(min(rest, key=lambda k: stacked_cllr([*order, k])))
+    return order
+
+
+def advice(table: pd.DataFrame) -> str:
+    """The table's finding, in words."""
+    kept = table[table["keep"]]
+    last, names = kept.iloc[-1], ", ".join(kept["system"])
+    figure = f"held-out Cllr, allowing for the selection, is {last['cllr']:.4f}"
+    if np.isnan(last["excess_upper"]):
+        return f"There are too few sources or trials for intervals, so keep all the systems. Their {figure}."
+    if len(kept) == len(table):
+        return f"Keep all {len(table)} systems: every smaller set in the table is shown to be worse. Their {figure}."
+    return (
+        f"Keep {names}: the smallest set that is not shown to be worse than all {len(table)} systems. Its {figure}, "
+        f"against {table['cllr'].iloc[-1]:.4f} for all. It may be worse by up to {last['excess_upper']:.4f}."
+    )
