@@ -24,6 +24,7 @@ from bayesfuse.estimator.direction import cloned_for_recoded_labels, h1_class, h
 from bayesfuse.model import Model, fit_model
 from bayesfuse.model.display import summary_html
 from bayesfuse.model.notes import SUPERSEDED
+from bayesfuse.sampling.records import Run
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
 from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
@@ -267,26 +268,81 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         return graph_of(self.model_to_refit(), case, label, kind)
 
-    def sample(self, *, kind: str | None = None, **options: Any) -> "DataTree":
-        """The posterior given the training trials, against one `kind` of H2 if there are kinds.
+    def sample(
+        self,
+        draws: int = 4000,
+        *,
+        chains: int = 4,
+        tune: int = 500,
+        seed: int | None = None,
+        cores: int | None = None,
+        target_accept: float | None = None,
+        max_depth: int | None = None,
+        log_likelihood: bool = False,
+        prior_draws: int = 0,
+        accelerate: bool = True,
+        progress: bool = True,
+        kind: str | None = None,
+    ) -> "DataTree":
+        """Draws from the posterior given the training trials, as a trace that ArviZ reads.
 
-        The options are those of `bayesfuse.sampling.records.Run`.
+        Parameters
+        ----------
+        draws, chains : int
+            The draws are counted over all the chains, and rounded up to a multiple of their number.
+        tune : int
+            The warm-up draws in each chain, which are not kept.
+        seed : int, optional
+            By default, the model's `random_state`.
+        cores : int, optional
+            How many chains run at once; by default, as many as the machine allows. The draws do not depend on it.
+        target_accept : float, optional
+            The sampler's acceptance rate. Nearer 1, it takes smaller steps and has fewer divergences. By default it is
+            0.8, and a run whose steps prove too long is made again at 0.95, and then at 0.99.
+        max_depth : int, optional
+            A draw takes at most 2 to this power of steps. The default is 10, or 6 for a shape of your own.
+        log_likelihood : bool
+            Keep each trial's log likelihood at each draw, which `az.loo` and `az.compare` need.
+        prior_draws : int
+            Add this many draws from the prior, which `az.plot_prior_posterior` needs.
+        accelerate : bool
+            False samples the graph of `pymc_model` as it stands, and not a quicker form of the same posterior.
+        progress : bool
+            Show progress on standard error, once sampling has lasted two seconds.
+        kind : str
+            Which kind of H2, if the model has kinds.
         """
+        options = _sampler_options(locals())
         from bayesfuse.model.traces import regression_of
         from bayesfuse.sampling.route import sample
 
         return sample(regression_of(self.model_to_refit(), kind), **options)
 
     def sample_augmented(
-        self, case: ArrayLike, draws: int = 100_000, *, kind: str | None = None, **options: Any
+        self,
+        case: ArrayLike,
+        draws: int = 100_000,
+        *,
+        chains: int = 4,
+        tune: int = 500,
+        seed: int | None = None,
+        cores: int | None = None,
+        target_accept: float | None = None,
+        max_depth: int | None = None,
+        log_likelihood: bool = False,
+        prior_draws: int = 0,
+        accelerate: bool = True,
+        progress: bool = True,
+        kind: str | None = None,
     ) -> tuple["DataTree", "DataTree"]:
-        """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. `draws` is over all chains.
+        """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. The options are those of `sample`.
 
         With kinds of H2 and no `kind`, each holds a trace "against_KIND" for every kind, and those functions mix them.
         """
+        options = _sampler_options(locals())
         from bayesfuse.model.traces import sample_case
 
-        return sample_case(self.model_to_refit(), case, kind, draws=draws, **options)
+        return sample_case(self.model_to_refit(), case, kind, **options)
 
     def save(self, path: str | Path, trials: bool = True) -> None:
         """Write one netCDF file, which `bayesfuse.load` reads.
@@ -369,6 +425,11 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _sampler_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a method's arguments that are fields of a `Run`. None leaves one at its default."""
+    return {name: arguments[name] for name in signature(Run).parameters if arguments[name] is not None}
 
 
 def as_names(columns: str | Sequence[str] | None) -> tuple[str, ...]:

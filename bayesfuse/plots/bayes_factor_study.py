@@ -10,6 +10,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from bayesfuse.errors import InputError
 from bayesfuse.plots.style import BLACK, BLUE, GREY, SMALL_TYPE, Drawing, axes_for, new_figure
 from bayesfuse.studies.bayes_factors.bands import quartile_bands
+from bayesfuse.studies.bayes_factors.results import case_name, setting_in_words
 
 # The paper's outliers are red. They are the only dots, so the colour carries nothing alone.
 _OUTLIER, _SHADE = "#D62728", "0.82"
@@ -27,7 +28,7 @@ def convergence(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> 
     results : Dataset
         From `run_study`.
     case : float
-        One of the study's cases.
+        One of the study's cases or, if they have several scores, its place from 0.
     ax : Axes, optional
         By default, those of a new figure.
 
@@ -67,7 +68,7 @@ def comparison(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> D
     results : Dataset
         From `run_study`.
     case : float
-        One of the study's cases.
+        One of the study's cases or, if they have several scores, its place from 0.
     ax : Axes, optional
         By default, those of a new figure.
 
@@ -81,7 +82,10 @@ def comparison(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> D
     ax = axes_for(ax)
     lines = {"true LR": _true_lr(results, case, ax)}
     columns, labels = [], []
-    for key, label in _BOXES[results.sampler].items():
+    shown = dict(_BOXES[results.sampler])
+    if results["comparison_log10_bf_true"].isnull().all():  # The scores are not Normal.
+        del shown["bf_true"]
+    for key, label in shown.items():
         values = results[f"comparison_log10_{key}"].sel(case=case).values
         found = values[~np.isnan(values)]
         columns.append(found)
@@ -100,7 +104,7 @@ def comparison(results: xr.Dataset, case: float, *, ax: Axes | None = None) -> D
     ax.grid(visible=False, axis="x")
     ax.set_xlabel(f"Value of evidence at $n_1$ = {results.n1:,}, $n_2$ = {results.n2:,}")
     ax.set_ylabel(r"$\log_{10}$ value")
-    return Drawing(ax, lines | dict(zip(_BOXES[results.sampler], boxes["medians"], strict=True)))
+    return Drawing(ax, lines | dict(zip(shown, boxes["medians"], strict=True)))
 
 
 def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) -> Figure:
@@ -122,7 +126,7 @@ def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) ->
     """
     cases = results["case"].values.tolist()
     figure = new_figure() if figure is None else figure
-    figure.set_size_inches(8.5, 1.3 + 2.05 * len(cases))
+    figure.set_size_inches(8.5, 1.45 + 2.05 * len(cases))
     figure.set_layout_engine("constrained")
     rows = figure.subplots(len(cases), 2, squeeze=False)
     for case, (left, right) in zip(cases, rows, strict=True):
@@ -137,8 +141,8 @@ def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) ->
         else "by the exact route: importance sampling, no Markov chains"
     )
     figure.suptitle(
-        f"Bayes factors of simulated scores, {method}\nPrior: {results.prior}. Case odds: design, $n_1/n_2$",
-        fontsize=11,
+        f"Bayes factors of simulated scores, {method}\n{setting_in_words(results)}\nPrior: {results.prior}",
+        fontsize=10,
     )
     handles, labels = rows[0, 0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False, fontsize=SMALL_TYPE)
@@ -149,6 +153,6 @@ def _true_lr(results: xr.Dataset, case: float, ax: Axes) -> Line2D:
     """Title the panel, and draw its dashed line."""
     if case not in results["case"].values:
         raise InputError(f"The study has no case {case}; its cases are {results['case'].values.tolist()}.")
-    ax.set_title(f"$x^* = {case:g}$", fontsize=10)
+    ax.set_title(f"$x^* = {case_name(results, case)}$", fontsize=10)
     true = float(results["log10_lr_true"].sel(case=case))
     return ax.axhline(true, color=BLUE, linestyle="--", linewidth=1.4, zorder=3, label="True LR")

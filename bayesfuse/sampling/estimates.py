@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
-from bayesfuse.logs import LN10
+from bayesfuse.logs import LN10, refuse_float
 from bayesfuse.sampling.case_draws import CaseDraws, Source, by_kind, read
 from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, ess, pareto_k
 from bayesfuse.sampling.names import CASE_LLR
@@ -59,6 +60,9 @@ class Estimate:
     @property
     def reliable(self) -> bool:
         return not self.problems
+
+    def __float__(self) -> NoReturn:
+        refuse_float()
 
     def __repr__(self) -> str:
         verdict = "reliable" if self.reliable else f"NOT reliable: {'; '.join(self.problems)}"

@@ -25,18 +25,7 @@ type Advance = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Run:
-    """One run of the sampler. Its fields are the keyword options of `sample` and `sample_augmented`.
-
-    draws: over all chains, rounded up to a multiple of `chains`.
-    tune: warm-up draws in each chain, which are not kept.
-    cores: chains run at once, by default as many as the machine allows. The draws do not depend on it.
-    target_accept: NUTS's acceptance rate; nearer 1 takes smaller steps, and so has fewer divergences.
-        By default it is 0.8, and a run whose steps prove too long is made again at 0.95 and then at 0.99.
-    max_depth: a draw takes at most 2 to this power of steps. For a shape function the default is `NETWORK_DEPTH`.
-    accelerate: False samples the graph of `pymc_model` as it stands, and not its quicker whitened form.
-    log_likelihood: keep draws × rows values, which `loo` and `compare` need.
-    progress: show progress on standard error once sampling has lasted two seconds.
-    """
+    """One run of the sampler. `Fusion.sample` explains its fields, which are that method's options."""
 
     draws: int = 4000
     chains: int = 4
@@ -47,6 +36,7 @@ class Run:
     max_depth: int = 10
     accelerate: bool = True
     log_likelihood: bool = False
+    prior_draws: int = 0
     progress: bool = True
 
     def __post_init__(self) -> None:
@@ -55,6 +45,7 @@ class Run:
         require_whole("tune", self.tune, 1)
         require_whole("max_depth", self.max_depth, 1)
         require_whole("seed", self.seed, 0)
+        require_whole("prior_draws", self.prior_draws, 0)
         if self.cores is not None:
             require_whole("cores", self.cores, 1)
         if self.target_accept is not None and not 0 < self.target_accept < 1:

@@ -1,10 +1,12 @@
 """Chains of one regression's posterior, and its log ratios at their draws."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pymc as pm
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import solve
@@ -54,6 +56,14 @@ class Sampler:
             if short and statistics["diverging"].mean() <= few:
                 break
         return replace(chains, notes={"target_accept": rate, "likelihood": "plain", **chains.notes})
+
+    def prior_draws(self, case: CaseRow | None, variables: Sequence[str], run: Run) -> dict[str, Floats]:
+        """One chain of independent draws of these variables, from the graph before any label is seen."""
+        with COMPILING:
+            model = pymc_model(self.regression, case, self.solution)
+            drawn = pm.draw([model[name] for name in variables], run.prior_draws, random_seed=run.seed)
+        shapes = ((1, run.prior_draws, *np.shape(values)[run.prior_draws > 1 :]) for values in drawn)
+        return dict(zip(variables, map(np.reshape, drawn, shapes), strict=True))
 
     def ratios(self, chains: Chains, scores: Floats, placement: Placement, step: int = 1) -> Floats:
         """(draws, rows): the unbounded g of these scores at every `step`th draw, chain after chain."""

@@ -55,7 +55,8 @@ def build_trace(
     log_prior |= log_priors(solution, variables) if solution else {}
     attrs = {
         "shape": spec.shape_name,
-        "prior": "the shape function's own" if callable(spec.shape) else str(form.prior),
+        # Not "prior", which ArviZ would take for the group of that name.
+        "prior_description": "the shape function's own" if callable(spec.shape) else str(form.prior),
         **({"offset": regression.offsets[0]} if trials.context is None else {}),
         **attrs,
         **chains.notes,
@@ -84,6 +85,8 @@ def build_trace(
     }
     if run.log_likelihood:
         groups["log_likelihood"] = xr.Dataset({names.LABEL: ((*DRAWS, TRIAL), _log_likelihood(sampler, case, chains))})
+    if run.prior_draws:
+        groups["prior"] = xr.Dataset(_with_dims(sampler.prior_draws(case, list(variables), run), chains))
     labels = {dim: list(values) for dim, values in chains.coords.items() if values is not None and dim != TRIAL}
     labels |= coordinates(form, solution)
     labelled = {

@@ -102,7 +102,8 @@ def select_systems(
         A row for each step, indexed by the number of systems. `system` is the one added, and `cllr` is that of all so
         far. `gain` is the fall in Cllr at this step, and `excess` is the Cllr above that of all systems. Each of the
         three has a 95% interval, as `gain_lower` and `gain_upper`. `agreement` is the share of the folds that chose
-        this very set. `keep` marks the smallest set that is not shown to be worse than all.
+        this very set. `keep` marks the smallest set that is not shown to be worse than all. The figure to quote
+        for it is `expected_cllr`, in its last row, which also allows for the choice of where to stop.
 
     Examples
     --------

@@ -16,8 +16,8 @@ from bayesfuse.progress import progress
 from bayesfuse.spec.scaling import class_shares
 from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.heldout import held_out, of_systems, rows_by_fold
-from bayesfuse.validation.intervals import LEVEL, Bootstrap
-from bayesfuse.validation.plan import Plan
+from bayesfuse.validation.intervals import Bootstrap, Resampled
+from bayesfuse.validation.plan import MIN_RESAMPLES, Plan
 
 _MOST_SEARCHED = 10_000  # trials of each class, by which the order is found
 _WIDEST_LLR = 20.0
@@ -51,20 +51,35 @@ def select(model: Model, folds: int | None = None, resamples: int | None = None)
             orders = map_threads(select_without, rows_by_fold(split), work=0 if spec.needs_pymc else np.inf)
         except InputError as error:
             raise InputError(f"Selection holds trials out twice over, and too little was left. {error}") from None
-        costs = Bootstrap(trials, resamples or 1000, Costs(), seed).cllr_of_each([np.zeros(llr.shape[1]), *llr])
+        bootstrap = Bootstrap(trials, resamples or 1000, Costs(), seed)
+        table, fair = _steps(bootstrap, llr), np.empty(len(trials.is_h1))
+        # Stopping at the first set that looks as good as all is a choice too. So each fold stops where the others say.
+        for rows in rows_by_fold(split):
+            others = split.training_rows(rows[0])
+            theirs = _steps(Bootstrap(trials.take(others), MIN_RESAMPLES, Costs(), seed), llr[:, others])
+            fair[rows] = llr[_enough(theirs) - 1, rows]
 
-    table = pd.DataFrame({"system": [model.systems[k] for k in order], "cllr": costs.values.to_numpy()[1:]})
-    draws = np.vstack([costs.values, costs.draws])
-    compared = {"cllr": draws[:, 1:], "gain": -np.diff(draws), "excess": draws[:, 1:] - draws[:, -1:]}
-    for name, values in compared.items():
-        ends = pd.DataFrame(values[1:]).quantile([(1 - LEVEL) / 2, (1 + LEVEL) / 2]).to_numpy()
-        table[name] = values[0]
-        table[f"{name}_lower"], table[f"{name}_upper"] = np.minimum(ends[0], values[0]), np.maximum(ends[1], values[0])
-    sizes = range(1, count + 1)
+    sizes, enough = table.index, _enough(table)
+    table.insert(0, "system", [model.systems[k] for k in order])
     table["agreement"] = [np.mean([set(own[:size]) == set(order[:size]) for own in orders]) for size in sizes]
-    # Without intervals nothing can be shown, and all are kept.
-    enough = np.flatnonzero(table["excess_lower"] <= 0).min(initial=count - 1)
-    return table.assign(keep=table.index <= enough).set_axis(pd.Index(sizes, name="systems"))
+    table["keep"] = sizes <= enough
+    table["expected_cllr"] = np.where(sizes == enough, max(cllr(trials.is_h1, fair), table["cllr"][enough]), np.nan)
+    return table
+
+
+def _steps(bootstrap: Bootstrap, llr: Floats) -> pd.DataFrame:
+    """Each step's Cllr, gain and excess, with their intervals, from the (steps, trials) held-out values."""
+    costs = bootstrap.cllr_of_each([np.zeros(llr.shape[1]), *llr])
+    draws, columns = np.vstack([costs.values, costs.draws]), dict[str, pd.Series]()
+    for name, values in {"cllr": draws[:, 1:], "gain": -np.diff(draws), "excess": draws[:, 1:] - draws[:, -1:]}.items():
+        ends = Resampled(pd.Series(values[0]), pd.DataFrame(values[1:])).table()
+        columns |= {name: ends["value"], f"{name}_lower": ends["lower"], f"{name}_upper": ends["upper"]}
+    return pd.DataFrame(columns).set_axis(pd.RangeIndex(1, len(llr) + 1, name="systems"))
+
+
+def _enough(steps: pd.DataFrame) -> int:
+    """The fewest systems that are not shown to be worse than all. Without intervals, all are kept."""
+    return int(min(steps.index[steps["excess_lower"] <= 0], default=len(steps)))
 
 
 def forward_order(model: Model) -> list[int]:
@@ -102,7 +117,7 @@ def advice(table: pd.DataFrame) -> str:
     """The table's finding, in words."""
     kept = table[table["keep"]]
     last, names = kept.iloc[-1], ", ".join(kept["system"])
-    figure = f"held-out Cllr, allowing for the selection, is {last['cllr']:.4f}"
+    figure = f"held-out Cllr, allowing for the selection, is {last['expected_cllr']:.4f}"
     if np.isnan(last["excess_upper"]):
         return f"There are too few sources or trials for intervals, so keep all the systems. Their {figure}."
     if len(kept) == len(table):

@@ -184,3 +184,12 @@ def test_progress_goes_to_standard_error_unless_declined(regression, monkeypatch
 def test_bad_requests_are_refused(table, case, options, message):
     with pytest.raises(bf.InputError, match=message):
         bf.Fusion(shape="linear").fit(*table("paper_500_1000")).sample_augmented(case, **options)
+
+
+def test_prior_draws_on_request_serve_arviz():
+    scores, labels = np.random.default_rng(0).normal(np.arange(40) % 2), np.arange(40) % 2
+    trace = bf.Fusion(bf.Normal(2, mean=1), shape="linear").fit(scores, labels).sample(400, prior_draws=2000)
+    drawn = trace.prior["beta_standardised"]
+    assert set(trace.prior) == set(trace.posterior)
+    assert (float(drawn.mean()), float(drawn.std())) == pytest.approx((1, 2), abs=4 * 2 / np.sqrt(4000))
+    assert az.plot_prior_posterior(trace, var_names=["beta"]).viz["figure"].item().axes

@@ -1,18 +1,16 @@
 """The findings' tests and the quantile curves, on made-up results whose answers are known."""
 
 import numpy as np
-import patsy
 import pytest
 from scipy import stats
 
 from bayesfuse import plots
 from bayesfuse.studies.bayes_factors import Study, check_findings, quartile_bands
-from bayesfuse.studies.bayes_factors.bands import spline_basis
 from bayesfuse.studies.bayes_factors.results import empty_results
 
 
 def made_up(study=None, shrink=2.0, rate=0.5, widths=(3, 2, 1, 2, 3), shift=0.0, gap=0.0, true_width=0.8, late=0.0):
-    """Results with evenly spread errors, in which every finding holds until an argument breaks it."""
+    """Results with evenly spread errors, in which every finding is true until an argument breaks it."""
     study = study or Study(sampler="pymc")
     results = empty_results(study)
     truth, widths = results.log10_lr_true, results.case.copy(data=np.array(widths[: len(study.cases)]))
@@ -44,11 +42,10 @@ def made_up(study=None, shrink=2.0, rate=0.5, widths=(3, 2, 1, 2, 3), shift=0.0,
 @pytest.mark.parametrize(
     ("change", "failing"),
     [
-        ({}, []),
         ({"rate": 0.0}, [0]),
-        ({"widths": (3, 1, 2, 2, 3)}, [1]),
-        ({"shift": 1.0}, [2]),
-        ({"shrink": -2.0}, [3, 7]),
+        ({"widths": (3, 0.5, 2, 2, 3)}, [1]),
+        ({"shift": 3.0}, [2]),
+        ({"shrink": -4.0, "late": -0.01}, [3, 7]),
         ({"gap": 0.01}, [4]),
         ({"true_width": 1.1}, [5]),
         ({"late": 0.2}, [6]),
@@ -56,31 +53,43 @@ def made_up(study=None, shrink=2.0, rate=0.5, widths=(3, 2, 1, 2, 3), shift=0.0,
 )
 def test_each_finding_fails_when_it_is_false(change, failing):
     verdicts = [finding.verdict for finding in check_findings(made_up(**change))]
-    assert verdicts == ["does not hold" if place in failing else "holds" for place in range(8)]
+    assert [place for place, verdict in enumerate(verdicts) if verdict == "does not hold"] == failing
+
+
+def test_each_finding_holds_when_it_is_true_and_the_replicates_show_it():
+    study = Study(sampler="pymc", sizes=(10, 20, 400, 5000), replicates=200, comparison_replicates=600)
+    assert {finding.verdict for finding in check_findings(made_up(study, shrink=3.0, late=0.003))} == {"holds"}
 
 
 def test_findings_that_a_run_cannot_test_say_so():
     findings = check_findings(made_up(Study(cases=(3.0,), sizes=(10,))))
-    assert [place for place, finding in enumerate(findings) if finding.holds is None] == [0, 1, 2, 4]
+    assert [place for place, finding in enumerate(findings) if finding.verdict == "not tested"] == [0, 1, 2, 4]
 
 
-def test_basis_spans_an_intercept_and_a_cubic_b_spline_with_five_degrees_of_freedom():
-    sizes = np.array(Study().sizes, dtype=float)
-    ours, theirs = spline_basis(sizes, sizes), np.asarray(patsy.dmatrix("bs(sizes, df=5, degree=3)"))
-    assert ours.shape == theirs.shape == (10, 6)
-    np.testing.assert_allclose(ours @ np.linalg.lstsq(ours, theirs)[0], theirs, atol=1e-9)
+def test_an_effect_that_the_replicates_cannot_decide_is_inconclusive():
+    """Without shrinkage the median is the true LR, so only chance puts it on one side."""
+    for shrink in (0.01, -0.01):
+        findings = check_findings(made_up(shrink=shrink))
+        assert [(findings[place].verdict, findings[place].holds) for place in (3, 7)] == [("inconclusive", None)] * 2
+    few = check_findings(made_up(Study(replicates=3, comparison_replicates=3)))
+    assert {finding.verdict for finding in few} == {"inconclusive", "not tested"}
 
 
-@pytest.mark.parametrize("sizes", [(10,), (10, 100), (10, 20, 50, 200, 1000, 5000)])
-def test_with_a_coefficient_for_each_size_the_bands_are_sample_quartiles(sizes):
-    results = made_up(Study(sizes=sizes, replicates=31))
-    results.convergence_log10_bf_exact[4, 0, 0] = -5
-    bands = quartile_bands(results, 3.0)
-    expected = np.quantile(results.convergence_log10_bf_exact[4], [0.25, 0.5, 0.75], axis=1, method="inverted_cdf")
+@pytest.mark.parametrize("sizes", [(10,), (10, 100), (5, 10, 20, 50, 100, 200, 500), (5, 6, 7, 5000), Study().sizes])
+def test_the_bands_follow_the_replicates_at_any_sizes(sizes):
+    results, rng = made_up(Study(sizes=sizes)), np.random.default_rng(0)
+    values = rng.standard_t(4, (len(sizes), 30)) / np.sqrt(sizes)[:, None]
+    values[0, 0] = -50
+    results.convergence_log10_bf_exact[4] = values
+    bands, expected = quartile_bands(results, 3.0), np.quantile(values, [0.25, 0.5, 0.75], axis=1)
     at_sizes = np.isin(bands.grid, sizes)
-    np.testing.assert_allclose(bands.quartiles[:, at_sizes], expected, atol=1e-3)
-    np.testing.assert_allclose(bands.fences[1, at_sizes], 2.5 * expected[2] - 1.5 * expected[0], atol=4e-3)
-    assert bands.values[bands.outlying].tolist() == [-5]
+    np.testing.assert_allclose(bands.quartiles[:, at_sizes], expected, atol=1e-12)
+    np.testing.assert_allclose(bands.fences[1, at_sizes], 2.5 * expected[2] - 1.5 * expected[0], atol=1e-12)
+    assert -50 in bands.values[bands.outlying]
+    # Between two sizes, the band is no wider and no narrower than at those two.
+    after = np.searchsorted(sizes, bands.grid)
+    ends, widths = np.ptp(expected, axis=0)[[np.maximum(after - 1, 0), after]], np.ptp(bands.quartiles, axis=0)
+    assert ((ends.min(axis=0) - 1e-12 <= widths) & (widths <= ends.max(axis=0) + 1e-12)).all()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import bayesfuse as bf
 from bayesfuse.studies.bayes_factors import Study, check_findings, run_study, runner, sampler_health
@@ -59,6 +60,39 @@ def test_pymc_samples_the_same_data_and_keeps_diagnostics(exact, sampled):
     assert [check_findings(results)[4].verdict for results in (sampled, exact)] == ["holds", "not tested"]
 
 
+def test_the_papers_distributions_given_by_hand_give_its_results(exact):
+    own = replace(SMALL, h1=stats.norm(1.5), h2=stats.norm(), model=bf.Fusion(shape="linear", case_odds="design"))
+    xr.testing.assert_allclose(run_study(own, jobs=1), exact)
+
+
+@pytest.mark.parametrize(
+    ("h1", "h2"),
+    [
+        (stats.norm(1.5, 2), stats.norm()),
+        (stats.gamma(4), stats.gamma(2)),
+        (stats.poisson(6), stats.poisson(3)),
+        (stats.multivariate_normal([1, 1], [[1, 0.5], [0.5, 1]]), stats.multivariate_normal([0, 0])),
+    ],
+    ids=["unequal", "gamma", "counts", "two systems"],
+)
+def test_any_two_distributions_and_any_fusion(h1, h2, exact, tmp_path):
+    small = {"sizes": (20,), "replicates": 2, "counts": (3000, 3000), "comparison_replicates": 2}
+    study = Study(h1=h1, h2=h2, model=bf.Fusion(), **small)
+    results = run_study(study, tmp_path, jobs=1)
+    density = "pmf" if hasattr(h1, "pmf") else "pdf"
+    true = np.log10([getattr(h1, density)(case) / getattr(h2, density)(case) for case in study.cases])
+    assert set(exact) <= set(results)
+    assert results.log10_lr_true.to_numpy() == pytest.approx(true)
+    assert results.comparison_log10_bf_exact.mean("comparison_replicate").to_numpy() == pytest.approx(true, abs=0.2)
+    found = results.comparison_log10_bf_true.mean("comparison_replicate").to_numpy()
+    assert found == pytest.approx(true, abs=0.1) if "norm" in results.distributions else np.isnan(found).all()
+    assert len(bf.plots.bayes_factor_figure(results).axes) == 2 * len(true)
+    assert len(check_findings(results)) == 8
+    for other in ({"h1": h2}, {"model": bf.Fusion(shape="linear")}):
+        with pytest.raises(bf.InputError, match="other settings"):
+            run_study(replace(study, **other), tmp_path, jobs=1)
+
+
 def test_the_induced_prior_is_used_and_named():
     """With ν near 0 the prior knows the means, so the Bayes factor is the LR of the prior means."""
     study = replace(SAMPLED, prior="induced", nu=1e-8, prior_means=(2.0, 0.0), cases=(3.0,), sizes=(10,))
@@ -71,7 +105,7 @@ def test_the_induced_prior_is_used_and_named():
 @pytest.mark.parametrize("dask", [None, "local"])
 def test_results_do_not_depend_on_the_workers(exact, dask, monkeypatch):
     # Broken in this process only, so the values must come from the workers.
-    monkeypatch.delattr("bayesfuse.studies.bayes_factors.replicate.fit_line")
+    monkeypatch.delattr("bayesfuse.studies.bayes_factors.replicate.Model")
     assert run_study(SMALL, jobs=2, dask=dask).identical(exact)
 
 
@@ -132,6 +166,20 @@ def test_another_file_of_the_same_name_is_left_alone(tmp_path):
         ({"sigma": 0.0}, "sigma"),
         ({"prior_sd": -1.0}, "sd"),
         ({"seed": -1}, "seed"),
+        ({"sigma": (1, 2)}, "sigma"),
+        ({"prior_sd": "5"}, "prior_sd"),
+        ({"counts": 5}, "two counts"),
+        ({"means": 3}, "two means"),
+        ({"cases": "high"}, "must be numbers"),
+        ({"sizes": None}, "sizes"),
+        ({"model": "curved"}, "must be a Fusion"),
+        ({"model": bf.Fusion(), "prior_sd": 2}, "does not go with model"),
+        ({"model": bf.Fusion(conditions="channel")}, "no conditions"),
+        ({"h1": stats.norm(1)}, "both be frozen"),
+        ({"h1": stats.gamma, "h2": stats.norm()}, "both be frozen"),
+        ({"h1": stats.norm(), "h2": stats.multivariate_normal([0, 0])}, "equally many"),
+        ({"h1": stats.expon(), "h2": stats.norm(), "cases": [-1]}, "possible under both"),
+        ({"h1": stats.norm(), "h2": stats.norm(), "sigma": 2}, "does not go with h1"),
     ],
 )
 def test_bad_settings_are_refused(options, message):

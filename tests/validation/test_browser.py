@@ -60,6 +60,7 @@ def test_the_validation_report(validated, visit):
     assert page.locator("h2").all_inner_texts() == [
         "Data",
         "Metrics",
+        "Thresholds for decisions",
         "Calibration and bounds",
         "The most misleading held-out trials",
         "Each system alone against the fusion",

@@ -4,18 +4,19 @@ import numpy as np
 import xarray as xr
 
 from bayesfuse.studies.bayes_factors.findings import check_findings
-from bayesfuse.studies.bayes_factors.results import pooled
+from bayesfuse.studies.bayes_factors.results import case_name, pooled, setting_in_words
 
 
 def findings_markdown(results: xr.Dataset) -> str:
     """The settings, a table of the findings, and the sampler's diagnostics."""
     method = f"pymc, {results.draws:,} draws under each label" if results.sampler == "pymc" else "exact"
-    cases = ", ".join(f"{case:g}" for case in results["case"].values)
+    cases = ", ".join(case_name(results, case) for case in results["case"].values)
     rows = [(finding.claim, finding.measured, finding.verdict) for finding in check_findings(results)]
     table = [("The paper finds", "Measured", "Verdict"), ("---",) * 3, *rows]
     paragraphs = [
-        f"Sampler: {method}. Prior: {results.prior}. Case odds: design (n1/n2).",
-        f"Values are in log10, and lists follow x* = {cases}.",
+        f"{setting_in_words(results)} Prior: {results.prior}. Sampler: {method}.",
+        f"Values are in log10, and lists follow x* = {cases}. "
+        "A finding is inconclusive if these replicates can neither show it nor rule it out.",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
         *sampler_health(results),
     ]

@@ -10,7 +10,6 @@ from bayesfuse import __version__
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.files.atomic import whole_file
-from bayesfuse.spec.gaussian import lr_true
 from bayesfuse.studies.bayes_factors.design import EXPERIMENTS, Experiment, Replicate, Study
 from bayesfuse.studies.bayes_factors.replicate import Values
 
@@ -20,7 +19,7 @@ _FORMAT = "bayesfuse bayes-factors study 1"
 
 def empty_results(study: Study) -> xr.Dataset:
     results = xr.Dataset(
-        {"log10_lr_true": ("case", lr_true(study.cases, study.means, study.sigma).log10)},
+        {"log10_lr_true": ("case", study.log10_lr_true)},
         coords={"label": ["H1", "H2"]},
         attrs={
             "format": _FORMAT,
@@ -28,12 +27,16 @@ def empty_results(study: Study) -> xr.Dataset:
             "settings": json.dumps(study.settings, default=lambda number: number.tolist()),
             "sampler": study.sampler,
             "prior": study.prior_description,
-            "case_odds": "design",
+            "case_odds": study.spec.case_odds,
+            "shape": study.spec.shape_name,
+            "distributions": str(study.truth),
             "n1": study.counts[0],
             "n2": study.counts[1],
             **({"draws": study.draws} if study.sampler == "pymc" else {}),
         },
     )
+    if len(study.systems) > 1:
+        results["case_scores"] = ("case", "system"), study.case_scores
     for experiment in EXPERIMENTS:
         coords = study.coords(experiment)
         shape = [len(labels) for labels in coords.values()]
@@ -66,6 +69,18 @@ def bayes_factor(results: xr.Dataset, experiment: Experiment) -> xr.DataArray:
     return results[f"{experiment}_log10_{'bf1' if results.sampler == 'pymc' else 'bf_exact'}"]
 
 
+def case_name(results: xr.Dataset, case: float) -> str:
+    if "case_scores" not in results:
+        return f"{case:g}"
+    return f"({', '.join(f'{score:g}' for score in results['case_scores'].sel(case=case).values)})"
+
+
+def setting_in_words(results: xr.Dataset) -> str:
+    """Results that bayesfuse 0.2 saved are of the paper's line, and do not name their distributions."""
+    scores = f"Scores: {results.attrs['distributions']}. " if "distributions" in results.attrs else ""
+    return f"{scores}Shape: {results.attrs.get('shape', 'linear')}. Case odds: {results.case_odds}."
+
+
 def pooled(results: xr.Dataset, name: str) -> Floats:
     """One quantity over the replicates of both experiments."""
     return np.concatenate([results[f"{experiment}_{name}"].values.ravel() for experiment in EXPERIMENTS])
@@ -91,9 +106,9 @@ def resume(study: Study, folder: Path) -> xr.Dataset:
     there, here = (json.loads(results.attrs["settings"]) for results in (stored, fresh))
     if there != here:
         changes = [
-            f"{name} {there[name]} there, {here[name]} now"
-            for name in here
-            if name in there and there[name] != here[name]
+            f"{name} {there.get(name, 'not set')} there, {here.get(name, 'not set')} now"
+            for name in here | there
+            if there.get(name) != here.get(name)
         ]
         raise InputError(
             f"{path} holds results from other settings ({'; '.join(changes)}). "

@@ -40,6 +40,8 @@ def run_study(
     With a `folder` they are written to its results.nc, and an interrupted run goes on from where it stopped.
     `dask` is a scheduler's address, or "local" to start a cluster of `jobs` workers on this machine.
     """
+    if not isinstance(study, Study):
+        raise InputError(f"run_study takes a Study, such as Study(), not {study!r}.")
     jobs = cpu_count() if jobs is None else jobs
     require_whole("jobs", jobs, 1)
     results = empty_results(study) if folder is None else resume(study, Path(folder))
