@@ -1,5 +1,6 @@
 """Fixtures that several test folders use."""
 
+import gc
 import os
 import runpy
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run on every core
+gc.set_threshold(50_000)  # The libraries make a million lasting objects, which are slow to search for garbage.
 
 
 @pytest.fixture(scope="session")

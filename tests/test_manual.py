@@ -25,6 +25,7 @@ SMALLER = {
     "reproduce bayes-factors": "reproduce bayes-factors --sizes 10,20 --replicates 3 --comparison-replicates 3 "
     "--cases 3 --n1 30 --n2 60 --jobs 1",
     "Study(": "Study(sizes=(10, 20), replicates=3, comparison_replicates=3, cases=(3.0,), ",
+    "run_study(study)": "run_study(study, jobs=1)",
     '"narrow")': '"narrow", jobs=1)',
     "sample_augmented(case)": "sample_augmented(case, draws=2000)",
     "bf.simulated_fusion_scores()": "(table[::8] for table in bf.simulated_fusion_scores())",

@@ -94,7 +94,7 @@ def validated(
 ) -> tuple["Validation", pd.DataFrame]:
     """With the columns that name the pairs that were valued."""
     from bayesfuse.validation import validate_model
-    from bayesfuse.validation.measurements import pair_names, pairs_to_test, training_pairs
+    from bayesfuse.validation.measurements import pair_ids, pair_names, pairs_to_test, training_pairs
 
     assert model.population is not None
     tell(model.notes())
@@ -104,10 +104,11 @@ def validated(
         table = read_measurements(_one(test), columns["source"], item, features, read_options(reading))
         trials, paired, notes = pairs_to_test(model, table.measurements)
         tell(f"In the test set, {note}" for note in (*table.notes, *notes))
-    validation = validate_model(model, plan, trials, None, names := pair_names(paired))
-    assert names.ids is not None
+    validation = validate_model(model, plan, trials, None, pair_names(paired))
     first, second = paired.items.rows[paired.pairs] + 1
-    return validation, names.ids.assign(row_1=first, row_2=second, label=np.where(validation.trials.is_h1, "H1", "H2"))
+    return validation, pair_ids(paired).assign(
+        row_1=first, row_2=second, label=np.where(validation.trials.is_h1, "H1", "H2")
+    )
 
 
 def compared(model: Model, options: ItemOptions, reading: CaseOptions, *, all_pairs: bool) -> Compared:

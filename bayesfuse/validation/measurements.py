@@ -63,15 +63,24 @@ def pairs_to_test(model: Model, given: Measurements) -> tuple[Trials, Paired, li
     return replace(trials, items_outside=scorers.outside(items.means)[test.pairs].sum(axis=0)), test, notes
 
 
+def pair_ids(paired: Paired) -> pd.DataFrame:
+    """A row for each pair: the source and any item on each side, as the user named them."""
+    assert paired.table is not None
+    ids, rows = paired.table.ids, paired.items.rows[paired.pairs]
+    sides: list[pd.DataFrame] = [ids.take(rows[k]).reset_index(drop=True).add_suffix(f"_{k + 1}") for k in (0, 1)]
+    return pd.concat(sides, axis=1)
+
+
 def pair_names(paired: Paired) -> TrialNames:
-    """Each pair's sources and items as the user named them, and their rows."""
+    """What to call the pairs among the worst errors. A model that was loaded has no ids, so they have only numbers."""
     if (table := paired.table) is None:
         return TrialNames()
-    rows = paired.items.rows[paired.pairs]
-    sides = (table.ids.iloc[rows[k]].reset_index(drop=True).add_suffix(f"_{k + 1}") for k in (0, 1))
-    ids = pd.concat(sides, axis=1)
+    ids, rows = pair_ids(paired).astype("str"), paired.items.rows[paired.pairs]
+    sources = named = ids[["source_1", "source_2"]]
+    if "item" in table.ids:
+        named = sources + " (item " + ids[["item_1", "item_2"]].set_axis(sources.columns, axis=1) + ")"
 
     def where(trials: Ints) -> str:
         return table.where(rows[:, trials].T.ravel())
 
-    return TrialNames(ids, ids[["source_1", "source_2"]], where)
+    return TrialNames(named, sources, where)

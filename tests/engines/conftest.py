@@ -59,7 +59,7 @@ def from_prior_draws():
     def log10_bf(scores, is_h1, cases, prior):
         """Any number of systems but only a few trials: weigh draws from the prior by the likelihood."""
         z, cases = standardised(scores, is_h1, cases)
-        draws = prior.rvs((1_500_000, z.shape[1] + 1), random_state=0)
+        draws = prior.rvs((1_500_000, z.shape[1] + 1), random_state=np.random.default_rng(0))
         margins = draws[:, :1] + draws[:, 1:] @ z.T + np.log(is_h1.sum() / (~is_h1).sum())
         logs = log_expit(np.where(is_h1, margins, -margins)).sum(axis=1)
         return np.array([log10_ratio(logs, draws[:, 0] + draws[:, 1:] @ case) for case in cases])

@@ -166,7 +166,7 @@ def test_near_copies_do_not_widen_the_bounds_of_any_group(pairs, method):
     copies = table.loc[table.index.repeat(50)].reset_index(drop=True)
     copies["a"] += np.random.default_rng(0).normal(0, 0.02, len(copies))
     once, many = (
-        validate(t.a, t.label, t[SIDES], by=t.enrol < "p003", bounds=method, resamples=100) for t in (table, copies)
+        validate(t.a, t.label, t[SIDES], by=t.enrol < "p003", bounds=method, **QUICK) for t in (table, copies)
     )
     assert many.support.overall == pytest.approx(once.support.overall, abs=0.15)
     for first, second in zip(once.conditions, many.conditions, strict=True):
