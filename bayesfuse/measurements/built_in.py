@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.measurements.items import Items, varying
+from bayesfuse.measurements.items import Items, centre_and_scale, varying
 from bayesfuse.measurements.two_level import TwoLevel, within_sds, within_sources
 from bayesfuse.numerics.threads import slices
 
@@ -45,7 +45,7 @@ class BuiltIn(NamedTuple):
         count = len(np.unique(items.sources))
         if not 1 < count < len(items) or not (used := varying(items.means)).any():
             raise InputError("Too few sources are left to learn the scorers from.")
-        centre, scale = items.means[:, used].mean(axis=0), items.means[:, used].std(axis=0)
+        centre, scale = centre_and_scale(items.means[:, used])
         means = _standardised(items.means[:, used], centre, scale)
         residuals, repeats = within_sources(means, items.sources)[0], None
         if freedom := len(items.values) - len(items):

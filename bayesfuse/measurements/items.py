@@ -102,6 +102,12 @@ def varying(values: Floats) -> Bools:
     return np.asarray(np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0))
 
 
+def centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
+    """Each feature's mean and sd. They are taken in units of its largest value, whose square cannot overflow."""
+    unit = np.abs(values).max(axis=0)
+    return (values / unit).mean(axis=0) * unit, (values / unit).std(axis=0) * unit
+
+
 def _ids(given: ArrayLike, role: str, rows: int, where: RowNamer) -> pd.Categorical:
     if np.shape(given) != (rows,):
         raise InputError(f"Give one {role} for each of the {rows:,} rows, not a shape of {np.shape(given)}.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.measurements.items import Items, Measurements, varying
+from bayesfuse.measurements.items import Items, Measurements, centre_and_scale, varying
 
 # A pair is scored by scorers that saw neither of its sources, so some sources must be left to learn from.
 LEAST_SOURCES, LEAST_REPLICATED = 6, 3
@@ -50,7 +50,8 @@ def ordered_items(given: Measurements) -> tuple[Items, list[str]]:
     """The items, with their sources numbered in order from 0 up, and a note if rows were copies."""
     values, notes = given.values[:, varying(given.values)], []
     # Sources and rows are put in order of their distance from the centre, which no name, unit or sign can change.
-    distances = (((values - values.mean(axis=0)) / values.std(axis=0)) ** 2).sum(axis=1).round(8)
+    centre, scale = centre_and_scale(values)
+    distances = (((values - centre) / scale) ** 2).sum(axis=1).round(8)
     of_source = (np.bincount(given.sources, distances) / np.bincount(given.sources)).round(8)
     sources = np.argsort(np.argsort(of_source, stable=True))[given.sources]
     order = np.lexsort([distances, sources])

@@ -20,7 +20,7 @@ def test_swapping_the_items_changes_nothing(model, pairs):
 
 def test_units_order_and_names_change_nothing(model, training, pairs):
     def converted(table):
-        return table.assign(x0=table.x0 * 1e-9, x1=273.15 - table.x1 * 1e7).iloc[:, ::-1]
+        return table.assign(x0=table.x0 * 1e-200, x1=273.15 - table.x1 * 1e7, x2=table.x2 * 1e200).iloc[:, ::-1]
 
     shuffled = converted(training).sample(frac=1, random_state=0).assign(source=lambda table: table.source.str[::-1])
     found = bf.Comparison().fit(shuffled, "source").log10_bf(*map(converted, pairs))
