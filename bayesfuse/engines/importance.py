@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from bayesfuse.arrays import Floats, Reals
+from bayesfuse.arrays import Floats, Ints, Reals
 from bayesfuse.engines.gaussian import Gaussian
 from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.engines.weighted import BATCHES, Draws, by_batch, on_each_side
@@ -23,7 +23,7 @@ FIRST_STAGE, _LARGEST_STAGE, _DRAWS_AT_ONCE = 2**10, 2**16, 2**12
 _INFORMED, _LEAST_DF = 0.6, 6  # The data inform a direction whose variance is below this share of its prior's.
 _INWARD = 0.7  # sds
 _ADAPTATIONS, _PILOT_DRAWS = 6, 2**13
-_SOBOL_BITS = 30
+_SOBOL_BITS, _SOBOL_CHUNK = 30, 2**12  # A block's points never span two chunks, since both sizes are powers of 2.
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,12 +159,20 @@ class ImportanceSampler:
 @lru_cache(maxsize=48)
 def _quasi_random(size: int, df: float, seed: int, first: int, count: int) -> Floats:
     """Points of a standard multivariate t, from Sobol points with a random digital shift for each batch."""
+    chunk, start = divmod(first // BATCHES, _SOBOL_CHUNK)
+    shifts, points = _sobol_chunk(size + 1, seed, chunk)
+    digits = points[start : start + count // BATCHES] ^ shifts
+    unit = (digits.reshape(count, -1) + 0.5) / 2**_SOBOL_BITS
+    return np.asarray(ndtri(unit[:, 1:]) * np.sqrt(df / 2 / gammaincinv(df / 2, unit[:, :1])))
+
+
+@lru_cache(maxsize=16)
+def _sobol_chunk(size: int, seed: int, chunk: int) -> tuple[Ints, Ints]:
+    """Each batch's shift, and the digits of a run of points. Scrambling and skipping are slow, so blocks share them."""
     from scipy.stats.qmc import Sobol  # scipy.stats is slow to import, and the default model never comes here.
 
     rng = np.random.default_rng(seed)
-    shifts, sobol = rng.integers(2**_SOBOL_BITS, size=(BATCHES, 1, size + 1)), Sobol(size + 1, rng=rng)
-    if first:
-        sobol.fast_forward(first // BATCHES)
-    digits = (sobol.random(count // BATCHES) * 2**_SOBOL_BITS).astype(np.int64) ^ shifts
-    unit = (digits.reshape(count, -1) + 0.5) / 2**_SOBOL_BITS
-    return np.asarray(ndtri(unit[:, 1:]) * np.sqrt(df / 2 / gammaincinv(df / 2, unit[:, :1])))
+    shifts, sobol = rng.integers(2**_SOBOL_BITS, size=(BATCHES, 1, size)), Sobol(size, rng=rng)
+    if chunk:
+        sobol.fast_forward(chunk * _SOBOL_CHUNK)
+    return shifts, (sobol.random(_SOBOL_CHUNK) * 2**_SOBOL_BITS).astype(np.int64)
