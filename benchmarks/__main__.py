@@ -16,6 +16,7 @@ PARTS = (
     "reading",
     "quality",
     "measurements",
+    "selection",
     "accuracy",
     "subsets",
     "pooling",
@@ -51,7 +52,7 @@ def main() -> None:
             _table(scaling.HEADER, scaling.JOBS, options.only)
         elif part == "quality":
             import_module("benchmarks.quality.report").main(options.data, options.output, options.again)
-        elif part in ("measurements", "accuracy", "subsets", "pooling"):
+        elif part in ("measurements", "selection", "accuracy", "subsets", "pooling"):
             import_module(f"benchmarks.{part}").main(options.data)
         else:
             import_module(f"benchmarks.{part}").main()

@@ -30,6 +30,7 @@ from bayesfuse.trials.record import Cases
 if TYPE_CHECKING:
     from bayesfuse.validation import Plan, Validation
 
+_SIDES = ("questioned", "known")
 _FOR_ANY_TABLE = ("missing", "encoding", "decimal", "sheet")
 
 
@@ -38,7 +39,7 @@ class Compared(NamedTuple):
 
     cases: Cases
     frame: pd.DataFrame
-    ids: tuple[str, ...] = ("questioned", "known")
+    ids: tuple[str, ...]
 
 
 def are_given(options: MeasurementOptions) -> bool:
@@ -122,7 +123,7 @@ def compared(model: Model, options: ItemOptions, reading: CaseOptions, *, all_pa
     cases, places = model.population.compare(*sides, all_pairs=all_pairs)
     described = [
         _described(table, items, side).iloc[rows].reset_index(drop=True)
-        for table, items, side, rows in zip(tables, sides, ("questioned", "known"), places, strict=True)
+        for table, items, side, rows in zip(tables, sides, _SIDES, places, strict=True)
     ]
     frame = pd.concat([*described, pd.DataFrame(cases.scores, columns=list(model.systems))], axis=1)
 
@@ -131,7 +132,12 @@ def compared(model: Model, options: ItemOptions, reading: CaseOptions, *, all_pa
             len(rows) > 1
         )
 
-    return Compared(replace(cases, where=where), frame)
+    # An item is known by its id if that alone tells it from the others, and otherwise by its number.
+    ids = tuple(
+        f"{side}.{table.items.name}" if table.items is not None and table.items.nunique() == len(items) else side
+        for table, items, side in zip(tables, sides, _SIDES, strict=True)
+    )
+    return Compared(replace(cases, where=where), frame, ids)
 
 
 def one_case(model: Model, options: ItemOptions, reading: CaseOptions) -> tuple[Cases, str]:

@@ -151,8 +151,9 @@ def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) ->
 
 def _true_lr(results: xr.Dataset, case: float, ax: Axes) -> Line2D:
     """Title the panel, and draw its dashed line."""
-    if case not in results["case"].values:
-        raise InputError(f"The study has no case {case}; its cases are {results['case'].values.tolist()}.")
+    if np.ndim(case) or case not in results["case"].values:
+        numbered = " Cases of several scores go by their place." * ("case_scores" in results)
+        raise InputError(f"The study has no case {case}; its cases are {results['case'].values.tolist()}.{numbered}")
     ax.set_title(f"$x^* = {case_name(results, case)}$", fontsize=10)
     true = float(results["log10_lr_true"].sel(case=case))
     return ax.axhline(true, color=BLUE, linestyle="--", linewidth=1.4, zorder=3, label="True LR")

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 from typer.testing import CliRunner
 
-from bayesfuse import InputError
+from bayesfuse import InputError, __version__
 from bayesfuse.cli import app
 from bayesfuse.errors import command_line
 from bayesfuse.studies.bayes_factors import Study, runner
@@ -106,3 +106,7 @@ def test_mistakes_are_named_before_anything_is_written(command, message, tmp_pat
     with pytest.raises(InputError, match=message):
         invoke(command)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_version_is_printed():
+    assert invoke("--version").stdout == f"bayesfuse {__version__}\n"

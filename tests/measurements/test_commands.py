@@ -43,6 +43,17 @@ def test_from_a_table_to_a_case_report(run, model, training, pairs, tmp_path):
     assert '"finding">Bayes factor 1<' in sheet
 
 
+def test_a_test_file_and_a_model_without_its_measurements(run, model, training, simulate):
+    test = simulate(1, sources=20).drop(columns="item")
+    training.to_csv("train.csv", index=False)
+    test.iloc[:, ::-1].to_csv("test.csv", index=False)
+    run(f"validate train.csv {MEASURED} --test test.csv --resamples 100 -o v")
+    run(f"fit train.csv {MEASURED} --no-trials -o model.nc")
+    run("apply model.nc --questioned test.csv --known test.csv --all-pairs --validation v -o out.csv")
+    heldout, found = pd.read_csv("v/heldout.csv"), pd.read_csv("out.csv").log10_bf.to_numpy().reshape(40, 40)
+    assert found[heldout.row_1 - 1, heldout.row_2 - 1] == pytest.approx(heldout.log10_bf.to_numpy(), abs=1e-6)
+
+
 class Watchful:
     """It refuses to score an item that it has learnt from, and records what it learnt from when it scored each."""
 
@@ -101,6 +112,8 @@ def test_a_column_that_may_name_items_is_asked_about(run, simulate):
         assert bf.load("model.nc").model_.trials.counts[0] == h1_pairs
     run("apply model.nc --questioned train.csv --known train.csv -o out.csv")
     assert list(pd.read_csv("out.csv").known_measurements) == [2] * 40
+    run("apply model.nc --questioned train.csv --known train.csv --item source --all-pairs --format kaldi -o out.txt")
+    assert pd.read_csv("out.txt", sep=" ", header=None).iloc[1, :2].tolist() == ["s0-0", "s0-1"]
     with pytest.raises(bf.InputError, match="differ in 'source'"):
         run("case model.nc --questioned train.csv --known train.csv --h1 A --h2 B -o case.html")
 

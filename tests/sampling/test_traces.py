@@ -1,5 +1,6 @@
 """What `sample` and `sample_augmented` return, and the ways in which they can be run."""
 
+import inspect
 from dataclasses import replace
 
 import arviz as az
@@ -13,7 +14,7 @@ from scipy.special import expit
 import bayesfuse as bf
 from bayesfuse import progress
 from bayesfuse.sampling import route, sampler
-from bayesfuse.sampling.records import CaseRow
+from bayesfuse.sampling.records import CaseRow, Run
 from bayesfuse.sampling.route import sample
 
 
@@ -193,3 +194,10 @@ def test_prior_draws_on_request_serve_arviz():
     assert set(trace.prior) == set(trace.posterior)
     assert (float(drawn.mean()), float(drawn.std())) == pytest.approx((1, 2), abs=4 * 2 / np.sqrt(4000))
     assert az.plot_prior_posterior(trace, var_names=["beta"]).viz["figure"].item().axes
+
+
+@pytest.mark.parametrize("method", [bf.Fusion.sample, bf.Fusion.sample_augmented])
+def test_every_sampling_option_is_in_the_signature_with_its_default(method):
+    shown = inspect.signature(method).parameters
+    for name, option in inspect.signature(Run).parameters.items():
+        assert name == "draws" or shown[name].default in (option.default, None)

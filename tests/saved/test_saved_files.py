@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.studies.bayes_factors import Study, run_study
+from bayesfuse.studies.bayes_factors import Study, findings_markdown, run_study
 
 HERE = Path(__file__).parent
 STUDY = Study(cases=(0.0,), sizes=(10,), replicates=3, counts=(20, 40), comparison_replicates=3)
@@ -46,5 +46,7 @@ def test_a_study_of_format_1_opens(tmp_path):
     shutil.copy(HERE / "results.nc", tmp_path)
     saved, fresh = run_study(STUDY, tmp_path, progress=False), run_study(STUDY, jobs=1, progress=False)
     assert set(saved) == set(fresh)
+    assert "Shape: linear" in findings_markdown(saved)
+    assert bf.plots.bayes_factor_figure(saved).axes
     name = "comparison_log10_bf_exact"
     assert saved[name].to_numpy() == pytest.approx(fresh[name].to_numpy(), abs=0.005)
