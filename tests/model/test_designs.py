@@ -63,7 +63,6 @@ def test_several_negative_labels_are_kinds_on_the_command_line(attacks, command)
 def test_kinds_on_real_scores(shared_data):
     train, test = (pd.read_csv(shared_data / "sasv" / f"{name}.csv.gz") for name in ("dev", "eval"))
     model = bf.Fusion().fit(train[["asv", "cm", "asv_organisers"]], train.label, kinds=train.kind)
-    test = test[(test.label == "target") | (test.index % 5 == 0)]  # H2 has twenty times the trials of H1.
     assert bf.metrics.cllr(test.label, model.llr(test)) <= 0.05
 
 
