@@ -60,13 +60,15 @@ def operating_point(
     if sum(each is not None for each in (far, frr, costs)) > 1 or np.ndim(far) or np.ndim(frr):  # type: ignore[arg-type]
         raise InputError("Give just one far, one frr or the costs. `summarise` gives several points at once.")
     tally = Tally.of(labels, scores, positive=positive)
+    thresholds = _Thresholds(tally)
     if costs is not None:
-        return _Thresholds(tally).at_least_cost(costs)
+        return thresholds.at_least_cost(costs)
     asked = Costs(far=() if far is None else far, frr=() if frr is None else frr)
     for note in too_few_trials(tally, asked):
         warnings.warn(note, FusionWarning, stacklevel=2)
-    points = operating_points(tally, asked)
-    return points["eer"] if far is None and frr is None else points.popitem()[1]
+    if far is not None:
+        return thresholds.at_far(float(far))
+    return thresholds.at_equal_rates() if frr is None else thresholds.at_frr(float(frr))
 
 
 def operating_points(tally: Tally, costs: Costs) -> dict[str, OperatingPoint]:

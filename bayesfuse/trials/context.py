@@ -16,8 +16,7 @@ def categories(values: ArrayLike) -> pd.Categorical:
     """Values as sorted categories of text. 7, 7.0 and " 7" are one category, and an empty cell is missing."""
     codes, distinct = pd.factorize(pd.Series(values))
     names = [re.sub(r"^(-?\d+)\.0+$", r"\1", normalize("NFC", str(value).strip())) or None for value in distinct]
-    merged = pd.Categorical(pd.array([*names, None], dtype="str"))
-    return pd.Categorical.from_codes(merged.codes[codes], dtype=merged.dtype)
+    return _by_name(codes, names)
 
 
 def folded(name: str) -> str:
@@ -36,8 +35,13 @@ def respelled(column: pd.Categorical, known: Collection[str] = ()) -> pd.Categor
     spellings = {folded(name): name for name in [*commonest[::-1], *known]}
     exact = set(known)
     names = [name if name in exact else spellings[folded(name)] for name in column.categories]
+    return _by_name(column.codes, names)
+
+
+def _by_name(codes: ArrayLike, names: Sequence[str | None]) -> pd.Categorical:
+    """Codes that have the same name become one category. The code −1, like the name None, is missing."""
     merged = pd.Categorical(pd.array([*names, None], dtype="str"))
-    return pd.Categorical.from_codes(merged.codes[column.codes], dtype=merged.dtype)
+    return pd.Categorical.from_codes(merged.codes[np.asarray(codes)], dtype=merged.dtype)
 
 
 def context_frame(

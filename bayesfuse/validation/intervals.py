@@ -10,6 +10,7 @@ import pandas as pd
 from bayesfuse.arrays import Floats
 from bayesfuse.metrics import Costs, Ranking
 from bayesfuse.metrics.catalogue import metrics_for
+from bayesfuse.metrics.costs import LN2
 from bayesfuse.metrics.inputs import spoof_mask
 from bayesfuse.metrics.reweighted import NAMES, reweighted_metrics, roc_pieces
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
@@ -87,15 +88,17 @@ class Bootstrap:
         values = pd.Series(measure(np.ones(len(is_h1))), index=list(metrics))
         return Resampled(values, pd.DataFrame(draws, columns=list(metrics), dtype=float))
 
+    def _with_both_classes(self) -> Iterator[Floats]:
+        return (weights for weights in self.weights() if 0 < weights @ self.trials.is_h1 < weights.sum())
+
     def cllr_of_each(self, systems: Sequence[Floats]) -> Resampled:
         """Cllr alone, with a column for each system's values. It is linear in the weights, so it needs no sort."""
         is_h1 = self.trials.is_h1
-        bits = np.logaddexp(0, np.where(is_h1, -1, 1) * np.array(systems)) / np.log(2)
+        bits = np.logaddexp(0, np.where(is_h1, -1, 1) * np.array(systems)) / LN2
         classes = [(rows, bits[:, rows]) for rows in (is_h1, ~is_h1)]
-        usable = (weights for weights in self.weights() if 0 < weights @ is_h1 < weights.sum())
         found = pd.DataFrame(
             np.mean([own @ weights[rows] / weights[rows].sum() for rows, own in classes], axis=0)
-            for weights in chain([np.ones(len(is_h1))], usable)
+            for weights in chain([np.ones(len(is_h1))], self._with_both_classes())
         )
         return Resampled(found.iloc[0], found.iloc[1:])
 
@@ -109,9 +112,11 @@ class Bootstrap:
             work = 10 * len(systems) * weights.size
             return map_threads(lambda system: reweighted_metrics(is_h1, *system, weights), ranked, work)
 
-        usable = (weights for weights in self.weights() if 0 < weights @ is_h1 < weights.sum())
         with one_blas_thread():
-            parts = [measure([np.ones(len(is_h1))]), *map(measure, batched(usable, _WEIGHTS_AT_ONCE // len(is_h1) + 1))]
+            parts = [
+                measure([np.ones(len(is_h1))]),
+                *map(measure, batched(self._with_both_classes(), _WEIGHTS_AT_ONCE // len(is_h1) + 1)),
+            ]
         tables = (pd.DataFrame(found, columns=list(NAMES)) for found in np.concatenate(parts, axis=1))
         return [Resampled(table.iloc[0], table.iloc[1:]) for table in tables]
 
