@@ -9,7 +9,6 @@ import pandas as pd
 from bayesfuse.model import Model
 from bayesfuse.spec import Spec
 from bayesfuse.spec.settings import Shape
-from bayesfuse.studies.shared_sources import simulate_pairs
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.conditions import split_conditions
@@ -17,6 +16,7 @@ from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.heldout import Values, held_out
 from bayesfuse.validation.other_columns import sift_columns
 from benchmarks.measure import print_header, print_row
+from benchmarks.reference import from_tests
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ class Design:
             is_h1, sources = np.arange(2 * size) < size, None
             scores, group = rng.normal(self.gap * is_h1), np.arange(2 * size) % max(self.groups, 1)
         else:
-            scores, is_h1, sources = simulate_pairs(rng, size, self.gap, 0.5, *self.repeats)
+            scores, is_h1, sources = from_tests("shared_sources").simulate_pairs(
+                rng, size, self.gap, 0.5, *self.repeats
+            )
             group = sources[:, 0] % max(self.groups, 1)
         others = rng.normal(is_h1[:, None] * 1.0, size=(len(is_h1), self.systems - 1))
         matrix = np.column_stack([scores + self.shift * (group == 0), others])

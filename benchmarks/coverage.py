@@ -8,9 +8,9 @@ from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.spec import Spec
 from bayesfuse.spec.settings import Shape
-from bayesfuse.studies.shared_sources import simulate_pairs
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
+from benchmarks.reference import from_tests
 
 # Each column's shape, whether it is told the sources, and its replicates.
 COLUMNS: dict[str, tuple[Shape, bool, int]] = {
@@ -35,7 +35,7 @@ class Design:
 
     def simulate(self, rng: np.random.Generator, with_sources: bool) -> Trials:
         systems = [
-            simulate_pairs(rng, self.sources, gap, share, *self.repeats)
+            from_tests("shared_sources").simulate_pairs(rng, self.sources, gap, share, *self.repeats)
             for gap, share in zip(self.gaps, self.shares, strict=True)
         ]
         scores, (_, is_h1, pairs) = np.column_stack([system[0] for system in systems]), systems[0]

@@ -157,9 +157,9 @@ def metrics(ours: bool) -> Measured[Floats]:
 
 def leave_two_out(method: Method | None) -> Measured[Floats]:
     """By the linear shape, or by a loop over the method."""
-    from bayesfuse.studies.shared_sources import simulate_pairs
+    from benchmarks.reference import from_tests
 
-    scores, is_h1, pairs = simulate_pairs(np.random.default_rng(0), sources=100)
+    scores, is_h1, pairs = from_tests("shared_sources").simulate_pairs(np.random.default_rng(0), sources=100)
     column, (first, second) = scores[:, None], pairs.T.copy()
 
     def refit(row: int, method: Method) -> float:

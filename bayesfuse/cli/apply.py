@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from bayesfuse.cli.model_options import KindShares
-from bayesfuse.cli.options import CaseOptions, ItemOptions, ModelFile, option_groups
+from bayesfuse.cli.options import MEASUREMENTS, CaseOptions, ItemOptions, ModelFile, option_groups
 from bayesfuse.errors import InputError
+from bayesfuse.text import counted
 
 
 @option_groups
@@ -35,10 +36,7 @@ def apply(
     reading: CaseOptions,
     items: ItemOptions,
     all_pairs: Annotated[
-        bool,
-        typer.Option(
-            "--all-pairs", help="Compare each questioned item with each known one.", rich_help_panel="Measurements"
-        ),
+        bool, MEASUREMENTS.flag("--all-pairs", "Compare each questioned item with each known one.")
     ] = False,
 ) -> None:
     """Give every case its Bayes factor: each input row, in order, with the evidence columns added."""
@@ -71,5 +69,5 @@ def apply(
     inputs.tell(results.notes())
     for warning in results.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-    summary = f"Valued {results.count:,} case{'s' * (results.count != 1)} at {model.spec.case_odds} case odds"
+    summary = f"Valued {counted(results.count, 'case')} at {model.spec.case_odds} case odds"
     typer.echo(f"{summary}; saved to {output}." if output else f"{summary}.", err=True)

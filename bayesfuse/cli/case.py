@@ -7,33 +7,28 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bayesfuse.cli.model_options import KindShares
-from bayesfuse.cli.options import CaseOptions, ItemOptions, ModelFile, in_panel, option_groups
+from bayesfuse.cli.options import CaseOptions, ItemOptions, ModelFile, Panel, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
     from bayesfuse.model import Model
     from bayesfuse.trials.record import Cases
 
-_WORDS = "In your words"
-
-
-def _option(metavar: str, text: str) -> object:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="The case's scores", show_default=False)
+_SCORES, _WORDS = Panel("The case's scores"), Panel("In your words")
 
 
 @dataclass(frozen=True)
 class ScoreOptions:
     score: Annotated[
-        list[str] | None,
-        _option("SYSTEM=SCORE", "One for each system, in place of a file; nan if it gave none."),
+        list[str] | None, _SCORES("SYSTEM=SCORE", "One for each system, in place of a file; nan if it gave none.")
     ] = None
     condition: Annotated[
-        list[str] | None, _option("NAME=CATEGORY", "With --score, one for each of the model's conditions.")
+        list[str] | None, _SCORES("NAME=CATEGORY", "With --score, one for each of the model's conditions.")
     ] = None
-    quality: Annotated[list[str] | None, _option("NAME=NUMBER", "With --score, one for each quality measure.")] = None
-    row: Annotated[int | None, _option("N", "The case's row in the file, from 1, without the header.")] = None
+    quality: Annotated[list[str] | None, _SCORES("NAME=NUMBER", "With --score, one for each quality measure.")] = None
+    row: Annotated[int | None, _SCORES("N", "The case's row in the file, from 1, without the header.")] = None
     where: Annotated[
-        list[str] | None, _option("COLUMN=TEXT", "Pick the file's row by a column. Repeat for several.")
+        list[str] | None, _SCORES("COLUMN=TEXT", "Pick the file's row by a column. Repeat for several.")
     ] = None
 
 
@@ -41,15 +36,13 @@ class ScoreOptions:
 class WordOptions:
     """The fields of `reports.Propositions`."""
 
-    h1: Annotated[str, in_panel(_WORDS, "TEXT", "The first proposition.")]
-    h2: Annotated[str, in_panel(_WORDS, "TEXT", "The second proposition.")]
-    title: Annotated[str, in_panel(_WORDS, "TEXT", "The name or number of the case.")] = ""
-    examiner: Annotated[str, in_panel(_WORDS, "TEXT", "Who evaluated the scores.")] = ""
-    date: Annotated[str, in_panel(_WORDS, "TEXT", "The date of the report.")] = ""
-    population: Annotated[str, in_panel(_WORDS, "TEXT", "The reference population, if not the validation's words.")] = (
-        ""
-    )
-    information: Annotated[str, in_panel(_WORDS, "TEXT", "The items compared, and the case information assumed.")] = ""
+    h1: Annotated[str, _WORDS("TEXT", "The first proposition.")]
+    h2: Annotated[str, _WORDS("TEXT", "The second proposition.")]
+    title: Annotated[str, _WORDS("TEXT", "The name or number of the case.")] = ""
+    examiner: Annotated[str, _WORDS("TEXT", "Who evaluated the scores.")] = ""
+    date: Annotated[str, _WORDS("TEXT", "The date of the report.")] = ""
+    population: Annotated[str, _WORDS("TEXT", "The reference population, if not the validation's words.")] = ""
+    information: Annotated[str, _WORDS("TEXT", "The items compared, and the case information assumed.")] = ""
 
 
 @option_groups

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bayesfuse.cli.options import LabelOptions, ScoreFiles, in_panel, option_groups
+from bayesfuse.cli.options import LABELS, LabelOptions, Panel, ScoreFiles, option_groups
 from bayesfuse.errors import InputError, option
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bayesfuse.validation.evaluation import Evaluation
 
 _COUNTS = {"n_h1": "H1 trials", "n_h2": "H2 trials", "n_missing": "Left out, no value"}
-_DECISIONS, _LABELS = "Decisions", "Labels and sources"
+_DECISIONS = Panel("Decisions")
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,15 @@ class CostOptions:
 
     p_target: Annotated[
         list[float] | None,
-        in_panel(_DECISIONS, "P", "The prior probability of H1: 0.05. Repeat for several, and their mean DCF."),
+        _DECISIONS("P", "The prior probability of H1: 0.05. Repeat for several, and their mean DCF."),
     ] = None
-    c_miss: Annotated[list[float] | None, in_panel(_DECISIONS, "COST", "The cost of a miss: 1.")] = None
-    c_fa: Annotated[list[float] | None, in_panel(_DECISIONS, "COST", "The cost of a false alarm: 1.")] = None
+    c_miss: Annotated[list[float] | None, _DECISIONS("COST", "The cost of a miss: 1.")] = None
+    c_fa: Annotated[list[float] | None, _DECISIONS("COST", "The cost of a false alarm: 1.")] = None
     far: Annotated[
         list[float] | None,
-        in_panel(_DECISIONS, "RATE", "Give the threshold and the FRR at this FAR, such as 0.01. Repeat for several."),
+        _DECISIONS("RATE", "Give the threshold and the FRR at this FAR, such as 0.01. Repeat for several."),
     ] = None
-    frr: Annotated[list[float] | None, in_panel(_DECISIONS, "RATE", "Give the threshold and the FAR at this FRR.")] = (
-        None
-    )
+    frr: Annotated[list[float] | None, _DECISIONS("RATE", "Give the threshold and the FAR at this FRR.")] = None
 
     def costs(self) -> "Costs":
         from bayesfuse.metrics import Costs
@@ -53,10 +51,10 @@ class SpoofCostOptions(CostOptions):
 
     a_dcf_priors: Annotated[
         tuple[float, float, float] | None,
-        in_panel(_DECISIONS, "P P P", "For the a-DCF, of a target, a non-target and a spoof: 0.9405 0.0095 0.05."),
+        _DECISIONS("P P P", "For the a-DCF, of a target, a non-target and a spoof: 0.9405 0.0095 0.05."),
     ] = None
     a_dcf_costs: Annotated[
-        tuple[float, float, float] | None, in_panel(_DECISIONS, "C C C", "The cost of an error on each: 1 10 10.")
+        tuple[float, float, float] | None, _DECISIONS("C C C", "The cost of an error on each: 1 10 10.")
     ] = None
 
 
@@ -64,13 +62,9 @@ class SpoofCostOptions(CostOptions):
 class EvaluatedOptions(LabelOptions):
     """Sources matter only to the bounds, and kinds to the a-DCF."""
 
-    sources: Annotated[
-        str | None, in_panel(_LABELS, "A,B", "The columns with the source on each side, for the bounds.")
-    ] = None
-    independent: Annotated[
-        bool, typer.Option("--independent", help="Count every trial in the bounds.", rich_help_panel=_LABELS)
-    ] = False
-    kinds: Annotated[str | None, in_panel(_LABELS, "COLUMN", "Says which H2 trials are 'spoof', for the a-DCF.")] = None
+    sources: Annotated[str | None, LABELS("A,B", "The columns with the source on each side, for the bounds.")] = None
+    independent: Annotated[bool, LABELS.flag("--independent", "Count every trial in the bounds.")] = False
+    kinds: Annotated[str | None, LABELS("COLUMN", "Says which H2 trials are 'spoof', for the a-DCF.")] = None
 
 
 @option_groups

@@ -10,8 +10,8 @@ from dataclasses import fields, replace
 from itertools import chain
 from pathlib import Path
 
+from bayesfuse.cli.assignments import texts_by_name
 from bayesfuse.cli.options import FileOptions, LabelOptions
-from bayesfuse.errors import InputError
 from bayesfuse.files.options import COLUMN_LISTS, ReadOptions
 from bayesfuse.files.reading import read_trials
 from bayesfuse.files.table import LabelledTable
@@ -37,7 +37,7 @@ def read_options(options: FileOptions) -> ReadOptions:
     for name in (*COLUMN_LISTS, "negative"):
         if isinstance(given.get(name), str):
             given[name] = listed(given[name])
-    given["system"] = dict(_assignment(text) for text in options.system or ())
+    given["system"] = texts_by_name(options.system or (), "--system", "NAME=COLUMN or NAME=FILE")
     return ReadOptions(**given)
 
 
@@ -68,10 +68,3 @@ def counted_once(table: LabelledTable) -> LabelledTable:
     merged = table.without_copies()
     tell(merged.notes[len(table.notes) :])
     return merged
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, _, place = text.partition("=")
-    if not name or not place:
-        raise InputError(f"--system takes NAME=COLUMN or NAME=FILE, not {text!r}.")
-    return name, place

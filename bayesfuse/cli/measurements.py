@@ -21,10 +21,10 @@ from bayesfuse.files.measurements import (
     load_table,
     read_measurements,
 )
-from bayesfuse.files.sheet import counted, listing
 from bayesfuse.measurements.built_in import SCORERS
 from bayesfuse.measurements.items import Items
 from bayesfuse.model import Model, fit_measurements
+from bayesfuse.text import counted, listing
 from bayesfuse.trials.record import Cases
 
 if TYPE_CHECKING:

@@ -12,51 +12,51 @@ from typing import Annotated
 
 import typer
 
-_FILES, _LABELS, _CONTEXT = "Reading files", "Labels and sources", "Conditions and quality"
-_MEASUREMENTS = "Measurements"
+
+@dataclass(frozen=True)
+class Panel:
+    """The options that --help shows under one title."""
+
+    title: str
+
+    def __call__(self, metavar: str, text: str) -> object:
+        return typer.Option(help=text, metavar=metavar, rich_help_panel=self.title, show_default=False)
+
+    def flag(self, name: str, text: str) -> object:
+        return typer.Option(name, help=text, rich_help_panel=self.title)
+
+    def with_default(self, text: str) -> object:
+        """For a number or a choice, whose type and default typer shows."""
+        return typer.Option(help=text, rich_help_panel=self.title)
 
 
-def in_panel(panel: str, metavar: str, text: str) -> object:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
-
+FILES, LABELS, CONTEXT = Panel("Reading files"), Panel("Labels and sources"), Panel("Conditions and quality")
+MEASUREMENTS = Panel("Measurements")
 
 ScoreFiles = Annotated[
     list[Path] | None,
     typer.Argument(help="One table of scores, or one file for each system.", metavar="FILES", show_default=False),
 ]
 ModelFile = Annotated[Path, typer.Argument(help="A model saved by fit.", metavar="MODEL", show_default=False)]
-KeepOutliers = Annotated[
-    bool,
-    typer.Option(
-        "--keep-outliers",
-        help="Keep as scores the values that look like failure codes.",
-        rich_help_panel=_FILES,
-    ),
-]
+KeepOutliers = Annotated[bool, FILES.flag("--keep-outliers", "Keep as scores the values that look like failure codes.")]
 
 
 @dataclass(frozen=True)
 class FileOptions:
     """For any score file."""
 
-    key: Annotated[
-        Path | None, in_panel(_FILES, "FILE", "A list of the trials, joined to the scores on their ids.")
-    ] = None
+    key: Annotated[Path | None, FILES("FILE", "A list of the trials, joined to the scores on their ids.")] = None
     missing: Annotated[
-        list[str] | None,
-        in_panel(_FILES, "CODE", "A value that means no score, such as -9999. Repeat for several."),
+        list[str] | None, FILES("CODE", "A value that means no score, such as -9999. Repeat for several.")
     ] = None
     system: Annotated[
-        list[str] | None,
-        in_panel(_FILES, "NAME=WHERE", "The column or file that holds a system. Repeat for several."),
+        list[str] | None, FILES("NAME=WHERE", "The column or file that holds a system. Repeat for several.")
     ] = None
-    ids: Annotated[str | None, in_panel(_FILES, "A,B", "The columns that name a trial.")] = None
-    layout: Annotated[
-        str | None, in_panel(_FILES, "NAME", "kaldi, voxceleb, nist, asvspoof, bob, list, matrix or table.")
-    ] = None
-    encoding: Annotated[str, in_panel(_FILES, "NAME", "Of text files, if not UTF-8: cp1252, utf-16, …")] = "utf-8"
-    decimal: Annotated[str | None, in_panel(_FILES, "MARK", "The decimal mark, where a file leaves it open.")] = None
-    sheet: Annotated[str | None, in_panel(_FILES, "NAME", "The sheet of an xlsx workbook.")] = None
+    ids: Annotated[str | None, FILES("A,B", "The columns that name a trial.")] = None
+    layout: Annotated[str | None, FILES("NAME", "kaldi, voxceleb, nist, asvspoof, bob, list, matrix or table.")] = None
+    encoding: Annotated[str, FILES("NAME", "Of text files, if not UTF-8: cp1252, utf-16, …")] = "utf-8"
+    decimal: Annotated[str | None, FILES("MARK", "The decimal mark, where a file leaves it open.")] = None
+    sheet: Annotated[str | None, FILES("NAME", "The sheet of an xlsx workbook.")] = None
 
 
 @dataclass(frozen=True)
@@ -70,19 +70,21 @@ class CaseOptions(FileOptions):
 class LabelOptions(FileOptions):
     """For labelled scores."""
 
-    scores: Annotated[str | None, in_panel(_FILES, "A,B", "The columns of scores.")] = None
+    scores: Annotated[str | None, FILES("A,B", "The columns of scores.")] = None
     label: Annotated[
-        str | None, in_panel(_LABELS, "COLUMN", "The column of labels, or A=B for H1 where two ids are equal.")
+        str | None,
+        LABELS("COLUMN", "The column of labels, or A=B for H1 where two ids are equal."),
     ] = None
     up_to: Annotated[
-        str | None, in_panel(_LABELS, "MARK", "Compare those ids only up to this mark: _ - / last_ last- or last/.")
+        str | None, LABELS("MARK", "Compare those ids only up to this mark: _ - / last_ last- or last/.")
     ] = None
-    positive: Annotated[str | None, in_panel(_LABELS, "LABEL", "The label that means H1.")] = None
+    positive: Annotated[str | None, LABELS("LABEL", "The label that means H1.")] = None
     negative: Annotated[
-        str | None, in_panel(_LABELS, "A,B", "The labels that mean H2. Trials with any other are left out.")
+        str | None,
+        LABELS("A,B", "The labels that mean H2. Trials with any other are left out."),
     ] = None
-    h1: Annotated[list[Path] | None, in_panel(_LABELS, "FILE", "A list of H1 scores, in place of a table.")] = None
-    h2: Annotated[list[Path] | None, in_panel(_LABELS, "FILE", "The list of H2 scores that goes with it.")] = None
+    h1: Annotated[list[Path] | None, LABELS("FILE", "A list of H1 scores, in place of a table.")] = None
+    h2: Annotated[list[Path] | None, LABELS("FILE", "The list of H2 scores that goes with it.")] = None
 
 
 @dataclass(frozen=True)
@@ -90,23 +92,18 @@ class TrainingOptions(LabelOptions):
     """For labelled scores that a model is fitted to."""
 
     sources: Annotated[
-        str | None,
-        in_panel(_LABELS, "A,B", "The columns with the source on each side of a trial, or one column."),
+        str | None, LABELS("A,B", "The columns with the source on each side of a trial, or one column.")
     ] = None
     independent: Annotated[
         bool,
-        typer.Option("--independent", help="Take trials as independent, whatever their ids.", rich_help_panel=_LABELS),
+        LABELS.flag("--independent", "Take trials as independent, whatever their ids."),
     ] = False
     samples: Annotated[
-        str | None, in_panel(_LABELS, "A,B", "Where one source is in every trial: the columns that name its samples.")
+        str | None, LABELS("A,B", "Where one source is in every trial: the columns that name its samples.")
     ] = None
-    kinds: Annotated[
-        str | None, in_panel(_LABELS, "COLUMN", "The kind of each H2 trial, such as nontarget or spoof.")
-    ] = None
-    conditions: Annotated[
-        str | None, in_panel(_CONTEXT, "A,B", "Columns of categories that change what a score is worth.")
-    ] = None
-    quality: Annotated[str | None, in_panel(_CONTEXT, "A,B", "Columns of numbers that do, such as a duration.")] = None
+    kinds: Annotated[str | None, LABELS("COLUMN", "The kind of each H2 trial, such as nontarget or spoof.")] = None
+    conditions: Annotated[str | None, CONTEXT("A,B", "Columns of categories that change what a score is worth.")] = None
+    quality: Annotated[str | None, CONTEXT("A,B", "Columns of numbers that do, such as a duration.")] = None
     keep_outliers: KeepOutliers = False
 
 
@@ -114,27 +111,20 @@ class TrainingOptions(LabelOptions):
 class MeasurementOptions:
     """For a table of measurements that a model is fitted to."""
 
-    measurements: Annotated[
-        bool,
-        typer.Option("--measurements", help="The rows are measurements, not trials.", rich_help_panel=_MEASUREMENTS),
-    ] = False
-    source: Annotated[str | None, in_panel(_MEASUREMENTS, "COLUMN", "The source of each row.")] = None
-    item: Annotated[
-        str | None, in_panel(_MEASUREMENTS, "COLUMN", "The item of each row, if items have repeats; or none.")
-    ] = None
-    features: Annotated[str | None, in_panel(_MEASUREMENTS, "A,B", "The columns of features.")] = None
+    measurements: Annotated[bool, MEASUREMENTS.flag("--measurements", "The rows are measurements, not trials.")] = False
+    source: Annotated[str | None, MEASUREMENTS("COLUMN", "The source of each row.")] = None
+    item: Annotated[str | None, MEASUREMENTS("COLUMN", "The item of each row, if items have repeats; or none.")] = None
+    features: Annotated[str | None, MEASUREMENTS("A,B", "The columns of features.")] = None
 
 
 @dataclass(frozen=True)
 class ItemOptions:
     """For the items that a model of measurements is to compare."""
 
-    questioned: Annotated[Path | None, in_panel(_MEASUREMENTS, "FILE", "The measurements of the questioned items.")] = (
-        None
-    )
-    known: Annotated[Path | None, in_panel(_MEASUREMENTS, "FILE", "Those of the known items.")] = None
+    questioned: Annotated[Path | None, MEASUREMENTS("FILE", "The measurements of the questioned items.")] = None
+    known: Annotated[Path | None, MEASUREMENTS("FILE", "Those of the known items.")] = None
     item: Annotated[
-        str | None, in_panel(_MEASUREMENTS, "COLUMN", "Rows with the same value here are measurements of one item.")
+        str | None, MEASUREMENTS("COLUMN", "Rows with the same value here are measurements of one item.")
     ] = None
 
     @property

@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+from bayesfuse.cli.options import Panel
 from bayesfuse.errors import InputError
 
-_SIZE, _MODEL, _RUN = "Size of the study", "The simulated model", "Where it runs"
+_SIZE, _MODEL, _RUN = Panel("Size of the study"), Panel("The simulated model"), Panel("Where it runs")
 
 
 def bayes_factors(
@@ -24,32 +25,22 @@ def bayes_factors(
     ] = "normal",
     prior_sd: Annotated[float, Option(help="The sd of the normal prior.")] = 5.0,
     seed: Annotated[int, Option(help="Seed of the simulated scores and of the sampler.")] = 0,
-    sizes: Annotated[
-        str | None,
-        Option(help="Algorithm 1's n, as N,N,...", show_default="ten, 10 to 5,000", rich_help_panel=_SIZE),
-    ] = None,
-    replicates: Annotated[int, Option(help="Algorithm 1's, at each n and x*.", rich_help_panel=_SIZE)] = 30,
-    n1: Annotated[int, Option(help="Algorithm 2's H1 trials.", rich_help_panel=_SIZE)] = 500,
-    n2: Annotated[int, Option(help="Algorithm 2's H2 trials.", rich_help_panel=_SIZE)] = 1000,
-    comparison_replicates: Annotated[int, Option(help="Algorithm 2's, at each x*.", rich_help_panel=_SIZE)] = 100,
-    draws: Annotated[int, Option(help="Draws under each label (pymc).", rich_help_panel=_SIZE)] = 100_000,
-    cases: Annotated[str, Option(help="The values of x*.", rich_help_panel=_MODEL)] = "-1.5,0,0.75,1.5,3",
-    mu1: Annotated[float, Option(help="Mean score under H1.", rich_help_panel=_MODEL)] = 1.5,
-    mu2: Annotated[float, Option(help="Mean score under H2.", rich_help_panel=_MODEL)] = 0.0,
-    sigma: Annotated[float, Option(help="The sd of the scores.", rich_help_panel=_MODEL)] = 1.0,
-    delta1: Annotated[float, Option(help="Prior mean of mu1.", rich_help_panel=_MODEL)] = 1.5,
-    delta2: Annotated[float, Option(help="Prior mean of mu2.", rich_help_panel=_MODEL)] = 0.0,
-    nu: Annotated[float, Option(help="Prior variance of each mean, over sigma².", rich_help_panel=_MODEL)] = 10.0,
-    plain: Annotated[
-        bool,
-        Option("--plain", help="Sample the plain PyMC model, which is far slower.", rich_help_panel=_RUN),
-    ] = False,
-    jobs: Annotated[
-        int | None, Option(help="Worker processes.", show_default="one a core", rich_help_panel=_RUN)
-    ] = None,
-    dask: Annotated[
-        str | None, Option(help="A Dask scheduler's address, or 'local' to start one.", rich_help_panel=_RUN)
-    ] = None,
+    sizes: Annotated[str | None, _SIZE("N,N,...", "Algorithm 1's n. By default ten, from 10 to 5,000.")] = None,
+    replicates: Annotated[int, _SIZE.with_default("Algorithm 1's, at each n and x*.")] = 30,
+    n1: Annotated[int, _SIZE.with_default("Algorithm 2's H1 trials.")] = 500,
+    n2: Annotated[int, _SIZE.with_default("Algorithm 2's H2 trials.")] = 1000,
+    comparison_replicates: Annotated[int, _SIZE.with_default("Algorithm 2's, at each x*.")] = 100,
+    draws: Annotated[int, _SIZE.with_default("Draws under each label (pymc).")] = 100_000,
+    cases: Annotated[str, _MODEL.with_default("The values of x*.")] = "-1.5,0,0.75,1.5,3",
+    mu1: Annotated[float, _MODEL.with_default("Mean score under H1.")] = 1.5,
+    mu2: Annotated[float, _MODEL.with_default("Mean score under H2.")] = 0.0,
+    sigma: Annotated[float, _MODEL.with_default("The sd of the scores.")] = 1.0,
+    delta1: Annotated[float, _MODEL.with_default("Prior mean of mu1.")] = 1.5,
+    delta2: Annotated[float, _MODEL.with_default("Prior mean of mu2.")] = 0.0,
+    nu: Annotated[float, _MODEL.with_default("Prior variance of each mean, over sigma².")] = 10.0,
+    plain: Annotated[bool, _RUN.flag("--plain", "Sample the plain PyMC model, which is far slower.")] = False,
+    jobs: Annotated[int | None, _RUN("N", "Worker processes. By default one a core.")] = None,
+    dask: Annotated[str | None, _RUN.with_default("A Dask scheduler's address, or 'local' to start one.")] = None,
 ) -> None:
     """The Bayes factor paper's two simulations, its Figure 1 and a test of each of its findings.
 

@@ -10,7 +10,7 @@ import typer
 
 from bayesfuse.cli.evaluate import SpoofCostOptions
 from bayesfuse.cli.model_options import ModelOptions
-from bayesfuse.cli.options import MeasurementOptions, ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.options import MeasurementOptions, Panel, ScoreFiles, TrainingOptions, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,47 +20,43 @@ if TYPE_CHECKING:
     from bayesfuse.model import Model
     from bayesfuse.validation import Plan, Validation
 
-
-def _option(metavar: str, text: str) -> object:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Validation", show_default=False)
+_VALIDATION = Panel("Validation")
 
 
 @dataclass(frozen=True)
 class ValidationOptions:
     test: Annotated[
         list[Path] | None,
-        _option("FILE", "A separate test set, in place of cross-validation. Repeat for one file a system."),
+        _VALIDATION("FILE", "A separate test set, in place of cross-validation. Repeat for one file a system."),
     ] = None
-    test_key: Annotated[Path | None, _option("FILE", "The test set's list of trials, as --key.")] = None
+    test_key: Annotated[Path | None, _VALIDATION("FILE", "The test set's list of trials, as --key.")] = None
     test_system: Annotated[
-        list[str] | None, _option("NAME=WHERE", "As --system, where the test set needs its own.")
+        list[str] | None, _VALIDATION("NAME=WHERE", "As --system, where the test set needs its own.")
     ] = None
-    test_h1: Annotated[list[Path] | None, _option("FILE", "As --h1, for the test set.")] = None
-    test_h2: Annotated[list[Path] | None, _option("FILE", "As --h2, for the test set.")] = None
+    test_h1: Annotated[list[Path] | None, _VALIDATION("FILE", "As --h1, for the test set.")] = None
+    test_h2: Annotated[list[Path] | None, _VALIDATION("FILE", "As --h2, for the test set.")] = None
     by: Annotated[
-        list[str] | None,
-        _option("COLUMN", "Also judge each value of this column apart. Repeat for several."),
+        list[str] | None, _VALIDATION("COLUMN", "Also judge each value of this column apart. Repeat for several.")
     ] = None
     not_by: Annotated[
-        list[str] | None,
-        _option("A,B", "Do not test calibration by these columns, which a case would not know."),
+        list[str] | None, _VALIDATION("A,B", "Do not test calibration by these columns, which a case would not know.")
     ] = None
     criterion: Annotated[
         list[str] | None,
-        _option("METRIC=LIMIT", "A limit that a metric must be below; cllr=1 unless set. Repeat for several."),
+        _VALIDATION("METRIC=LIMIT", "A limit that a metric must be below; cllr=1 unless set. Repeat for several."),
     ] = None
     scheme: Annotated[
-        Literal["auto", "leave-out", "grouped", "stratified"],
-        typer.Option(help="How trials are held out.", rich_help_panel="Validation"),
+        Literal["auto", "leave-out", "grouped", "stratified"], _VALIDATION.with_default("How trials are held out.")
     ] = "auto"
-    folds: Annotated[int | None, _option("N", "Groups of sources, or stratified folds: 10, or 6 for much work.")] = None
-    resamples: Annotated[int | None, _option("N", "For the intervals: 1,000, or 200 on large data.")] = None
-    bounds: Annotated[
-        Literal["elub", "invariance"],
-        typer.Option(help="Which bounds limit a case's value.", rich_help_panel="Validation"),
-    ] = "elub"
+    folds: Annotated[
+        int | None, _VALIDATION("N", "Groups of sources, or stratified folds: 10, or 6 for much work.")
+    ] = None
+    resamples: Annotated[int | None, _VALIDATION("N", "For the intervals: 1,000, or 200 on large data.")] = None
+    bounds: Annotated[Literal["elub", "invariance"], _VALIDATION.with_default("Which bounds limit a case's value.")] = (
+        "elub"
+    )
     population: Annotated[
-        str, _option("TEXT", "Who or what the trials come from, and under which conditions, for the reports.")
+        str, _VALIDATION("TEXT", "Who or what the trials come from, and under which conditions, for the reports.")
     ] = ""
 
     @property

@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError
-from bayesfuse.files.sheet import counted
+from bayesfuse.text import counted
 
 SPACES = " "
 _QUOTED = r'"(?:[^"]|"")*"'

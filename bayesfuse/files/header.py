@@ -10,8 +10,8 @@ from pathlib import Path
 from bayesfuse.errors import InputError
 from bayesfuse.files.cells import is_fraction, is_numeral, share
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.sheet import counted, listing
 from bayesfuse.files.vocabulary import is_column_name
+from bayesfuse.text import counted, listing
 from bayesfuse.trials.labels import means_h1
 
 type Row = Sequence[str]

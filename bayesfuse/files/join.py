@@ -14,7 +14,8 @@ from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import few_values, sample, target_labels, to_arrow
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.repeats import label_codes, without_repeats
-from bayesfuse.files.sheet import Sheet, counted, listing, unused_name
+from bayesfuse.files.sheet import Sheet, unused_name
+from bayesfuse.text import counted, listing
 from bayesfuse.trials.labels import canonical, known_positive
 from bayesfuse.trials.limits import check_size
 

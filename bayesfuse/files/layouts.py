@@ -9,7 +9,8 @@ from bayesfuse.errors import InputError, option
 from bayesfuse.files.cells import is_fraction, is_numeral, sample, share, target_labels
 from bayesfuse.files.matrices import is_matrix, unfold_matrix
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.sheet import Sheet, listing, unused_name
+from bayesfuse.files.sheet import Sheet, unused_name
+from bayesfuse.text import listing
 from bayesfuse.trials.labels import PLAIN_LABELS, canonical, means_h1
 
 type Role = Literal["scores", "key", "list"]

@@ -12,7 +12,8 @@ from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError
 from bayesfuse.files.cells import distinct_codes, sample, target_labels
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.sheet import Sheet, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import listing
 from bayesfuse.trials import limits
 
 _IDS = ("enrol", "test")

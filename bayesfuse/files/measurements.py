@@ -15,9 +15,10 @@ from bayesfuse.files.containers import read_whole
 from bayesfuse.files.layouts import arrange
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.roles.scores import is_ordered
-from bayesfuse.files.sheet import Sheet, listing
+from bayesfuse.files.sheet import Sheet
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.measurements.training import LEAST_SOURCES, what_it_numbers
+from bayesfuse.text import listing
 from bayesfuse.trials.context import categories
 from bayesfuse.trials.scores import blank_codes
 

@@ -9,7 +9,8 @@ from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import distinct_codes, few_values
-from bayesfuse.files.sheet import Sheet, counted, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import counted, listing
 from bayesfuse.trials.labels import canonical
 
 

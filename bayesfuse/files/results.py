@@ -9,10 +9,10 @@ import pandas as pd
 
 from bayesfuse.arrays import Floats
 from bayesfuse.files.atomic import whole_stdout
-from bayesfuse.files.sheet import counted, unused_name
-from bayesfuse.files.writing import submission, write_blocks
+from bayesfuse.files.writing import input_names, submission, write_blocks
 from bayesfuse.model import Model
 from bayesfuse.model.notes import shares_note
+from bayesfuse.text import counted
 from bayesfuse.trials.record import Cases
 
 _MOST_NOTES = 5
@@ -76,10 +76,5 @@ class Results:
         if form in ("kaldi", "nist"):
             return submission(block.frame, block.ids, evidence["llr"], form)
         # A limited value left over from an earlier run must not pass for this one's.
-        added = {*evidence.columns, "log10_bf_limited"}
-        self._renamed = {
-            name: unused_name(name, [*block.frame.columns, *added], "input_{}")
-            for name in block.frame.columns
-            if name.casefold() in added
-        }
+        self._renamed = input_names(block.frame, [*evidence.columns, "log10_bf_limited"])
         return pd.concat([block.frame.rename(columns=self._renamed), evidence], axis=1)

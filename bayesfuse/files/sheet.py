@@ -12,6 +12,7 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.cells import as_text, is_measurement, is_numeral, marks_shown, parse_numbers, sample
 from bayesfuse.files.options import ReadOptions
+from bayesfuse.text import listing
 from bayesfuse.trials.labels import means_h1
 
 
@@ -113,15 +114,6 @@ class Sheet:
             fix += f" If the column is no score, name the scores with {option('scores')}."
         more = f" (nor are {unreadable.sum() - 1:,} more in that column)" * int(unreadable.sum() > 1)
         raise InputError(f"{self.where([row])}, column {column!r}: {cell[:60]!r} is not a number{more}. {fix}")
-
-
-def listing(names: Iterable[str], most: int = 20) -> str:
-    listed = list(names)
-    return ", ".join(repr(name[:60]) for name in listed[:most]) + ", …" * (len(listed) > most)
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
 
 
 def unused_name(name: str, taken: Iterable[str], pattern: str) -> str:

@@ -21,7 +21,8 @@ from bayesfuse.files.delimited import column_names
 from bayesfuse.files.dialect import decimal_mark
 from bayesfuse.files.header import HEAD_ROWS, find_start
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.sheet import Sheet, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import listing
 from bayesfuse.trials import limits
 
 

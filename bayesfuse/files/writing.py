@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.cells import escape, to_arrow
-from bayesfuse.files.sheet import listing
+from bayesfuse.files.sheet import unused_name
+from bayesfuse.text import listing
 from bayesfuse.trials import limits
 
 _SUFFIXES = {".tsv": "tsv", ".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
@@ -68,6 +69,13 @@ def write_blocks(
                 if number == 0 and form != "kaldi":
                     file.write(_lines([pa.chunked_array([[str(name)]], pa.large_string()) for name in frame], form))
                 file.write(_lines([to_arrow(column) for _, column in frame.items()], form))
+
+
+def input_names(inputs: pd.DataFrame, added: Iterable[str]) -> dict[str, str]:
+    """New names for those of the input's columns that have the name of an added one."""
+    taken = {name.casefold() for name in added}
+    clashing = [name for name in inputs.columns if str(name).casefold() in taken]
+    return {name: unused_name(name, [*map(str, inputs.columns), *taken], "input_{}") for name in clashing}
 
 
 def submission(frame: pd.DataFrame, ids: Sequence[str], llr: pd.Series, form: str) -> pd.DataFrame:

@@ -15,10 +15,9 @@ from bayesfuse.measurements.items import Items, Measurements
 from bayesfuse.measurements.pairs import make_pairs
 from bayesfuse.measurements.scorers import Scorer, Scorers, by_name, cross_fitted
 from bayesfuse.measurements.training import ordered_items, refuse_too_few, without_constants
+from bayesfuse.text import counted, first_few
 from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.record import Cases, Trials
-
-_NAMED = 3  # features in a note
 
 
 class Paired(NamedTuple):
@@ -96,7 +95,7 @@ class Population:
 
     def _notes(self, means: Floats, repeats: Ints, outside: Bools) -> NDArray[np.object_]:
         """For each item, how it is unlike the training items."""
-        (fewest, most), counted = self.scorers.built_in.counts, self.scorers.built_in.most_counted
+        (fewest, most), cap = self.scorers.built_in.counts, self.scorers.built_in.most_counted
         notes = np.full(len(means), "", dtype=object)
         notes[repeats < fewest] = f"an item has fewer measurements than any training item ({fewest})"
         notes[repeats > most] = (
@@ -104,16 +103,14 @@ class Population:
             if most > 1
             else "an item's measurements are taken to vary as the training rows of one source do"
         )
-        notes[repeats > counted] += f", and count as {counted}" if most == 1 else f", which count as {counted}"
+        notes[repeats > cap] += f", and count as {cap}" if most == 1 else f", which count as {cap}"
         for row, beyond in zip(np.flatnonzero(outside), self.scorers.built_in.beyond(means[outside]), strict=True):
-            names = list(compress(compress(self.features, self.scorers.built_in.used), beyond)) or [
-                "its features taken together"
-            ]
-            shown = ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+            names = compress(compress(self.features, self.scorers.built_in.used), beyond)
+            shown = first_few(names, 3) or "its features taken together"
             notes[row] = "; ".join(filter(None, [notes[row], f"an item is outside the population's range in {shown}"]))
         return notes
 
     def __str__(self) -> str:
-        (sources, items, rows), count = self.size, len(self.features)
+        sources, items, rows = self.size
         repeats = f"{rows:,} measurements of " * (rows > items)
-        return f"{count:,} feature{'s' * (count > 1)}, in {repeats}{items:,} items of {sources:,} sources"
+        return f"{counted(len(self.features), 'feature')}, in {repeats}{items:,} items of {sources:,} sources"

@@ -9,6 +9,7 @@ import pandas as pd
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import option
 from bayesfuse.spec.strata import Strata
+from bayesfuse.text import first_few
 from bayesfuse.trials.outliers import credible_range, h2_sides, near_range
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import column_range
@@ -101,10 +102,9 @@ def far_notes(tamed: Tamed, raw: Floats, *, bounded: bool) -> list[str]:
             fate = "taken as missing" if np.isnan(tamed.trials.scores[row, k]) else "moved to the end of the others"
             label = "H1" if tamed.trials.is_h1[row] else "H2"
             listed.append(f"{raw[row, k]:.10g} in an {label} trial is {fate if bounded else 'kept'}")
-        more = [f"and {len(listed) - 5:,} more"] if len(listed) > 5 else []
         notes.append(
             f"System {tamed.trials.systems[k]!r} has training scores far outside the rest: "
-            f"{'; '.join([*listed[:5], *more])}. Declare any failure code with {option('missing')}."
+            f"{first_few(listed, separator='; ')}. Declare any failure code with {option('missing')}."
         )
     return notes
 

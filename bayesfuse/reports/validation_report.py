@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.files.sheet import unused_name
-from bayesfuse.files.writing import write_table
+from bayesfuse.files.writing import input_names, write_table
 from bayesfuse.metrics.thresholds import point_title
 from bayesfuse.model.display import weights_title
 from bayesfuse.reports.figures import validation_pictures
@@ -92,7 +92,6 @@ def _heldout_table(validation: Validation, columns: pd.DataFrame | None) -> pd.D
         columns.insert(0, unused_name("label", trials.systems, "{}_"), np.where(trials.is_h1, "H1", "H2"))
         if trials.context is not None:
             columns = columns.assign(**trials.context.reset_index(drop=True))
-    added = {name.casefold() for name in values.columns}
-    clashing = [name for name in columns.columns if str(name).casefold() in added]
-    renamed = {name: unused_name(name, [*map(str, columns.columns), *added], "input_{}") for name in clashing}
-    return pd.concat([columns.rename(columns=renamed).reset_index(drop=True), values], axis=1)
+    return pd.concat(
+        [columns.rename(columns=input_names(columns, values.columns)).reset_index(drop=True), values], axis=1
+    )

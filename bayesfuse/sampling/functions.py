@@ -20,6 +20,7 @@ from bayesfuse.spec.form import coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.scaling import design_rows
+from bayesfuse.text import counted
 
 # PyTensor builds and compiles one graph at a time, and folds and Dask's tasks run in threads.
 COMPILING = threading.RLock()
@@ -127,7 +128,7 @@ def _require_random(built: object, scope: pm.Model, wanted: str) -> None:
 
 
 def _columns(x: pt.TensorVariable) -> str:
-    return f"a matrix of {x.type.shape[1]} system{'s' * (x.type.shape[1] != 1)}"
+    return f"a matrix of {counted(x.type.shape[1], 'system')}"
 
 
 @contextmanager

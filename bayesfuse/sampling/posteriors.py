@@ -19,6 +19,7 @@ from bayesfuse.sampling.variables import coefficients_of
 from bayesfuse.spec.bound import bounded_llr, unbounded_log_odds, within_bound
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
+from bayesfuse.trials.record import some_of_each_class
 
 _DRAWS, _QUICK_DRAWS = 2**14, 2**11  # A shape function's are slow, and it takes half of the first.
 _MOST_R_HAT, _MOST_DIVERGENT = 1.04, 0.005
@@ -82,8 +83,7 @@ def sample_posterior(regression: Regression, *, quick: bool = False) -> Posterio
 def _faults(sampler: Sampler, chains: Chains) -> list[str]:
     """The chains are compared on some rows' ratios, since a network's weights differ between equal fits."""
     regression, diverging = sampler.regression, chains.statistics["diverging"]
-    classes = (np.flatnonzero(side) for side in (regression.trials.is_h1, ~regression.trials.is_h1))
-    rows = np.concatenate([side[:: -(-len(side) // _PROBES)] for side in classes])
+    rows = np.concatenate(some_of_each_class(regression.trials.is_h1, _PROBES))
     placement, step = regression.placement.take(rows), max(diverging.shape[1] // _COMPARED, 1)
     ratios = sampler.ratios(chains, regression.trials.scores[rows], placement, step)
     ratios = bounded_llr(ratios, regression.form.rates[placement.cells])

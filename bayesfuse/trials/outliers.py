@@ -11,7 +11,8 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
-from bayesfuse.trials.record import RowNamer, Trials
+from bayesfuse.text import counted
+from bayesfuse.trials.record import RowNamer, Trials, some_of_each_class
 from bayesfuse.trials.scores import column_range
 
 # A tail's *reach* is the distance of its last score from the far side of the bulk.
@@ -85,7 +86,7 @@ def refuse_failure_codes(trials: Trials, raw: Floats, where: RowNamer, *, lone: 
 def failure_code_error(system: str, value: float, count: int, rows: str, others: str) -> InputError:
     code = int(value) if value.is_integer() and abs(value) < 1e15 else float(value)
     return InputError(
-        f"System {system!r} has the score {code} in {count:,} trial{'s' * (count > 1)} ({rows}), far outside "
+        f"System {system!r} has the score {code} in {counted(count, 'trial')} ({rows}), far outside "
         f"{others}. It looks like a failure code. Declare it with {option('missing', code)}, or keep it as a "
         f"score with {option('keep_outliers', True)}."
     )
@@ -93,8 +94,7 @@ def failure_code_error(system: str, value: float, count: int, rows: str, others:
 
 def _samples(trials: Trials) -> list[list[Floats]]:
     """For each system, evenly spaced finite scores of each class that has any."""
-    classes = (np.flatnonzero(rows) for rows in (trials.is_h1, ~trials.is_h1))
-    picked = [trials.scores[rows[:: -(-len(rows) // _SAMPLED)]].T for rows in classes]
+    picked = [trials.scores[rows].T for rows in some_of_each_class(trials.is_h1, _SAMPLED)]
     return [
         [side[finite] for side in both if (finite := np.isfinite(side)).any()] for both in zip(*picked, strict=True)
     ]

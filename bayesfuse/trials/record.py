@@ -20,6 +20,11 @@ def rows_from_zero(rows: Ints) -> str:
     return f"row{'s' * (len(rows) > 1)} {shown}, counted from 0"
 
 
+def some_of_each_class(is_h1: Bools, most: int) -> list[Ints]:
+    """Up to so many rows of H1, and of H2. They are evenly spaced, so they need no seed."""
+    return [rows[:: -(-len(rows) // most) or 1] for rows in (np.flatnonzero(is_h1), np.flatnonzero(~is_h1))]
+
+
 @dataclass(frozen=True, eq=False)
 class Cases:
     """Comparisons to be valued.

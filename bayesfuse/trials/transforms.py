@@ -13,7 +13,7 @@ TRANSFORMS = ("logit", "log", "asinh")
 _LEAST_LOGIT_LIMIT = float(np.log(1e6))
 
 type LogBase = Literal["e", "10", "2", "ratio"]
-_NATURAL_LOGS = {"e": 1.0, "10": np.log(10), "2": np.log(2)}
+NATURAL_LOGS = {"e": 1.0, "10": np.log(10), "2": np.log(2)}
 
 
 def transform_scores(
@@ -57,7 +57,7 @@ def transform_scores(
 def natural_logs(ratios: Floats, base: LogBase, where: RowNamer = rows_from_zero) -> Floats:
     """Of (n, 1) likelihood ratios, which are logs to this base or else each a plain "ratio"."""
     if base != "ratio":
-        return np.asarray(ratios * _NATURAL_LOGS[base])
+        return np.asarray(ratios * NATURAL_LOGS[base])
     if len(rows := np.flatnonzero(ratios < 0)):
         raise InputError(
             f"A likelihood ratio cannot be negative, but {len(rows):,} are, such as {ratios[rows[0], 0]:g} "

@@ -13,6 +13,7 @@ from bayesfuse.metrics.inputs import independent_trials
 from bayesfuse.metrics.recalibration import FREEDOM, Deviances, deviances
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.offsets import design_offsets
+from bayesfuse.text import first_few
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import ALL_H2, Condition, combinations, contrasts
 from bayesfuse.validation.intervals import units
@@ -90,12 +91,10 @@ class Calibration:
             groups = len({test.group for test in self.tests if test.informative} - {None})
             scope = f"overall or in any of {groups} groups" if groups else "overall"
             if untested := [test.place for test in self.tests if not test.informative]:
-                more = f" and in {len(untested) - _NAMED} more places" if len(untested) > _NAMED else ""
-                scope += f"; not tested {', '.join(untested[:_NAMED])}{more}"
+                scope += f"; not tested {first_few(untested, _NAMED)}"
             return f"Calibration: met (no miscalibration is shown {scope})."
-        named = "; ".join(f"{test.place} ({test})" for test in failures[:_NAMED])
-        more = f"; and in {len(failures) - _NAMED} more tests" * (len(failures) > _NAMED)
-        return f"Calibration: not met. Recalibrating the values would lower their log loss {named}{more}."
+        named = first_few((f"{test.place} ({test})" for test in failures), _NAMED, "; ")
+        return f"Calibration: not met. Recalibrating the values would lower their log loss {named}."
 
 
 def check_calibration(

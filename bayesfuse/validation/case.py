@@ -228,7 +228,7 @@ def assess_case(
     if validation is None:
         return assessed
     [own] = combinations(case.context, 1)
-    tails = () if assessed.other_shares else tuple(validation.tails.get(own, ()))
+    tails = () if assessed.other_shares else tuple(validation.limits.tails.get(own, ()))
     effective = validation.effective.get(own, (0.0, 0.0)) if validation.effective else assessed.effective
     return replace(assessed, tails=tails, effective=effective)
 

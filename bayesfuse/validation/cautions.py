@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayesfuse.text import first_few
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.intervals import MIN_UNITS, units
 
 # With fewer sources (or trials) in a class, percentile intervals cover less often than they claim.
 FEW_UNITS = 30
-_NAMED = 3  # groups in a sentence
 
 
 def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool, untested: bool) -> list[str]:
@@ -39,8 +39,7 @@ def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool, untes
     if untested:
         cautions.append("Calibration was not tested: too few held-out trials lie where the classes overlap.")
     if failed:
-        more = f" and {len(failed) - _NAMED} more" * (len(failed) > _NAMED)
-        cautions.append(f"The criteria are not met where {'; '.join(failed[:_NAMED])}{more}.")
+        cautions.append(f"The criteria are not met where {first_few(failed, 3, '; ')}.")
     return cautions
 
 

@@ -45,12 +45,8 @@ class Provenance:
 
 def as_document(validation: Validation, provenance: Provenance) -> object:
     """Dicts, lists, text and numbers. Rates are fractions, and an undefined number is None."""
-    model, folds, comparison, calibration = (
-        validation.model,
-        validation.folds,
-        validation.comparison,
-        validation.calibration,
-    )
+    model, folds = validation.model, validation.folds
+    comparison, calibration = validation.comparison, validation.calibration
     document = {
         "format": FORMAT,
         "verdict": {
@@ -112,7 +108,7 @@ def _for_cases(validation: Validation) -> dict[str, object]:
         {
             "categories": key,
             "log10_bounds": {kind: _support(support, systems) for kind, support in supports.items()},
-            "tails": [asdict(tail) for tail in validation.tails[key]],
+            "tails": [asdict(tail) for tail in limits.tails[key]],
         }
         for key, supports in limits.supports.items()
     ]

@@ -12,10 +12,12 @@ from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.containers import read_blocks
 from bayesfuse.files.options import Reading, ReadOptions
-from bayesfuse.files.sheet import listing
 from bayesfuse.files.table import LabelledTable
 from bayesfuse.metrics import Costs, Summary, summarise
+from bayesfuse.text import listing
 from bayesfuse.trials.context import as_spelled_in
+from bayesfuse.trials.record import some_of_each_class
+from bayesfuse.trials.transforms import NATURAL_LOGS, LogBase, natural_logs
 from bayesfuse.validation.conditions import split_conditions
 
 NONE = "none"  # as the list of distances
@@ -55,7 +57,7 @@ def evidence_columns(headers: Sequence[Sequence[str]]) -> list[str]:
 
 def evaluate_table(
     table: LabelledTable,
-    log_base: str | None,
+    log_base: LogBase | None,
     costs: Costs,
     by: Sequence[str] = (),
     *,
@@ -83,7 +85,9 @@ def evaluate_table(
                 f"({table.sheet.where(np.flatnonzero(missing))}). To leave them out, give {option('skip_missing')}."
             )
         base = None if system in negated else _log_base(table, system, values, log_base)
-        values = -values if system in negated else values if base is None else _natural_logs(values, base, system)
+        if base is not None:
+            values = natural_logs(values[:, None], base, table.sheet.where)[:, 0]
+        values = -values if system in negated else values
         for condition, rows, borrowed in groups:
             kept = rows & ~missing
             is_h1 = table.is_h1[kept]
@@ -134,9 +138,8 @@ def _distances(table: LabelledTable, named: Sequence[str] | None, log_base: str 
 
 def _falls(values: Floats, is_h1: Bools) -> bool:
     """Whether H1 trials rank below H2 trials by more than chance would give, by the Mann-Whitney test."""
-    h1, h2 = (
-        side[:: len(side) // _RANKED + 1] for side in (values[rows & ~np.isnan(values)] for rows in (is_h1, ~is_h1))
-    )
+    present = ~np.isnan(values)
+    h1, h2 = (values[present][rows] for rows in some_of_each_class(is_h1[present], _RANKED))
     if not (len(h1) and len(h2)):
         return False
     ranks = pd.Series(np.concatenate([h1, h2])).rank().to_numpy()
@@ -144,18 +147,18 @@ def _falls(values: Floats, is_h1: Bools) -> bool:
     return bool(ranks[: len(h1)].mean() - ranks[len(h1) :].mean() < -_SURELY_LOWER * error)
 
 
-def _as_given(llr: float, base: str | None) -> float:
-    """The inverse of `_natural_logs`."""
+def _as_given(llr: float, base: LogBase | None) -> float:
+    """The inverse of `natural_logs`."""
     with np.errstate(over="ignore"):
-        return llr if base in (None, "e") else float(np.exp(llr) if base == "ratio" else llr / np.log(float(str(base))))
+        return float(np.exp(llr) if base == "ratio" else llr / NATURAL_LOGS[base or "e"])
 
 
-def _log_base(table: LabelledTable, system: str, values: Floats, given: str | None) -> str | None:
+def _log_base(table: LabelledTable, system: str, values: Floats, given: LogBase | None) -> LogBase | None:
     """The base that the column itself shows, or else the user's.
 
     `llr` alone shows nothing, as some toolkits mean base 10 by it. Beside `log10_bf` it can be checked.
     """
-    shown = None
+    shown: LogBase | None = None
     if named := _NAMED_BASE.search(system):
         shown = "e" if named[1].lower() == "ln" else "10"
     elif system == "llr" and "log10_bf" in table.frame:
@@ -164,12 +167,3 @@ def _log_base(table: LabelledTable, system: str, values: Floats, given: str | No
     if shown and given and shown != given:
         raise InputError(f"{system!r} is in base {shown}, not {given}. Leave out {option('log_base')} for that column.")
     return shown or given
-
-
-def _natural_logs(values: Floats, base: str, system: str) -> Floats:
-    if base != "ratio":
-        return values if base == "e" else values * float(np.log(float(base)))
-    if (values < 0).any():
-        raise InputError(f"{system!r} has values below 0, so they are not plain ratios. Check {option('log_base')}.")
-    with np.errstate(divide="ignore"):
-        return np.log(values)

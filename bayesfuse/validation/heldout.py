@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,8 +11,9 @@ from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.valuation import Valuation
 from bayesfuse.numerics.threads import map_threads
+from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import for_systems
-from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
+from bayesfuse.trials.record import RowNamer, rows_from_zero
 from bayesfuse.validation.conditions import ALL_H2
 from bayesfuse.validation.folds import Folds
 
@@ -32,43 +32,6 @@ class Values:
         return cls(valuation.llr, valuation.against or {ALL_H2: valuation.llr})
 
 
-def cross_validate(
-    fit: Callable[[Trials], Model],
-    trials: Trials,
-    folds: Folds,
-    rows: Ints | None = None,
-    *,
-    threads: bool = False,
-    where: RowNamer = rows_from_zero,
-    advance: Callable[[int], None] = lambda fits: None,
-) -> Values:
-    """The value of each trial, or of those in `rows`, from the model that `fit` makes for its fold."""
-
-    def value(held_out: Ints) -> Values:
-        try:
-            own = trials
-            if folds.rescored is not None:
-                own = folds.rescored(int(folds.of_trial[held_out[0]]))
-                own = own.of_systems(np.isin(own.systems, trials.systems))
-            values = Values.of(fit(own.take(folds.training_rows(held_out[0]))).value(own.cases.take(held_out)))
-        except InputError as error:
-            raise InputError(
-                f"No model could be fitted without one trial ({where(held_out[:1])}) and all that is tied to it. "
-                f"{error} If too little is left to train on, use more sources or trials, or a separate test set."
-            ) from None
-        advance(1)
-        return values
-
-    found = map_threads(value, rows_by_fold(folds, rows), work=np.inf if threads else 0)
-    back = np.argsort(np.argsort(folds.of_trial if rows is None else folds.of_trial[rows], kind="stable"))
-
-    def in_order(parts: Sequence[Floats]) -> Floats:
-        return np.concatenate(parts)[back]
-
-    against = {kind: in_order([values.against[kind] for values in found]) for kind in found[0].against}
-    return Values(in_order([values.llr for values in found]), against)
-
-
 def held_out(
     model: Model,
     folds: Folds,
@@ -77,13 +40,40 @@ def held_out(
     rows: Ints | None = None,
 ) -> Values:
     """The values of the model's own trials, or of some `rows`. All that it learnt is learnt again in each fold."""
-    # The trials have passed the guards on training, so a model that uses every score has none to refuse here.
-    spec = model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
+    spec, by_fold = spec_in_folds(model), rows_by_fold(folds, rows)
+
+    def value(fold: Ints) -> Values:
+        try:
+            own = model.trials
+            if folds.rescored is not None:
+                own = folds.rescored(int(folds.of_trial[fold[0]]))
+                own = own.of_systems(np.isin(own.systems, model.systems))
+            fitted = model.refit(own.take(folds.training_rows(fold[0])), spec, quick=True)
+            values = Values.of(fitted.value(own.cases.take(fold)))
+        except InputError as error:
+            raise InputError(
+                f"No model could be fitted without one trial ({where(fold[:1])}) and all that is tied to it. "
+                f"{error} If too little is left to train on, use more sources or trials, or a separate test set."
+            ) from None
+        advance(1)
+        return values
+
+    def in_order(parts: Sequence[Floats]) -> Floats:
+        llr = np.empty(len(folds.of_trial))
+        llr[np.concatenate(by_fold)] = np.concatenate(parts)
+        return llr if rows is None else llr[rows]
+
     # The least fits are mostly interpreter time, which threads would only fight over; and PyMC's are not for threads.
     threads = (len(model.systems) > 1 or len(model.trials.is_h1) > _WORTH_THREADS) and not spec.needs_pymc
     threads &= not (model.population and model.population.scorers.own)
-    fit = partial(model.refit, spec=spec, quick=True)
-    return cross_validate(fit, model.trials, folds, rows, threads=threads, where=where, advance=advance)
+    found = map_threads(value, by_fold, work=np.inf if threads else 0)
+    against = {kind: in_order([values.against[kind] for values in found]) for kind in found[0].against}
+    return Values(in_order([values.llr for values in found]), against)
+
+
+def spec_in_folds(model: Model) -> Spec:
+    """The trials have passed the guards on training, so a model that uses every score has none to refuse in a fold."""
+    return model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
 
 
 def of_systems(model: Model, places: Sequence[int]) -> Model:

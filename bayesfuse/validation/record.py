@@ -32,9 +32,8 @@ class ValidationRecord:
     ----------
     model : Model
     limits : Limits
-        The bounds in each condition, at the model's shares of the kinds.
-    tails : mapping
-        For each condition, how often held-out values were as strong, at the `kind_shares` that were validated.
+        Each condition's bounds, at the model's shares of the kinds. Its `tails` say how often held-out values were as
+        strong, at the `kind_shares` that were validated.
     passed : bool
     cautions : tuple of str
         The sentences that must go with any value that this validation limits.
@@ -50,7 +49,6 @@ class ValidationRecord:
 
     model: Model
     limits: Limits
-    tails: Mapping[Combination, Sequence[Tail]]
     kind_shares: Mapping[str, float]
     passed: bool
     cautions: tuple[str, ...]
@@ -141,7 +139,6 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
     return ValidationRecord(
         model=model,
         limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missingness == "evidence"),
-        tails=tails,
         kind_shares=dict(cases["kind_shares"]),
         passed=bool(verdict["passed"]),
         cautions=(*([] if verdict["passed"] else [verdict["summary"]]), *verdict["reasons"], *verdict["cautions"]),

@@ -1,6 +1,6 @@
 """What a validation found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,14 +19,13 @@ from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Range, Sup
 from bayesfuse.validation.calibration import Calibration
 from bayesfuse.validation.cautions import cautions_on
 from bayesfuse.validation.comparison import AgainstSystems
-from bayesfuse.validation.conditions import Combination, Condition
+from bayesfuse.validation.conditions import Condition
 from bayesfuse.validation.criteria import Criterion, Outcome, overall
 from bayesfuse.validation.folds import Folds
 from bayesfuse.validation.gain import Gain
 from bayesfuse.validation.heldout import Values
 from bayesfuse.validation.other_columns import OtherColumns
 from bayesfuse.validation.plan import Plan
-from bayesfuse.validation.tails import Tail
 from bayesfuse.validation.worst import WorstErrors
 
 
@@ -64,7 +63,7 @@ class Validation(Measured):
         The held-out natural-log Bayes factors: fused, and from each system alone.
     log10_limited : (n,) array
         The values as a case report would give them. Their metrics are `limited_metrics`.
-    supports, limits, tails
+    supports, limits
         The bounds of all trials by each method; and bounds and tail rates by the model's conditions.
     calibration, worst, conditions
         The test of calibration, the most misleading trials, and the results in each group.
@@ -91,7 +90,6 @@ class Validation(Measured):
     other_columns: OtherColumns
     supports: Mapping[Method, Support]
     limits: Limits
-    tails: Mapping[Combination, Sequence[Tail]]
     worst: WorstErrors
     comparison: AgainstSystems | None
     gain: Gain | None

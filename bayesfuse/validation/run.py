@@ -141,7 +141,6 @@ def validate_model(
         other_columns=unused,
         supports=supports,
         limits=limits,
-        tails=limits.tails,
         worst=worst_errors(trials.is_h1, values.llr, limited, names),
         comparison=comparison,
         gain=None if default is None else gain_over(bootstrap, values.llr, default.llr),

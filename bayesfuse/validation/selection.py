@@ -14,8 +14,9 @@ from bayesfuse.model import Model
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.scaling import class_shares
+from bayesfuse.trials.record import some_of_each_class
 from bayesfuse.validation.folds import make_folds
-from bayesfuse.validation.heldout import held_out, of_systems, rows_by_fold
+from bayesfuse.validation.heldout import held_out, of_systems, rows_by_fold, spec_in_folds
 from bayesfuse.validation.intervals import Bootstrap, Resampled
 from bayesfuse.validation.plan import MIN_RESAMPLES, Plan
 
@@ -30,9 +31,7 @@ def select(model: Model, folds: int | None = None, resamples: int | None = None)
     if count < 2:
         raise InputError(f"There is just one system, {model.systems[0]!r}, so there is nothing to choose from.")
     split = make_folds(trials, "stratified" if trials.sources is None else "grouped", folds, seed, model.fit_work)
-    # The trials have passed the guards on training, so a model that uses every score has none to refuse here.
-    spec = model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
-    llr = np.empty((count, len(trials.is_h1)))
+    spec, llr = spec_in_folds(model), np.empty((count, len(trials.is_h1)))
 
     def select_without(rows: Ints) -> list[int]:
         """A fold makes its own choice, so that the trials which judge a choice have had no part in it."""
@@ -89,8 +88,7 @@ def forward_order(model: Model) -> list[int]:
     found once, and a candidate is judged by a logistic regression on those, as in stacking (Wolpert 1992). A system
     may also help by correcting another, which its own values would not show, so its ranks stand beside them.
     """
-    classes = (np.flatnonzero(rows) for rows in (model.trials.is_h1, ~model.trials.is_h1))
-    trials = model.trials.take(np.sort(np.concatenate([rows[:: -(-len(rows) // _MOST_SEARCHED)] for rows in classes])))
+    trials = model.trials.take(np.sort(np.concatenate(some_of_each_class(model.trials.is_h1, _MOST_SEARCHED))))
     # Each half of the sources is valued by the other. Pairs across the halves would leave nothing to learn from.
     halves = make_folds(trials, "stratified" if trials.sources is None else "grouped", 2, model.spec.random_state)
     model, rows = model.refit(trials), np.flatnonzero(np.equal(*halves.blocks))

@@ -1,6 +1,8 @@
 """Trials that share sources."""
 
+import runpy
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,10 @@ from bayesfuse.model import Model
 from bayesfuse.spec import Spec
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.regression import Regression
-from bayesfuse.studies.shared_sources import simulate_pairs
 from bayesfuse.trials.record import Trials
 
 Linear = partial(bf.Fusion, shape="linear")
+simulate_pairs = runpy.run_path(str(Path(__file__).parents[1] / "shared_sources.py"))["simulate_pairs"]
 
 
 def counts(fusion):

@@ -17,7 +17,8 @@ from bayesfuse.files.roles.labels import LISTED, Labels, choose_labels
 from bayesfuse.files.roles.scores import Column, confirm_scores, survey
 from bayesfuse.files.roles.sources import Pair, agreeing_pair, find_sources
 from bayesfuse.files.roles.systems import match_systems, name_systems
-from bayesfuse.files.sheet import Sheet, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import listing
 
 
 @dataclass(frozen=True)

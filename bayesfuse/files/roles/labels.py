@@ -14,7 +14,8 @@ from bayesfuse.files.cells import CUTS, as_ids, up_to
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.roles.candidates import Candidate, Claim, candidates, named_candidate, threshold_of
 from bayesfuse.files.roles.sources import nearly_agree
-from bayesfuse.files.sheet import Sheet, counted, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import counted, listing
 from bayesfuse.trials.labels import PLAIN_LABELS, canonical, means_h1
 
 LISTED = "listed"  # as a label: H1 where the key lists the trial

@@ -18,7 +18,8 @@ from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import few_values, is_measurement, is_numeral, parse_numbers, sample, share
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.roles.labels import Labels
-from bayesfuse.files.sheet import Sheet, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import listing
 from bayesfuse.trials.labels import known_positive
 
 _PATTERN_ROWS = 8  # fewer numbers fall into a pattern by chance

@@ -16,7 +16,9 @@ from bayesfuse.errors import option
 from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import CUTS, as_ids, distinct_codes, up_to
 from bayesfuse.files.options import Reading, ReadOptions
-from bayesfuse.files.sheet import Sheet, counted, listing
+from bayesfuse.files.sheet import Sheet
+from bayesfuse.text import counted, listing
+from bayesfuse.trials.record import some_of_each_class
 
 _SCREENED_ROWS = 200  # of each class
 # The shares of H1 and H2 in which ids may contradict the labels and still be meant as the sources. Equal ids are
@@ -48,8 +50,7 @@ def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: R
     columns = [sheet.require(name, option("sources")) for name in options.sources] or [
         column for column in sheet.columns if column not in taken and not vocabulary.names_condition(column)
     ]
-    sides = (np.flatnonzero(side) for side in (is_h1, ~is_h1))
-    rows = np.concatenate([side[:: -(-len(side) // _SCREENED_ROWS)] for side in sides])
+    rows = np.concatenate(some_of_each_class(is_h1, _SCREENED_ROWS))
     screened, is_h1 = sheet.frame[columns].iloc[rows], is_h1[rows]
     found = []
     for cut in [options.up_to] if options.up_to else CUTS:

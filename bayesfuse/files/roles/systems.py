@@ -6,8 +6,9 @@ from pathlib import Path
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.roles.scores import Column, no_scores
-from bayesfuse.files.sheet import Sheet, listing
+from bayesfuse.files.sheet import Sheet
 from bayesfuse.files.vocabulary import plain
+from bayesfuse.text import listing
 
 ABSENT = "none"  # as the place of a system: these cases lack it
 # From the shortest way to name a file to the one that always tells files apart.

@@ -17,6 +17,7 @@ from bayesfuse.spec.gaussian import bf_true, check_gaussian_model, finite, posit
 from bayesfuse.spec.induced import induced_prior
 from bayesfuse.spec.priors import Normal
 from bayesfuse.studies.bayes_factors.distributions import Truth
+from bayesfuse.text import counted
 from bayesfuse.trials.scores import default_names
 
 if TYPE_CHECKING:
@@ -130,9 +131,7 @@ class Study:
         if self.cases is Study.cases and (count > 1 or not np.isfinite(self.truth.log10_ratio(cases[:, None])).all()):
             cases = self.truth.typical_cases()
         if not cases.size or cases.ndim > 2 or (cases.shape[-1] != count and (count > 1 or cases.ndim == 2)):
-            raise InputError(
-                f"Give at least one case, and {count} score{'s' * (count > 1)} for each; not {self.cases}."
-            )
+            raise InputError(f"Give at least one case, and {counted(count, 'score')} for each; not {self.cases}.")
         if count == 1 and (np.diff(cases.ravel()) <= 0).any():
             raise InputError(f"The cases must be in increasing order, not {self.cases}.")
         rows = cases.reshape(-1, count).tolist()

@@ -1,4 +1,4 @@
-"""Simulated trials that share sources."""
+"""Simulated trials that share sources, for the tests and the benchmarks."""
 
 import numpy as np
 
