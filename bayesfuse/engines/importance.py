@@ -3,14 +3,14 @@
 They come from a Student t, whose tails are heavier than the posterior's, so that no weight can be very large.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import lgamma
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaincinv, ndtri
+from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
 
 from bayesfuse.arrays import Floats, Ints, Reals
 from bayesfuse.engines.gaussian import Gaussian
@@ -163,7 +163,18 @@ def _quasi_random(size: int, df: float, seed: int, first: int, count: int) -> Fl
     shifts, points = _sobol_chunk(size + 1, seed, chunk)
     digits = points[start : start + count // BATCHES] ^ shifts
     unit = (digits.reshape(count, -1) + 0.5) / 2**_SOBOL_BITS
-    return np.asarray(ndtri(unit[:, 1:]) * np.sqrt(df / 2 / gammaincinv(df / 2, unit[:, :1])))
+    normal = ndtri(unit)
+    return np.asarray(normal[:, 1:] * np.exp(_log_scales(df)(normal[:, :1])))
+
+
+@lru_cache(maxsize=16)
+def _log_scales(df: float) -> Callable[[Floats], Floats]:
+    """The log of a t's random scale at a Normal quantile, within 1e-9. Inverting χ² for each point is far slower."""
+    from scipy.interpolate import CubicSpline
+
+    quantiles = np.linspace(-6.2, 6.2, 300)  # beyond the last of the Sobol points
+    halves = np.where(quantiles < 0, gammaincinv(df / 2, ndtr(quantiles)), gammainccinv(df / 2, ndtr(-quantiles)))
+    return CubicSpline(quantiles, np.log(df / 2 / halves) / 2)  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=16)

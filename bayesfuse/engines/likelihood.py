@@ -17,7 +17,6 @@ from bayesfuse.spec.observations import Observations
 
 _KEPT_NUMBERS = 2**25  # A larger design matrix is made again for each pass, so memory does not grow with it.
 _ROWS_AT_ONCE = 64  # under many draws, which then stay in the processor's cache
-_OVERFLOW = 80  # The exponential of this is near the end of single precision.
 _SMALL_PIECE = 256  # rows
 # Single precision is four times as quick. It is used while no weighted term of a margin is larger than this.
 _SINGLE_PRECISION = 1e5
@@ -150,19 +149,16 @@ def derivatives(margins: Floats) -> tuple[Floats, Floats]:
 
 
 def _loss(against: Floats, weights: Floats) -> Floats:
-    """Σ weight × ln(1 + exp x) over the first axis, where x is minus a margin. The weights must be in order.
+    """Σ weight × ln(1 + exp x) over the first axis, where x is minus a margin, which it overwrites.
 
-    Logarithms take most of the time, so rows of equal weight share one, unless their product overflows.
+    That is max(x, 0) + ln(1 + exp −|x|), in which nothing overflows. Logarithms are slow, so rows of equal weight
+    share one. The weights must be in order.
     """
-    factors = np.clip(against, -_OVERFLOW, _OVERFLOW)
+    factors, own = against.reshape(len(against), -1), weights.astype(against.dtype)
+    excess = factors.clip(0, np.inf)
+    factors -= excess
+    factors -= excess
     np.exp(factors, out=factors)
     factors += 1
-    if weights[0] != weights[-1]:
-        return np.tensordot(
-            weights.astype(factors.dtype), np.maximum(np.log(factors, out=factors), against, out=factors), 1
-        )
-    with np.errstate(over="ignore"):
-        logs = np.log(factors.prod(axis=0))
-    large = logs > _OVERFLOW - 1
-    logs[large] = np.maximum(np.log(factors[:, large]), against[:, large]).sum(axis=0)
-    return np.asarray(weights[0] * logs)
+    logs = own[0] * np.log(factors.prod(axis=0)) if own[0] == own[-1] else own @ np.log(factors, out=factors)
+    return np.asarray(own @ excess + logs).reshape(against.shape[1:])

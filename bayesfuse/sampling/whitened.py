@@ -110,26 +110,26 @@ def _frame(solution: Solution, gaussian: Gaussian) -> tuple[Floats, Floats]:
 
 
 def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, axes: Floats) -> dict[str, Floats]:
-    """The data of `whitened_model`, for coefficients origin + x @ axes. The Normal priors join any folded rows."""
+    """The data of `whitened_model`, for coefficients origin + x @ axes. The Normal priors join any folded rows.
+
+    Each term's arrays are stacked in one, since nutpie takes half a second longer to compile for each.
+    """
     penalty, pieces = solution.near.penalty, [part() for part in likelihood.parts] or [Rows.whole(np.zeros((1, 1)))]
     _, gradient, precision = likelihood.folded_at(origin)
     residuals, slopes = penalty.residuals(origin), penalty.in_units(axes) / penalty.scales
     normal = slice(penalty.heavy.stop or first_free(solution.regression.form), None)
-    data = {
-        "rows": np.hstack([axes[:, rows.columns] @ rows.matrix for rows in pieces]),
-        "offsets": np.concatenate([rows.margins(origin) for rows in pieces]),
-        "weights": np.concatenate([rows.weights for rows in pieces]),
-        "gradient": axes @ gradient - slopes[:, normal] @ residuals[normal],
-        "precision": axes @ precision @ axes.T + slopes[:, normal] @ slopes[:, normal].T,
-    }
+    gradient = axes @ gradient - slopes[:, normal] @ residuals[normal]
+    precision = axes @ precision @ axes.T + slopes[:, normal] @ slopes[:, normal].T
+    stacks = [np.vstack([axes[:, rows.columns] @ rows.matrix, rows.margins(origin), rows.weights]) for rows in pieces]
+    data = {"rows": np.hstack(stacks), "quadratic": np.vstack([precision, gradient])}
     if penalty.df < np.inf:
-        data |= {"residuals": residuals[penalty.heavy], "slopes": slopes[:, penalty.heavy], "df": np.array(penalty.df)}
+        data["heavy"] = np.vstack([slopes, residuals, np.full_like(residuals, penalty.df)])[:, penalty.heavy]
     return data
 
 
 def whitened_model(solution: Solution) -> pm.Model:
     """Its data are still to be set. Any variables beyond those that they have a use for are standard Normal."""
-    form, vector, matrix = solution.regression.form, np.zeros(2), np.zeros((2, 2))
+    form = solution.regression.form
     with pm.Model(model=None) as model:
         parts = []
         if isinstance(form.prior, PyMCPrior):
@@ -137,14 +137,17 @@ def whitened_model(solution: Solution) -> pm.Model:
             parts.append(pm.Deterministic(_GIVEN, call_prior(form.prior, names).astype("float64")))
         if size := next(each for each in _SIZES if each >= solution.basis.size - first_free(form)):
             parts.append(pm.Flat(_WHITENED, shape=size))
-        point, gradient = pt.concatenate(parts), pm.Data("gradient", vector)
-        x, spare = point[: gradient.shape[0]], point[gradient.shape[0] :]
-        margins = x @ pm.Data("rows", matrix) + pm.Data("offsets", vector)
+        point, rows = pt.concatenate(parts), pm.Data("rows", np.zeros((4, 2)))
+        quadratic = pm.Data("quadratic", np.zeros((3, 2)))
+        x, spare = point[: quadratic.shape[1]], point[quadratic.shape[1] :]
+        margins, weights = x @ rows[:-2] + rows[-2], rows[-1]
+        precision, gradient = quadratic[:-1], quadratic[-1]
         # This is log sigmoid, less a constant. Unlike softplus, it shares its one exponential with its gradient.
         logs = (margins - abs(margins)) / 2 - pt.log(2 + 2 * pt.exp(-abs(margins)))
-        pm.Potential("likelihood", (pm.Data("weights", vector) * logs).sum())
-        pm.Potential("normal", (x * (gradient - x @ pm.Data("precision", matrix) / 2)).sum() - (spare**2).sum() / 2)
+        pm.Potential("likelihood", (weights * logs).sum())
+        pm.Potential("normal", (x * (gradient - x @ precision / 2)).sum() - (spare**2).sum() / 2)
         if solution.near.penalty.df < np.inf:
-            residuals, df = pm.Data("residuals", vector) + x @ pm.Data("slopes", matrix), pm.Data("df", 1.0)
-            pm.Potential("student_t", -(df + 1) / 2 * pt.log1p(residuals**2 / df).sum())
+            heavy = pm.Data("heavy", np.ones((4, 2)))
+            residuals, df = x @ heavy[:-2] + heavy[-2], heavy[-1]
+            pm.Potential("student_t", -((df + 1) / 2 * pt.log1p(residuals**2 / df)).sum())
     return model

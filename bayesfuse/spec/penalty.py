@@ -43,11 +43,12 @@ class Penalty:
 
     def log_density(self, thetas: Floats) -> Floats:
         """Up to a constant. Draws in single precision stay so, but for the first d + 1 coefficients."""
-        count = len(self.units)
-        terms = ((thetas[..., :count] @ self.units.T - self.means[:count]) / self.scales[:count]) ** 2
+        count, rows = len(self.units), thetas.reshape(-1, thetas.shape[-1])
+        # A row for each coefficient, since NumPy is slow along a short axis.
+        terms = ((self.units @ rows[:, :count].T - self.means[:count, None]) / self.scales[:count, None]) ** 2
         terms = terms if self.df == np.inf else (self.df + 1) * np.log1p(terms / self.df)
-        others = np.square(thetas[..., count:]) @ (self.scales[count:] ** -2.0).astype(thetas.dtype)
-        return np.asarray(-0.5 * (terms.sum(axis=-1) + others))
+        others = np.square(rows[:, count:]) @ (self.scales[count:] ** -2.0).astype(thetas.dtype)
+        return np.asarray(-0.5 * (terms.sum(axis=0) + others)).reshape(thetas.shape[:-1])
 
     def as_gaussian(self, theta: Floats, covariance: Floats | None = None) -> tuple[Floats, Floats]:
         """The log prior's gradient at `theta`, and its precision.
