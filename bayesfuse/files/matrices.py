@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Ints
+from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.files.cells import distinct_codes, sample, target_labels
 from bayesfuse.files.options import ReadOptions
@@ -17,7 +17,8 @@ from bayesfuse.text import listing
 from bayesfuse.trials import limits
 
 _IDS = ("enrol", "test")
-_ASYMMETRY = 0.15  # of the scores' spread. Rounding gives far less, and two samples of each source far more.
+# Asymmetries. Rounding gives far less than the first, and unrelated scores give about 1.4.
+_SYMMETRIC, _RELATED = 0.15, 1.0
 _SPOOF = -2  # in the keys that hyperion writes
 
 
@@ -47,14 +48,19 @@ def unfold_matrix(sheet: Sheet, options: ReadOptions) -> Sheet:
     frame = _pairs(list(down), across, *np.divmod(np.arange(len(down) * len(across)), len(across)))
     same = (frame["enrol"] == frame["test"]).to_numpy()
     unfolded = _unfolded(sheet.path, frame.assign(score=np.column_stack(columns).ravel()), "matrix")
-    if same.any() and not unfolded.symmetric:
+    if same.any() and not unfolded.reflexive:
         unfolded.frame.insert(2, "label", pd.Series(target_labels(same)))
         if strays := sorted(set(down) ^ set(across)):
             sheet = sheet.noting(f"{sheet.path}: no H1 trial for the ids on one side only: {listing(strays, 3)}.")
     return unfolded.noting(*sheet.notes)
 
 
-def each_pair_once(sheet: Sheet, *, diagonal: bool, h1_column: str | None = None) -> Sheet:
+def without_diagonal(sheet: Sheet) -> Sheet:
+    first, second = (sheet.text(column) for column in sheet.ids[:2])
+    return sheet.take((first != second).to_numpy()).noting("No item is compared with itself.")
+
+
+def each_pair_once(sheet: Sheet, h1_column: str | None = None) -> Sheet:
     """The trials of a symmetric matrix. A pair is H1 in `h1_column` if it is so in either order."""
     codes, names = distinct_codes(*(sheet.frame[column] for column in sheet.ids[:2]))
     pairs = pd.Series(codes.min(axis=1) * len(names) + codes.max(axis=1))
@@ -64,26 +70,33 @@ def each_pair_once(sheet: Sheet, *, diagonal: bool, h1_column: str | None = None
     # A half of the matrix may have been left empty.
     unscored = sheet.frame[list(sheet.systems.values())].isna().all(axis=1).to_numpy()
     again = pairs.iloc[np.argsort(unscored, stable=True)].duplicated().sort_index().to_numpy()
-    left_out = "" if diagonal else ", and no item is compared with itself"
-    kept = sheet.take(~again & (diagonal | (codes[:, 0] != codes[:, 1])))
-    return replace(kept, symmetric=True).noting(f"The matrix is symmetric, so each pair counts once{left_out}.")
+    return sheet.take(~again).noting("The matrix is symmetric, so each pair counts once.")
 
 
-def _is_symmetric(frame: pd.DataFrame) -> bool:
-    """Whether the same ids stand on both sides, and a pair has nearly the same score in both orders, or only one."""
+def _square(frame: pd.DataFrame) -> Floats | None:
+    """The scores as a matrix, if the same ids stand on both sides."""
     codes, names = distinct_codes(frame["enrol"], frame["test"])
-    if (
-        not 2 < len(names) <= np.sqrt(2 * len(frame)) + 1
-        or len(np.intersect1d(codes[:, 0], codes[:, 1])) < len(names) - 2
-    ):
-        return False
+    if not 2 < len(names) <= np.sqrt(2 * len(frame)) + 1 or len(np.intersect1d(*codes.T)) < len(names) - 2:
+        return None
     scores = np.full((len(names), len(names)), np.nan)
     scores[*codes.T] = frame["score"]
-    upper, lower = (half[np.triu_indices(len(names), 1)] for half in (scores, scores.T))
-    if (both := np.isfinite(upper) & np.isfinite(lower)).sum() < 3:
-        return bool(len(names) > 3 and (np.isfinite(upper) ^ np.isfinite(lower)).all())
+    return scores
+
+
+def _asymmetry(scores: Floats) -> float:
+    """How far a pair's scores in its two orders differ, as a share of their spread. Half a matrix has no asymmetry."""
+    upper, lower = (half[np.triu_indices(len(scores), 1)] for half in (scores, scores.T))
+    if (both := np.isfinite(upper) & np.isfinite(lower)).sum() < 3 or not np.ptp(upper[both]):
+        return 0.0 if len(scores) > 3 and (np.isfinite(upper) ^ np.isfinite(lower)).all() else np.inf
     upper, lower = upper[both], lower[both]
-    return bool(np.abs(upper - lower).mean() < _ASYMMETRY * np.abs(upper - upper.mean()).mean())
+    return float(np.abs(upper - lower).mean() / np.abs(upper - upper.mean()).mean())
+
+
+def _is_reflexive(scores: Floats, asymmetry: float) -> bool:
+    """Whether no item is more like another than like itself, and either exactly so or with both orders alike."""
+    own = scores.diagonal()[:, None]
+    is_extreme = not (scores > own).any() or not (scores < own).any()
+    return bool(is_extreme and ((own == own[0]).all() or asymmetry < _RELATED))
 
 
 def read_hdf5(path: Path, source: IO[bytes]) -> Sheet:
@@ -125,7 +138,8 @@ def _pairs(down: Sequence[str], across: Sequence[str], rows: Ints, columns: Ints
 
 
 def _unfolded(path: Path, frame: pd.DataFrame, layout: str) -> Sheet:
-    score = "score" if "score" in frame else None
-    return Sheet(
-        path, frame, None, layout=layout, ids=_IDS, score=score, symmetric=bool(score) and _is_symmetric(frame)
-    )
+    sheet = Sheet(path, frame, None, layout=layout, ids=_IDS, score="score" if "score" in frame else None)
+    if not sheet.score or (scores := _square(frame)) is None:
+        return sheet
+    symmetric = (asymmetry := _asymmetry(scores)) < _SYMMETRIC
+    return replace(sheet, symmetric=symmetric, reflexive=symmetric or _is_reflexive(scores, asymmetry))

@@ -31,7 +31,8 @@ class Sheet:
     ids: tuple[str, ...] = ()
     score: str | None = None  # the column of a file that holds one system and does not name it
     systems: Mapping[str, str] = field(default_factory=dict)  # a system's name -> its column
-    symmetric: bool = False  # a matrix of items against themselves
+    reflexive: bool = False  # a matrix that seems to be of items against themselves
+    symmetric: bool = False  # one in which, besides, the order of a pair does not matter
     notes: tuple[str, ...] = ()
 
     @property

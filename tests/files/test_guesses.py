@@ -107,6 +107,25 @@ def test_a_symmetric_matrix_has_each_pair_once(simulated_data, write, form):
     assert found.sources.iloc[:, 0].nunique() == 10
 
 
+@pytest.mark.parametrize("form", ["noisy", "distance"])
+def test_the_diagonal_is_asked_about_where_the_order_of_a_pair_matters(simulated_data, write, readings, form):
+    matrix = pd.read_csv(simulated_data / "inputs/self_matrix.csv", index_col=0)
+    others, noise = ~np.eye(len(matrix), dtype=bool), np.random.default_rng(0).normal(size=matrix.shape)
+    if form == "noisy":
+        matrix += 0.3 * matrix.to_numpy()[others].std() * noise + 10 * ~others
+    else:
+        matrix[:] = np.abs(noise) * others
+    by_source, by_diagonal = readings(write(matrix.to_csv()))
+    assert list(by_source.matrix[:, 0]) == pytest.approx(matrix.to_numpy()[others])
+    assert (by_source.is_h1.sum(), by_diagonal.is_h1.sum()) == (120, 40)
+
+
+def test_two_samples_of_each_source_have_their_h1_trials_on_the_diagonal(write):
+    names, scores = [f"p{k}" for k in range(30)], np.random.default_rng(0).normal(9 * np.eye(30))
+    found = bf.read_trials(write(pd.DataFrame(scores, names, names).to_csv()))
+    assert list(found.is_h1) == list(np.eye(30).ravel())
+
+
 def test_names_can_be_compared_up_to_their_last_mark(write):
     text = "a,b,score\nAl_Li_1,Al_Li_2,0.9\nAl_Li_1,Al_Wu_1,0.2\nAl_Wu_1,Al_Wu_3,0.8\nAl_Wu_1,Bo_Wu_1,0.1\n"
     assert list(bf.read_trials(write(text), label="a=b", up_to="last_", independent=True).is_h1) == [1, 0, 1, 0]

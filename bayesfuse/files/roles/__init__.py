@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from bayesfuse.files.join import join, mark_listed
-from bayesfuse.files.matrices import each_pair_once
+from bayesfuse.files.matrices import each_pair_once, without_diagonal
 from bayesfuse.files.options import ReadOptions
 from bayesfuse.files.roles.ids import count_once, with_ids, with_numeric_ids
 from bayesfuse.files.roles.labels import LISTED, Labels, choose_labels
@@ -64,9 +64,12 @@ def trial_roles(files: Files, options: ReadOptions, *, named: bool) -> tuple[She
         sheet = mark_listed(join(files.sheets, None, options), key, LISTED)
     else:
         sheet = join(files.sheets, key, options)
-    if all(each.symmetric for each in files.sheets) and len(sheet.ids) > 1:
-        diagonal = "=" in (options.label or "") and not options.up_to
-        sheet = each_pair_once(sheet, diagonal=diagonal, h1_column=LISTED if listed else None)
+    if all(each.reflexive for each in files.sheets) and len(sheet.ids) > 1:
+        sheet = replace(sheet, reflexive=True)
+        if symmetric := all(each.symmetric for each in files.sheets):
+            sheet = each_pair_once(sheet, LISTED if listed else None)
+        if options.up_to or (symmetric and "=" not in (options.label or "")):
+            sheet = without_diagonal(sheet)
     sheet, labels = choose_labels(sheet, key, options)
     # Whole numbers that are equal just in the H1 trials are ids, whatever their headings.
     scores = [column for name, column in sheet.systems.items() if named or not files.chosen[name].may_be_id]

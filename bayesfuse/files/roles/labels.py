@@ -58,9 +58,9 @@ def choose_labels(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tupl
 def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Candidate, list[str]]:
     rivals = candidates(sheet, key, options)
     if not rivals and key is None:
-        if sheet.symmetric:
+        if sheet.reflexive:
             raise options.question(
-                f"{sheet.path} is symmetric, so it compares items with themselves, and its diagonal is no trial. "
+                f"{sheet.path} seems to compare items with themselves, so that its diagonal is no trial. "
                 f"Which pairs have one source? A file can list them, as {options.say(key=None)}.",
                 [*_by_parts(sheet, sheet.ids, options), ("the diagonal holds the H1 trials", {"label": "enrol=test"})],
             )
