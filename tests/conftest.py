@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -12,7 +13,17 @@ import pytest
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run on every core
-gc.set_threshold(50_000)  # The libraries make a million lasting objects, which are slow to search for garbage.
+gc.set_threshold(500_000)  # The libraries make millions of lasting objects, which are slow to search for garbage.
+
+SAMPLING = re.compile("sampling|notebook_runs|code_of_a_page|bayes_factor_study|test_demo|hand_the_fit_to_pymc")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures, and those that sample share compiled models. So each group gets one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("sampling" if SAMPLING.search(item.nodeid) else item.path.stem))
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -94,18 +94,18 @@ def validated(
     model: Model, plan: "Plan", test: Sequence[Path] | None, reading: TrainingOptions
 ) -> tuple["Validation", pd.DataFrame]:
     """With the columns that name the pairs that were valued."""
-    from bayesfuse.validation import validate_model
-    from bayesfuse.validation.measurements import pair_ids, pair_names, pairs_to_test, training_pairs
+    from bayesfuse.validation.measurements import pair_ids
+    from bayesfuse.validation.run import validate_measurements
 
     assert model.population is not None
     tell(model.notes())
-    trials, paired, columns = None, training_pairs(model.population), model.population.id_columns
+    given, columns = None, model.population.id_columns
     if test:
         item, features = columns.get("item", NO_ITEMS), model.population.features
         table = read_measurements(_one(test), columns["source"], item, features, read_options(reading))
-        trials, paired, notes = pairs_to_test(model, table.measurements)
-        tell(f"In the test set, {note}" for note in (*table.notes, *notes))
-    validation = validate_model(model, plan, trials, None, pair_names(paired))
+        tell(f"In the test set, {note}" for note in table.notes)
+        given = table.measurements
+    validation, paired = validate_measurements(model, plan, given, lambda note: tell([note]))
     first, second = paired.items.rows[paired.pairs] + 1
     return validation, pair_ids(paired).assign(
         row_1=first, row_2=second, label=np.where(validation.trials.is_h1, "H1", "H2")

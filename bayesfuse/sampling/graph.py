@@ -1,4 +1,7 @@
-"""The model, as PyMC states it. The engine and the whitened graph are both tested against this one."""
+"""The model, as PyMC states it. The engine and the whitened graph are both tested against this one.
+
+Only what a user or a fold may change is `pm.Data`, since each of those adds about half a second to compiling.
+"""
 
 from typing import Any
 
@@ -73,8 +76,7 @@ def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Pla
     basis, variables = solution.basis, _variables(solution)
     theta = coefficients_of(basis, variables, pt)
     for rows in solution.made_up:
-        margins = theta @ pm.Data("slope_rows", rows.matrix)
-        pm.Bernoulli(names.SLOPE_AGREES, logit_p=margins, observed=np.ones(len(rows)))
+        pm.Bernoulli(names.SLOPE_AGREES, logit_p=theta @ rows.matrix, observed=np.ones(len(rows)))
     if basis.is_straight:
         standardised = _standardised(solution.regression.form, scores).T
         columns = pt.concatenate([pt.ones_like(standardised[:1]), standardised])
@@ -108,17 +110,17 @@ def _variables(solution: Solution) -> dict[str, Tensor]:
         return model[name] if name in model.named_vars else pm.Deterministic(name, values, dims=DIMS[name])
 
     if form.prior.raw:
-        beta = record(names.STANDARDISED, pm.Data("from_raw", form.from_raw) @ record(names.RAW, theta[:count]))
+        beta = record(names.STANDARDISED, form.from_raw @ record(names.RAW, theta[:count]))
     else:
         beta = record(names.STANDARDISED, basis.to_beta @ theta)
-        record(names.RAW, pm.Data("to_raw", form.to_raw) @ beta)
+        record(names.RAW, form.to_raw @ beta)
     return {names.STANDARDISED: beta} | {name: record(name, theta[own]) for name, own in basis.other_terms.items()}
 
 
 def _standardised(form: Form, scores: Tensor) -> Tensor:
     """The centres and scales are data, so that one compiled model serves every fold."""
-    centre, scale = np.reshape([(spline.centres, spline.widths) for spline in form.splines], (-1, 2)).T
-    return pt.specify_shape((scores - pm.Data("centre", centre)) / pm.Data("scale", scale), (None, len(centre)))
+    scaling = pm.Data("scaling", np.hstack([[spline.centres, spline.widths] for spline in form.splines]))
+    return pt.specify_shape((scores - scaling[0]) / scaling[1], (None, len(form.splines)))
 
 
 def _curved_columns(basis: Basis, scores: Tensor, known: Floats) -> Tensor:
@@ -143,9 +145,8 @@ def _observe_trials(regression: Regression, llr: Tensor) -> None:
 
 def _observe_case(case: CaseRow, g: Tensor) -> None:
     if case.rates.any():
-        rates = pm.Data("crossover_rates", case.rates)
-        as_h1 = pt.logaddexp(pt.log1p(-rates[0]) + g, pt.log(rates[0]))
-        g = as_h1 - pt.logaddexp(pt.log1p(-rates[1]), pt.log(rates[1]) + g)
+        (first, second), (not_first, not_second) = np.log(case.rates), np.log1p(-case.rates)
+        g = pt.logaddexp(not_first + g, first) - pt.logaddexp(not_second, second + g)
     log_odds = pm.Deterministic(names.CASE_LLR, g) + pm.Data(names.CASE_OFFSET, case.offset)
     if case.is_h1 is not None:
         pm.Bernoulli(names.CASE_LABEL, logit_p=log_odds, observed=pm.Data("case_is_h1", np.int32(case.is_h1)))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,10 @@ from bayesfuse.trials.sources import id_table
 from bayesfuse.validation.bounds import Method
 from bayesfuse.validation.folds import Scheme, make_folds
 from bayesfuse.validation.heldout import held_out
-from bayesfuse.validation.measurements import pair_names, pairs_to_test, training_pairs
 from bayesfuse.validation.overlap import refuse_shared_sources
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.result import Validation
-from bayesfuse.validation.run import validate_model
+from bayesfuse.validation.run import validate_measurements, validate_model
 from bayesfuse.validation.selection import select
 from bayesfuse.validation.worst import TrialNames
 
@@ -187,7 +187,8 @@ def validate(
         others_given = labels, sources, kinds, samples, test_kinds, test_samples, by, others
         if options or any(each is not None for each in others_given):
             raise InputError("A Comparison has its own trials and options. Give only the options of the validation.")
-        return _validate_comparison(scores, plan, test)
+        warn = partial(warnings.warn, category=FusionWarning, stacklevel=3)
+        return validate_measurements(scores.model_, plan, test and scores.as_measurements(*test), warn)[0]
     if labels is None:
         raise InputError("Give the labels of the scores, or a fitted Comparison in their place.")
     if test is None and not (test_kinds is None and test_samples is None):
@@ -206,16 +207,6 @@ def validate(
         (trials, _of_trials(ids, repeats), _of_trials(test_samples, repeats)),
     )
     return validate_model(model, plan, trials, _groups(by, repeats), _names(ids, repeats), _groups(others, repeats))
-
-
-def _validate_comparison(comparison: Comparison, plan: Plan, test: tuple[ArrayLike, ...] | None) -> Validation:
-    model = comparison.fusion_.model_
-    if test is None:
-        return validate_model(model, plan, None, None, pair_names(training_pairs(comparison.population_)))
-    trials, paired, notes = pairs_to_test(model, comparison.as_measurements(*test))
-    for note in notes:
-        warnings.warn(f"In the test set, {note}", FusionWarning, stacklevel=3)
-    return validate_model(model, plan, trials, None, pair_names(paired))
 
 
 def _of_trials(ids: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
-from bayesfuse.model.screening import screen
+from bayesfuse.model.screening import Screened, screen
 from bayesfuse.progress import progress
 from bayesfuse.trials.record import Cases
 from bayesfuse.validation.bounds import Range
@@ -73,6 +74,7 @@ class Case:
     """
 
     model: Model
+    screened: Screened
     scores: Mapping[str, float]
     context: Mapping[str, str]
     log10_bf: float
@@ -81,10 +83,7 @@ class Case:
     note: str
     interval: Range | None
     kinds: tuple[Kind, ...]
-    log10_bf_narrower: float
-    log10_bf_wider: float
     effective: tuple[float, float]
-    positions: tuple[Position, ...]
     outside: tuple[str, ...]
     validation: ValidationRecord | None
     bounds: Range | None
@@ -93,6 +92,23 @@ class Case:
     tails: tuple[Tail, ...] = ()
     items_outside: int = 0
     checks: tuple["Estimate", ...] = ()
+
+    # Only the annex shows these three. Each takes a fit, or a pass over the training trials, so it waits to be asked.
+    @cached_property
+    def log10_bf_narrower(self) -> float:
+        return self._under_prior("narrower")
+
+    @cached_property
+    def log10_bf_wider(self) -> float:
+        return self._under_prior("wider")
+
+    @cached_property
+    def positions(self) -> tuple[Position, ...]:
+        return positions(self.model, self.screened) if self.model.has_trials else ()
+
+    def _under_prior(self, name: str) -> float:
+        variant = prior_variants(self.model).get(name)
+        return np.nan if variant is None else float(variant.value(self.screened.cases).llr[0] / LN10)
 
     @property
     def log10_bf_reported(self) -> float:
@@ -179,8 +195,6 @@ def assess_case(
     checks = _checks(model, case.cases) if check else ()
     with progress("Valuing the case"):
         value, group = model.value(case.cases, explain=True), model.one_case(case.cases)
-        variants = {name: variant.value(case.cases).llr[0] / LN10 for name, variant in prior_variants(model).items()}
-        placed = positions(model, case) if model.has_trials else ()
     if validation is None and np.isinf(value.llr[0]):
         raise InputError(
             "The case's likelihood ratio is 0 or infinite, which no trials could bear out. Give the system's "
@@ -205,6 +219,7 @@ def assess_case(
     outside = [system for part in parts for system in _outside(part, compress(model.systems, value.outside[0]))]
     assessed = Case(
         model=model,
+        screened=case,
         scores={system: score for system, score, used in given if not np.isnan(used)},
         context={} if case.context is None else {str(name): _text(cell) for name, cell in case.context.iloc[0].items()},
         log10_bf=float(value.llr[0] / LN10),
@@ -213,10 +228,7 @@ def assess_case(
         note=value.notes[0],
         interval=None if kinds or items_outside == 2 else _interval(parts[0]),
         kinds=kinds,
-        log10_bf_narrower=variants.get("narrower", np.nan),
-        log10_bf_wider=variants.get("wider", np.nan),
         effective=(counts[:, 0].min(), counts[:, 1].sum()),
-        positions=placed,
         outside=tuple(dict.fromkeys(outside)),
         validation=validation,
         bounds=bounds(model.kind_shares),

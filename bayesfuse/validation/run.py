@@ -9,6 +9,8 @@ import pandas as pd
 
 from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
+from bayesfuse.measurements.items import Measurements
+from bayesfuse.measurements.population import Paired
 from bayesfuse.metrics.catalogue import metrics_for
 from bayesfuse.metrics.inputs import spoof_mask
 from bayesfuse.model import Model
@@ -25,7 +27,7 @@ from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.gain import gain_over, recalibrated
 from bayesfuse.validation.heldout import Values, held_out, of_systems
 from bayesfuse.validation.intervals import Bootstrap, Resampled, allow_for_unseen_errors
-from bayesfuse.validation.measurements import with_own_scorers
+from bayesfuse.validation.measurements import pair_names, pairs_to_test, training_pairs, with_own_scorers
 from bayesfuse.validation.other_columns import sift_columns
 from bayesfuse.validation.overlap import as_test_set
 from bayesfuse.validation.plan import Plan
@@ -149,6 +151,17 @@ def validate_model(
         weights=weights,
         test_cautions=tuple(cautions),
     )
+
+
+def validate_measurements(
+    model: Model, plan: Plan, test: Measurements | None, tell: Callable[[str], None]
+) -> tuple[Validation, Paired]:
+    """With the pairs of items that were valued: the model's own, or those of `test`. `tell` takes any note on those."""
+    assert model.population is not None
+    trials, paired, notes = pairs_to_test(model, test) if test else (None, training_pairs(model.population), [])
+    for note in notes:
+        tell(f"In the test set, {note}")
+    return validate_model(model, plan, trials, None, pair_names(paired)), paired
 
 
 def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:

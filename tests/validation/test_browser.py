@@ -94,16 +94,17 @@ def test_the_case_report_keeps_text_as_text_on_one_page(validated, visit, tmp_pa
     [(2, "x"), (8, "x"), (8, LATIN), (8, CHINESE), (100, LATIN)],
     ids=["2", "8", "wordy", "chinese", "100"],
 )
-def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, systems, words):
+def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, monkeypatch, systems, words):
     names = [f"matcher_version_{number}" for number in range(systems)]
     rng, listed = np.random.default_rng(0), ", ".join(names)
     training = pd.DataFrame(rng.normal(size=(40, 2)), columns=names[:2])
     case = assess_case(Linear().fit(training, np.arange(40) % 2).model_, np.array([3.123456, 1.123456]))
     record = read_validation(validated.out, load_model(validated.model))
     failed = Estimate("BF1", 3.0, 0.1, "even", r_hat=1.2, ess=10, divergence_rate=0.1, pareto_k=2, stride=1)
+    placed = tuple(replace(case.positions[0], system=name, score=9.123456) for name in names)
+    monkeypatch.setattr(type(case), "positions", placed)
     case = replace(
         case,
-        positions=tuple(replace(case.positions[0], system=name, score=9.123456) for name in names),
         scores=dict.fromkeys(names, 9.123456),
         context={"channel": "telephone", "duration": "30"},
         outside=("one",),
