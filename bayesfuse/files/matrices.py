@@ -56,8 +56,8 @@ def unfold_matrix(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 
 def without_diagonal(sheet: Sheet) -> Sheet:
-    first, second = (sheet.text(column) for column in sheet.ids[:2])
-    return sheet.take((first != second).to_numpy()).noting("No item is compared with itself.")
+    kept = (sheet.text(sheet.ids[0]) != sheet.text(sheet.ids[1])).to_numpy()
+    return sheet if kept.all() else sheet.take(kept).noting("No item is compared with itself.")
 
 
 def each_pair_once(sheet: Sheet, h1_column: str | None = None) -> Sheet:
@@ -96,7 +96,7 @@ def _is_reflexive(scores: Floats, asymmetry: float) -> bool:
     """Whether no item is more like another than like itself, and either exactly so or with both orders alike."""
     own = scores.diagonal()[:, None]
     is_extreme = not (scores > own).any() or not (scores < own).any()
-    return bool(is_extreme and ((own == own[0]).all() or asymmetry < _RELATED))
+    return bool(is_extreme and (len(np.unique(own[~np.isnan(own)])) == 1 or asymmetry < _RELATED))
 
 
 def read_hdf5(path: Path, source: IO[bytes]) -> Sheet:

@@ -107,7 +107,7 @@ def test_a_symmetric_matrix_has_each_pair_once(simulated_data, write, form):
     assert found.sources.iloc[:, 0].nunique() == 10
 
 
-@pytest.mark.parametrize("form", ["noisy", "distance"])
+@pytest.mark.parametrize("form", ["noisy", "distance", "gap"])
 def test_the_diagonal_is_asked_about_where_the_order_of_a_pair_matters(simulated_data, write, readings, form):
     matrix = pd.read_csv(simulated_data / "inputs/self_matrix.csv", index_col=0)
     others, noise = ~np.eye(len(matrix), dtype=bool), np.random.default_rng(0).normal(size=matrix.shape)
@@ -115,6 +115,7 @@ def test_the_diagonal_is_asked_about_where_the_order_of_a_pair_matters(simulated
         matrix += 0.3 * matrix.to_numpy()[others].std() * noise + 10 * ~others
     else:
         matrix[:] = np.abs(noise) * others
+        matrix.iloc[0, 0] = np.nan if form == "gap" else 0
     by_source, by_diagonal = readings(write(matrix.to_csv()))
     assert list(by_source.matrix[:, 0]) == pytest.approx(matrix.to_numpy()[others])
     assert (by_source.is_h1.sum(), by_diagonal.is_h1.sum()) == (120, 40)

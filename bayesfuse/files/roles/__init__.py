@@ -64,10 +64,11 @@ def trial_roles(files: Files, options: ReadOptions, *, named: bool) -> tuple[She
         sheet = mark_listed(join(files.sheets, None, options), key, LISTED)
     else:
         sheet = join(files.sheets, key, options)
-    if all(each.reflexive for each in files.sheets) and len(sheet.ids) > 1:
-        sheet = replace(sheet, reflexive=True)
+    if all(each.layout in ("matrix", "bosaris") for each in files.sheets) and len(sheet.ids) > 1:
+        sheet = replace(sheet, reflexive=all(each.reflexive for each in files.sheets))
         if symmetric := all(each.symmetric for each in files.sheets):
             sheet = each_pair_once(sheet, LISTED if listed else None)
+        # Where only a part of a name gives the source, the whole name gives an item.
         if options.up_to or (symmetric and "=" not in (options.label or "")):
             sheet = without_diagonal(sheet)
     sheet, labels = choose_labels(sheet, key, options)

@@ -11,6 +11,7 @@ from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import CUTS, as_ids, up_to
+from bayesfuse.files.matrices import without_diagonal
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.roles.candidates import Candidate, Claim, candidates, named_candidate, threshold_of
 from bayesfuse.files.roles.sources import nearly_agree
@@ -57,13 +58,14 @@ def choose_labels(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tupl
 
 def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Candidate, list[str]]:
     rivals = candidates(sheet, key, options)
+    if sheet.reflexive and key is None:
+        by_parts = _by_parts(without_diagonal(sheet), sheet.ids, options)
+        raise options.question(
+            f"{sheet.path} seems to compare items with themselves, so that its diagonal is no trial. "
+            f"Which pairs have one source? A file can list them, as {options.say(key=None)}.",
+            [*by_parts, ("the diagonal holds the H1 trials", {"label": "enrol=test"})],
+        )
     if not rivals and key is None:
-        if sheet.reflexive:
-            raise options.question(
-                f"{sheet.path} seems to compare items with themselves, so that its diagonal is no trial. "
-                f"Which pairs have one source? A file can list them, as {options.say(key=None)}.",
-                [*_by_parts(sheet, sheet.ids, options), ("the diagonal holds the H1 trials", {"label": "enrol=test"})],
-            )
         raise options.question(
             f"{sheet.path} has no column of labels among {listing(sheet.columns)}. Name it with {option('label')}, "
             f"or give a file with {options.say(key=None)}, or two lists with {options.say(h1=None)} and "
