@@ -157,7 +157,7 @@ def _loss(against: Floats, weights: Floats) -> Floats:
     factors, own = against.reshape(len(against), -1), weights.astype(against.dtype)
     excess = factors.clip(0, np.inf)
     factors -= excess
-    factors -= excess
+    factors -= excess  # x − 2 max(x, 0) is −|x|, and two passes in place are quicker than a new array.
     np.exp(factors, out=factors)
     factors += 1
     logs = own[0] * np.log(factors.prod(axis=0)) if own[0] == own[-1] else own @ np.log(factors, out=factors)

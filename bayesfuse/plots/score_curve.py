@@ -25,7 +25,7 @@ from bayesfuse.plots.style import (
     footnote,
     plain,
 )
-from bayesfuse.trials.record import Cases
+from bayesfuse.trials.record import Cases, some_of_each_class
 
 if TYPE_CHECKING:
     from bayesfuse.estimator import Fusion
@@ -120,9 +120,8 @@ def _single(model: Model, training: Cases, system: str) -> tuple[Floats, Floats,
 
 def _fused(model: Model, training: Cases) -> tuple[Floats, Floats, Cases]:
     """Training trials' posterior median log10 ratios; and those of trials spread along them, with the trials."""
-    is_h1, complete = model.trials.is_h1, ~np.isnan(training.scores).any(axis=1)
-    classes = (np.flatnonzero(complete & side) for side in (is_h1, ~is_h1))
-    rows = np.concatenate([side[:: max(len(side) // RUG_MARKS, 1)] for side in classes])
+    complete = np.flatnonzero(~np.isnan(training.scores).any(axis=1))
+    rows = complete[np.concatenate(some_of_each_class(model.trials.is_h1[complete], RUG_MARKS))]
     screened = screen(training.take(rows), model.training, model.spec)
     shares = zip(model.submodels(), model.kind_shares.values() or [1.0], strict=True)
     parts = [Part(submodel, share, model.systems, screened.scores, screened.context) for submodel, share in shares]

@@ -1,6 +1,7 @@
 """The template engine, and how numbers are written."""
 
 import math
+from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -42,6 +43,12 @@ def share(fraction: float) -> str:
 
 def render(template: str, **values: object) -> str:
     """Fill a template. Markup and control characters are escaped, so users' text stays text."""
+    return without_controls(_environment().get_template(template).render(**values))
+
+
+@cache
+def _environment() -> Environment:
+    """It keeps the compiled templates, since compiling takes most of the time of a case's report."""
     environment = Environment(
         loader=PackageLoader("bayesfuse.reports"),
         autoescape=True,
@@ -51,7 +58,7 @@ def render(template: str, **values: object) -> str:
     )
     environment.filters |= {"ratio": ratio, "number": number, "share": share, "thousands": "{:,}".format}
     environment.tests["nan"] = math.isnan
-    return without_controls(environment.get_template(template).render(**values))
+    return environment
 
 
 def _two_digits(log10_bf: float) -> tuple[int, int]:

@@ -67,13 +67,10 @@ def checked_digest(regression: Regression) -> str:
     return digest([built, *model.potentials], model)
 
 
-def keep_log_prior(model: pm.Model) -> None:
-    """Have the sampler record the log density of each of a function's terms, for prior sensitivity."""
-    terms = {variable.name: pm.logp(variable, variable) for variable in model.free_RVs if SCOPE in variable.name}
-    terms |= {term.name: term for term in model.potentials if SCOPE in term.name}
-    with model:
-        for name, term in terms.items():
-            pm.Deterministic(LOG_PRIOR + name, term.sum())
+def log_prior_terms(model: pm.Model) -> dict[str, Variable]:
+    """The log density of each of a function's terms, for prior sensitivity."""
+    own = [term for term in (*model.free_RVs, *model.potentials) if SCOPE in term.name]
+    return {LOG_PRIOR + term.name: model.logp([term], jacobian=False) for term in own}
 
 
 def own_data(model: pm.Model) -> list[SharedVariable]:

@@ -1,6 +1,6 @@
 """The model, as PyMC states it. The engine and the whitened graph are both tested against this one.
 
-Only what a user or a fold may change is `pm.Data`, since each of those adds about half a second to compiling.
+Only what a user or a fold may change is `pm.Data`, since each adds half a second to the user's `pm.sample`.
 """
 
 from typing import Any
@@ -145,8 +145,9 @@ def _observe_trials(regression: Regression, llr: Tensor) -> None:
 
 def _observe_case(case: CaseRow, g: Tensor) -> None:
     if case.rates.any():
-        (first, second), (not_first, not_second) = np.log(case.rates), np.log1p(-case.rates)
-        g = pt.logaddexp(not_first + g, first) - pt.logaddexp(not_second, second + g)
+        rates = pm.Data("crossover_rates", case.rates)
+        logs, of_rest = pt.log(rates), pt.log1p(-rates)
+        g = pt.logaddexp(of_rest[0] + g, logs[0]) - pt.logaddexp(of_rest[1], logs[1] + g)
     log_odds = pm.Deterministic(names.CASE_LLR, g) + pm.Data(names.CASE_OFFSET, case.offset)
     if case.is_h1 is not None:
         pm.Bernoulli(names.CASE_LABEL, logit_p=log_odds, observed=pm.Data("case_is_h1", np.int32(case.is_h1)))

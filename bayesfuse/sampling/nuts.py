@@ -16,8 +16,9 @@ from pytensor.graph.traversal import ancestors
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
-from bayesfuse.sampling.functions import COMPILING, digest, keep_log_prior, own_data
+from bayesfuse.sampling.functions import COMPILING, digest, log_prior_terms, own_data
 from bayesfuse.sampling.names import LLR, SCOPE, SCORES
+from bayesfuse.sampling.packing import PACKED, pack, packed_model
 from bayesfuse.sampling.records import Advance, Chains, Run
 
 _KEPT = 16  # compiled models
@@ -36,11 +37,12 @@ type Data = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    """A model whose `own_data` can be swapped. `used` names those that sampling reads."""
+    """A model whose `own_data` can be swapped. `used` names those that sampling reads, in their packed order."""
 
     model: pm.Model
     sampler: Any
-    used: frozenset[str]
+    used: Sequence[str]
+    recorded: Sequence[str]
 
     def run(self, data: Data, run: Run, advance: Advance, adaptation: str) -> Chains:
         done = 0
@@ -52,7 +54,7 @@ class Compiled:
 
         # When it blocks, nutpie answers Ctrl-C with the draws so far, as though the run were complete.
         running = nutpie.sample(
-            self.sampler.with_data(**{name: data[name] for name in self.used}),
+            self.sampler.with_data(**{PACKED: pack([data[name] for name in self.used])}),
             draws=run.chain_length,
             tune=run.tune,
             chains=run.chains,
@@ -74,7 +76,7 @@ class Compiled:
         except BaseException:
             running.cancel()
             raise
-        variables = {name: draws.to_numpy() for name, draws in trace["posterior"].items() if name in self.model}
+        variables = {name: trace["posterior"][name].to_numpy() for name in self.recorded}
         statistics = {ours: trace["sample_stats"][theirs].to_numpy() for ours, theirs in _STATISTICS.items()}
         return Chains(variables, statistics, dims=self.model.named_vars_to_dims, coords=self.model.coords)
 
@@ -98,16 +100,17 @@ _compiled: dict[object, Compiled] = {}
 def compile_model(model: pm.Model) -> Compiled:
     """Or find it compiled. Its graph says which it is, since a function may read variables that have changed."""
     with COMPILING:
-        keep_log_prior(model)
-        recorded = [*model.free_RVs, *(each for each in model.deterministics if not _has_rows(each, model))]
-        sampled = [model.logp(), *model.replace_rvs_by_values(recorded)]
+        kept = [*model.free_RVs, *(each for each in model.deterministics if not _has_rows(each, model))]
+        logp, *values = sampled = [model.logp(), *model.replace_rvs_by_values(kept)]
         outputs = [*sampled, *model.deterministics]
         kinds_of_step = frozenset(type(each.owner.op) for each in ancestors(outputs) if each.owner)
         key = digest(outputs, model), kinds_of_step, tuple(variable.name for variable in model.data_vars)
         if (found := _compiled.pop(key, None)) is None:
-            sampler = nutpie.compile_pymc_model(model, var_names=[each.name for each in recorded])
-            used = set(ancestors(sampled)).intersection(own_data(model))
-            found = Compiled(model, sampler, frozenset(variable.name for variable in used))
+            read = set(ancestors(sampled))
+            used = [variable for variable in own_data(model) if variable in read]
+            recorded = {each.name: value for each, value in zip(kept, values, strict=True)} | log_prior_terms(model)
+            sampler = nutpie.compile_pymc_model(packed_model(model, logp, recorded, used))
+            found = Compiled(model, sampler, [variable.name for variable in used], list(recorded))
         _compiled[key] = found
         if len(_compiled) > _KEPT:
             del _compiled[next(iter(_compiled))]

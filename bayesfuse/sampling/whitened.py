@@ -112,7 +112,7 @@ def _frame(solution: Solution, gaussian: Gaussian) -> tuple[Floats, Floats]:
 def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, axes: Floats) -> dict[str, Floats]:
     """The data of `whitened_model`, for coefficients origin + x @ axes. The Normal priors join any folded rows.
 
-    Each term's arrays are stacked in one, since nutpie takes half a second longer to compile for each.
+    Each term's arrays are stacked in one, since every step of the sampler has to unpack them.
     """
     penalty, pieces = solution.near.penalty, [part() for part in likelihood.parts] or [Rows.whole(np.zeros((1, 1)))]
     _, gradient, precision = likelihood.folded_at(origin)

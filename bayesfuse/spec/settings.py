@@ -142,5 +142,5 @@ class Spec:
     ) -> Floats:
         """The scores on the scale on which the model reads them. For cases, `limits` are the logit's in training."""
         if self.log_base:
-            return natural_logs(scores, self.log_base, where)
+            return natural_logs(scores, systems[0], self.log_base, where)
         return transform_scores(scores, systems, self.transforms, limits, where)

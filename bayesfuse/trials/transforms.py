@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError, option
+from bayesfuse.text import counted
 from bayesfuse.trials.record import RowNamer, rows_from_zero
 
 TRANSFORMS = ("logit", "log", "asinh")
@@ -54,15 +55,15 @@ def transform_scores(
     return transformed
 
 
-def natural_logs(ratios: Floats, base: LogBase, where: RowNamer = rows_from_zero) -> Floats:
-    """Of (n, 1) likelihood ratios, which are logs to this base or else each a plain "ratio"."""
+def natural_logs(ratios: Floats, system: str, base: LogBase, where: RowNamer = rows_from_zero) -> Floats:
+    """Of one system's (n, 1) likelihood ratios, which are logs to this base or else each a plain "ratio"."""
     if base != "ratio":
         return np.asarray(ratios * NATURAL_LOGS[base])
     if len(rows := np.flatnonzero(ratios < 0)):
         raise InputError(
-            f"A likelihood ratio cannot be negative, but {len(rows):,} are, such as {ratios[rows[0], 0]:g} "
-            f"({where(rows[:1])}). If they are logs, give their {option('log_base')}. If it is a failure code, give "
-            f"{option('missing', float(ratios[rows[0], 0]))}."
+            f"A likelihood ratio cannot be negative, but {system!r} has {counted(len(rows), 'negative value')}, such "
+            f"as {ratios[rows[0], 0]:g} ({where(rows[:1])}). If they are logs, give their {option('log_base')}. If it "
+            f"is a failure code, give {option('missing', float(ratios[rows[0], 0]))}."
         )
     with np.errstate(divide="ignore"):
         return np.log(ratios)

@@ -94,21 +94,22 @@ class Case:
     checks: tuple["Estimate", ...] = ()
 
     # Only the annex shows these three. Each takes a fit, or a pass over the training trials, so it waits to be asked.
-    @cached_property
+    @property
     def log10_bf_narrower(self) -> float:
-        return self._under_prior("narrower")
+        return self._under_other_priors.get("narrower", np.nan)
 
-    @cached_property
+    @property
     def log10_bf_wider(self) -> float:
-        return self._under_prior("wider")
+        return self._under_other_priors.get("wider", np.nan)
 
     @cached_property
     def positions(self) -> tuple[Position, ...]:
         return positions(self.model, self.screened) if self.model.has_trials else ()
 
-    def _under_prior(self, name: str) -> float:
-        variant = prior_variants(self.model).get(name)
-        return np.nan if variant is None else float(variant.value(self.screened.cases).llr[0] / LN10)
+    @cached_property
+    def _under_other_priors(self) -> dict[str, float]:
+        variants = prior_variants(self.model).items()
+        return {name: float(variant.value(self.screened.cases).llr[0] / LN10) for name, variant in variants}
 
     @property
     def log10_bf_reported(self) -> float:

@@ -86,7 +86,7 @@ def evaluate_table(
             )
         base = None if system in negated else _log_base(table, system, values, log_base)
         if base is not None:
-            values = natural_logs(values[:, None], base, table.sheet.where)[:, 0]
+            values = natural_logs(values[:, None], system, base, table.sheet.where)[:, 0]
         values = -values if system in negated else values
         for condition, rows, borrowed in groups:
             kept = rows & ~missing
@@ -139,7 +139,7 @@ def _distances(table: LabelledTable, named: Sequence[str] | None, log_base: str 
 def _falls(values: Floats, is_h1: Bools) -> bool:
     """Whether H1 trials rank below H2 trials by more than chance would give, by the Mann-Whitney test."""
     present = ~np.isnan(values)
-    h1, h2 = (values[present][rows] for rows in some_of_each_class(is_h1[present], _RANKED))
+    h1, h2 = map(values[present].take, some_of_each_class(is_h1[present], _RANKED))
     if not (len(h1) and len(h2)):
         return False
     ranks = pd.Series(np.concatenate([h1, h2])).rank().to_numpy()

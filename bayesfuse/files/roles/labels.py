@@ -57,7 +57,6 @@ def choose_labels(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tupl
 
 
 def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Candidate, list[str]]:
-    rivals = candidates(sheet, key, options)
     if sheet.reflexive and key is None:
         by_parts = _by_parts(without_diagonal(sheet), sheet.ids, options)
         raise options.question(
@@ -65,6 +64,7 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
             f"Which pairs have one source? A file can list them, as {options.say(key=None)}.",
             [*by_parts, ("the diagonal holds the H1 trials", {"label": "enrol=test"})],
         )
+    rivals = candidates(sheet, key, options)
     if not rivals and key is None:
         raise options.question(
             f"{sheet.path} has no column of labels among {listing(sheet.columns)}. Name it with {option('label')}, "
