@@ -15,7 +15,9 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run on every core
 gc.set_threshold(500_000)  # The libraries make millions of lasting objects, which are slow to search for garbage.
 
-SAMPLING = re.compile("sampling|notebook_runs|code_of_a_page|bayes_factor_study|test_demo|hand_the_fit_to_pymc")
+SAMPLING = re.compile(
+    "sampling|notebook_runs|code_of_a_page|bayes_factor_study|test_demo|hand_the_fit_to_pymc|curve_ends|plots.routes"
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -52,9 +54,20 @@ def run_command(tmp_path):
     return run
 
 
+@pytest.fixture
+def without_pictures(monkeypatch):
+    """They take most of the time of a small validation's report. For tests that read only its words and numbers."""
+    monkeypatch.setattr("bayesfuse.reports.validation_report.validation_pictures", lambda validation: [])
+
+
 @pytest.fixture(scope="session")
 def hostile():
     return runpy.run_path(str(Path(__file__).with_name("hostile_sets.py")))["hostile"]
+
+
+@pytest.fixture(scope="session")
+def simulate_pairs():
+    return runpy.run_path(str(Path(__file__).with_name("shared_sources.py")))["simulate_pairs"]
 
 
 @pytest.fixture(scope="session")

@@ -83,7 +83,7 @@ def write_files():
 
 @pytest.mark.filterwarnings("ignore::bayesfuse.FusionWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_code_of_a_page_runs(page):
+def test_the_code_of_a_page_runs(page, without_pictures):
     names = write_files()
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
         for long, short in SMALLER.items():

@@ -26,6 +26,7 @@ _TOTAL_SHARE = 0.35  # of the allowed error, for the marginal likelihood that ma
 _MOST_DRAWS, _MOST_WORK, _SHARED = 2**23, 2e10, 0.1
 _CHEAP_DRAWS, _CHEAP_WORK = 2**12, 2e6  # So many are taken even if fewer would do.
 _SHARED_DF = 4.0  # Heavy tails let draws serve cases that move the posterior by a few sds.
+_LEAST_STEPS = 8  # of the grid, in one sd of a score. Beyond that sd they grow with the distance.
 _BAND_SPACING = 3.0  # Bands lie one sd apart at first, and ever further apart beyond this many sds.
 _BIN_RISE, _SLOPE_SDS = 0.5, 10  # A bin of merged trials spans this much of g, at a slope so many sds above the mean.
 
@@ -34,7 +35,7 @@ class Tails:
     """`allowed` gives the standard error that a natural-log Bayes factor may have.
 
     A strong case under its less likely label mostly shrinks all coefficients toward zero. Cases that shrink them by
-    about as much form a band, and share draws. Band 0 is the posterior itself. Any other case gets draws of its own.
+    about as much form a band, and share draws. Band 0 is the posterior itself. Any other case has draws placed near it.
     """
 
     def __init__(self, solution: Solution, allowed: Callable[[Floats], Floats]) -> None:
@@ -55,12 +56,7 @@ class Tails:
             cases, sampler = np.flatnonzero(bands == band), self.band(band)
             found[:, cases] = self._refine(sampler, rows.take(cases), self._total if band else None, sampler.kept)
         if len(unsettled := np.flatnonzero(~(self._growth_needed(rows.offsets, *found) <= 1))):
-            whole = np.vstack([rows.matrix, rows.offsets])[:, unsettled]
-            _, firsts, copies = np.unique(whole, axis=1, return_index=True, return_inverse=True)
-            # Their own draws serve one case, and heavy tails waste ever more of them as the dimension grows.
-            total, df, distinct = self._total, _SHARED_DF + len(rows.columns) / 2, unsettled[firsts, None]
-            own = map_threads(lambda row: self._refine(self._sampler(row, df), row, total), [*map(rows.take, distinct)])
-            found[:, unsettled] = np.hstack(own)[:, copies.ravel()]
+            found[:, unsettled] = self._from_nearby_draws(rows.take(unsettled))
         return found[0], np.where(found[2] >= _MIN_EFFECTIVE / 4, found[1], np.inf)
 
     def band(self, band: int) -> ImportanceSampler:
@@ -69,6 +65,25 @@ class Tails:
             sampler = self._sampler(Rows.whole(pull[:, None]) if band else None, _SHARED_DF)
             self._bands[band] = replace(sampler, kept=_SHARED * sampler.most)
         return self._bands[band]
+
+    def _from_nearby_draws(self, rows: Rows) -> Floats:
+        """As `_refine`, with draws placed for the nearest point of a grid, which cases that are alike then share.
+
+        The steeper the line, the finer the grid, so that the point's margin stays near the case's.
+        """
+        steps = _LEAST_STEPS + np.linalg.norm(self._gaussian.mean)
+        rounded = np.sinh(np.rint(np.arcsinh(rows.matrix[1:]) * steps) / steps)
+        points = replace(rows, matrix=np.vstack([rows.matrix[:1], rounded]))
+        _, firsts, places = np.unique(points.matrix, axis=1, return_index=True, return_inverse=True)
+        # These draws serve one point, and heavy tails waste ever more of them as the dimension grows.
+        total, df, found = self._total, _SHARED_DF + len(rows.columns) / 2, np.empty((3, len(rows)))
+
+        def at_point(place: int) -> None:
+            cases, sampler = np.flatnonzero(places == place), self._sampler(points.take(firsts[place, None]), df)
+            found[:, cases] = self._refine(sampler, rows.take(cases), total)
+
+        map_threads(at_point, range(len(firsts)))
+        return found
 
     def _refine(self, sampler: ImportanceSampler, rows: Rows, total: Sums | None, budget: float = np.inf) -> Floats:
         """(3, rows), as in `Estimate`. A row takes more draws while so many as the budget should settle it."""

@@ -58,7 +58,7 @@ def test_a_name_may_state_its_base_and_is_not_overruled():
     assert [found["cllr"] for found in results(file)] == pytest.approx([CLLR, CLLR])
     with pytest.raises(InputError, match="base 10, not e"):
         results(file, "--log-base", "e")
-    with pytest.raises(InputError, match="cannot be negative"):
+    with pytest.raises(InputError, match="cannot be negative, but 'score' has"):
         results(write(score=np.log(RATIOS)), "--log-base", "ratio")
 
 

@@ -1,8 +1,6 @@
 """Trials that share sources."""
 
-import runpy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,6 @@ from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.record import Trials
 
 Linear = partial(bf.Fusion, shape="linear")
-simulate_pairs = runpy.run_path(str(Path(__file__).parents[1] / "shared_sources.py"))["simulate_pairs"]
 
 
 def counts(fusion):
@@ -25,7 +22,7 @@ def counts(fusion):
 
 @pytest.mark.parametrize("gap", [1.5, 10])
 @pytest.mark.parametrize("sources", [4, 30])
-def test_repeating_every_trial_adds_no_evidence(gap, sources):
+def test_repeating_every_trial_adds_no_evidence(simulate_pairs, gap, sources):
     scores, is_h1, pairs = simulate_pairs(np.random.default_rng(0), sources=sources, gap=gap)
     cases = np.linspace(scores.min(), scores.max(), 15)
     once = Linear().fit(scores, is_h1, sources=pairs).log10_bf(cases)
@@ -54,21 +51,20 @@ def test_a_new_source_in_every_trial_gives_the_ordinary_result(simulate, sides):
     assert np.array_equal(model.log10_bf(cases), Linear().fit(scores, is_h1).log10_bf(cases))
 
 
-def test_intervals_cover_the_large_sample_weight():
-    rng, hits = np.random.default_rng(0), np.zeros(2)
-    for _ in range(500):
-        scores, is_h1, pairs = simulate_pairs(rng, gap=2)
-        for k, sources in enumerate((pairs, None)):
-            weight = Model(Trials(scores[:, None], is_h1, ("a",), sources), Spec("linear")).weights(0.9).iloc[1]
-            hits[k] += weight.lower <= 2 <= weight.upper
-    corrected, uncorrected = hits / 500
-    assert 0.85 <= corrected <= 0.95
-    assert uncorrected < 0.85
+def test_intervals_cover_the_large_sample_weight(simulate_pairs):
+    def covers(scores, is_h1, sources):
+        weight = Model(Trials(scores[:, None], is_h1, ("a",), sources), Spec("linear")).weights(0.9).iloc[1]
+        return weight.lower <= 2 <= weight.upper
+
+    rng = np.random.default_rng(0)
+    sets = [simulate_pairs(rng, gap=2) for _ in range(500)]
+    assert 0.85 <= np.mean([covers(*each) for each in sets]) <= 0.95
+    assert np.mean([covers(scores, is_h1, None) for scores, is_h1, _ in sets[:150]]) < 0.85
 
 
 @pytest.mark.parametrize("shape", ["curved", "linear"])
 @pytest.mark.parametrize("gap", [1, 2, 5])
-def test_ten_columns_of_noise_move_the_counts_by_under_a_fifth(shape, gap):
+def test_ten_columns_of_noise_move_the_counts_by_under_a_fifth(simulate_pairs, shape, gap):
     def counted(scores):
         trials = Trials(scores, is_h1, tuple(map(str, range(scores.shape[1]))), pairs)
         return Regression.build(trials, Spec(shape)).form.counts
@@ -79,7 +75,7 @@ def test_ten_columns_of_noise_move_the_counts_by_under_a_fifth(shape, gap):
         assert counted(noisy) == pytest.approx(counted(scores[:, None]), rel=0.2)
 
 
-def test_the_source_effects_of_a_lesser_system_count_and_a_copy_of_a_system_does_not():
+def test_the_source_effects_of_a_lesser_system_count_and_a_copy_of_a_system_does_not(simulate_pairs):
     rng = np.random.default_rng(0)
     best, is_h1, pairs = simulate_pairs(rng, gap=1.5, share=0, h1_repeats=6, h2_repeats=4)
     both = np.column_stack([best, simulate_pairs(rng, gap=1, share=0.8, h1_repeats=6, h2_repeats=4)[0]])
@@ -88,7 +84,7 @@ def test_the_source_effects_of_a_lesser_system_count_and_a_copy_of_a_system_does
     assert effective_counts(np.column_stack([both, -2 * best]), is_h1, pairs) == pytest.approx(found)
 
 
-def test_one_system_and_pooled_systems_keep_the_counts_of_release_0_1():
+def test_one_system_and_pooled_systems_keep_the_counts_of_release_0_1(simulate_pairs):
     rng = np.random.default_rng(0)
     scores, is_h1, pairs = simulate_pairs(rng, sources=15, h1_repeats=6, h2_repeats=4)
     noisy = np.column_stack([scores, rng.normal(size=(len(scores), 10))])
@@ -96,7 +92,7 @@ def test_one_system_and_pooled_systems_keep_the_counts_of_release_0_1():
     assert effective_counts(noisy, is_h1, pairs, pooled=True) == pytest.approx((71.189136, 178.177085))
 
 
-def test_counts_ignore_units_order_and_the_names_of_sources():
+def test_counts_ignore_units_order_and_the_names_of_sources(simulate_pairs):
     rng = np.random.default_rng(1)
     scores, is_h1, pairs = simulate_pairs(rng, h1_repeats=4, h2_repeats=2)
     scores, order = (

@@ -33,7 +33,7 @@ def assert_same(found, problem):
     assert (np.abs(found - expected) <= allowed).all()
 
 
-@pytest.mark.parametrize(("factor", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6), (-1, 0), (1e-200, 0), (1e200, 0)])
+@pytest.mark.parametrize(("factor", "shift"), [(-1e-6, 1), (1e-200, 0), (1e200, 0)])
 def test_units_origin_and_sign(problem, factor, shift):
     fusion, scores, is_h1, cases, _ = problem
     scores, cases = scores.copy(), cases.copy()

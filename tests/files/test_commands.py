@@ -16,11 +16,10 @@ from bayesfuse.trials import limits
 
 
 @pytest.fixture
-def run(table, tmp_path, monkeypatch):
+def run(table, tmp_path, monkeypatch, without_pictures):
     """Run a command line in a folder that holds the table as train.csv."""
     monkeypatch.chdir(tmp_path)
     table.to_csv("train.csv", index=False)
-    monkeypatch.setattr("bayesfuse.reports.validation_report.validation_pictures", lambda _: [])  # Slow, and unseen.
 
     def run_line(line):
         shape = ["--shape", "linear"] * line.startswith(("fit", "validate"))  # The model is not the point here.

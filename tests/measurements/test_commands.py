@@ -80,7 +80,7 @@ def test_a_held_out_pair_owes_nothing_to_its_sources(training):
 def test_a_validation_foretells_the_cllr_of_new_sources(simulate):
     train, test = (simulate(seed, 60, features=40, item_sd=1.2) for seed in (0, 1))
     model = bf.Comparison("two_level").fit(train, "source", "item")
-    crossed = bf.validate(model, resamples=100).metrics.loc["cllr"]
+    crossed = bf.validate(model, folds=6, resamples=100).metrics.loc["cllr"]
     tested = bf.validate(model, test=(test, "source", "item"), resamples=100)
     assert crossed.lower < tested.metrics.value["cllr"] < crossed.upper
     with pytest.raises(bf.InputError, match="60 of the test set's 60 sources"):

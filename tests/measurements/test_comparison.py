@@ -66,14 +66,14 @@ def test_sources_with_one_item_serve_for_h2(simulate):
 
 
 @pytest.mark.parametrize("scorers", [None, "two_level", "two_level_ranks"])
-@pytest.mark.parametrize("far", [[9, 0, 0], [-40, 40, 0], [1e200, 0, 0]])
-def test_items_outside_the_population_are_flagged_and_never_support_h1(training, scorers, far):
+def test_items_outside_the_population_are_flagged_and_never_support_h1(training, scorers):
     model = bf.Comparison(scorers).fit(training, "source")
-    with pytest.warns(bf.FusionWarning, match="outside the range of the training population"):
-        found = model.evidence(far, [far, np.multiply(far, 1.5), [0, 0, 0]])
-    assert found.note.str.contains("outside the population's range in x0").all()
-    assert (found.log10_bf <= 0).all()
-    assert found.log10_bf[2] < 0
+    for far in [9, 0, 0], [-40, 40, 0], [1e200, 0, 0]:
+        with pytest.warns(bf.FusionWarning, match="outside the range of the training population"):
+            found = model.evidence(far, [far, np.multiply(far, 1.5), [0, 0, 0]])
+        assert found.note.str.contains("outside the population's range in x0").all()
+        assert (found.log10_bf <= 0).all()
+        assert found.log10_bf[2] < 0
 
 
 def test_an_item_can_be_outside_in_its_features_taken_together(training):

@@ -81,7 +81,7 @@ def test_pymcs_own_trace_of_our_graph_carries_the_label_and_odds(table):
     model = bf.Fusion(shape="linear", case_odds="design").fit(*table("three_systems_40_120"))
     case = [1.0, 1.5, 0.5]
     with model.pymc_model(case, "H2"):
-        h2 = pm.sample(chains=2, nuts_sampler="nutpie", random_seed=0, progressbar=False)
+        h2 = pm.sample(chains=2, cores=1, nuts_sampler="pymc", random_seed=0, progressbar=False)
     estimate = bf.bf2(h2)
     assert abs(estimate.log10 - model.log10_bf(case)[0]) < 4 * estimate.error
     assert estimate.case_odds == "0.3333"

@@ -48,13 +48,16 @@ def test_values_are_those_of_a_grid(model):
     assert model.log10_bf(cases[1:2])[0] == pytest.approx(table.log10_bf[1], abs=1e-12)
 
 
-def test_bf1_and_bf2_are_too(model):
+def test_bf1_and_bf2_are_too(model, monkeypatch):
     h1, h2 = model.sample_augmented(1.5, draws=8000, log_likelihood=True)
     assert set(h1.log_prior) == {"shape::level", "shape::curvature"}
     assert h1.log_likelihood["label"].shape == (4, 2000, 121)
     for estimate in bf.bf1(h1, h2), bf.bf2(h2):
         assert estimate.reliable
         assert abs(estimate.log10 - summed_log10_bf([1.5])[0]) < 4 * estimate.error
+    monkeypatch.delattr(nutpie, "compile_pymc_model")  # Fewer trials have another bound, but the same graph.
+    smaller = bf.Fusion(shape=bowl).fit(SCORES[:-21], LABELS[:-21]).sample_augmented(1.5, draws=400)[0]
+    assert smaller.constant_data["llr_limits"].values.tolist() != h1.constant_data["llr_limits"].values.tolist()
 
 
 def test_folds_and_plots_need_no_new_compilation(model, monkeypatch):

@@ -16,6 +16,7 @@ from bayesfuse.trials.record import Trials
 from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.conditions import split_conditions
 
+pytestmark = pytest.mark.usefixtures("without_pictures")
 validate = partial(bf.validate, shape="linear", resamples=100)
 
 

@@ -124,8 +124,9 @@ def test_the_direction_is_never_guessed(pairs):
 def test_a_shape_given_as_a_function_is_validated_and_reported(tmp_path):
     def line(x):
         import pymc as pm
+        import pymc.dims
 
-        return pm.Normal("intercept", 0, 5) + pm.Normal("slope", 0, 5) * x[:, 0]
+        return pm.Normal("intercept", 0, 5, initval=1.0) + pymc.dims.Normal("slope", 0, 5).values * x[:, 0]
 
     labels = np.arange(200) % 2
     scores = np.random.default_rng(0).normal(2 * labels)

@@ -10,6 +10,7 @@ import bayesfuse as bf
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.other_columns import sift_columns
 
+pytestmark = pytest.mark.usefixtures("without_pictures")
 QUICK = ["--folds", 3, "--resamples", 100]
 
 

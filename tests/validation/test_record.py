@@ -16,6 +16,7 @@ from bayesfuse.files.model_file import load_model
 from bayesfuse.validation import read_validation
 from bayesfuse.validation.bounds import Support
 
+pytestmark = pytest.mark.usefixtures("without_pictures")
 SIDES = ["enrol", "probe"]
 Linear = partial(bf.Fusion, shape="linear")
 validate = partial(bf.validate, shape="linear")

@@ -8,6 +8,7 @@ import pytest
 
 import bayesfuse as bf
 
+pytestmark = pytest.mark.usefixtures("without_pictures")
 SIDES = ["enrol", "probe"]
 QUICK = {"scheme": "grouped", "folds": 4, "resamples": 100}
 Linear = partial(bf.Fusion, shape="linear")
