@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import nbformat
+import pytensor
 import pytest
 from IPython.core.formatters import DisplayFormatter
 
@@ -49,7 +50,7 @@ def test_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BAYESFUSE_QUICK", "1")
     names, figures, formatter = {}, 0, DisplayFormatter()
-    with plt.rc_context():
+    with plt.rc_context(), pytensor.config.change_flags(mode="FAST_COMPILE"):  # nutpie still compiles.
         for cell in nbformat.read(path, as_version=4).cells:
             if cell.cell_type != "code":
                 continue

@@ -17,7 +17,7 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
 from bayesfuse.sampling.functions import COMPILING, digest, log_prior_terms, own_data
-from bayesfuse.sampling.names import LLR, SCOPE, SCORES
+from bayesfuse.sampling.names import CASE_LLR, LLR, SCOPE, SCORES
 from bayesfuse.sampling.packing import PACKED, pack, packed_model
 from bayesfuse.sampling.records import Advance, Chains, Run
 
@@ -118,6 +118,6 @@ def compile_model(model: pm.Model) -> Compiled:
 
 
 def _has_rows(variable: Any, model: pm.Model) -> bool:
-    """Whether a Deterministic may have a value for each trial, which is too much to record."""
+    """Whether recording a Deterministic may take a value, or a pass over the rows, for each trial."""
     of_scores = variable.ndim and model.named_vars.get(SCORES) in ancestors([variable], blockers=model.free_RVs)
-    return variable.name == LLR or bool(SCOPE in variable.name and of_scores)
+    return variable.name in (LLR, CASE_LLR) or bool(SCOPE in variable.name and of_scores)

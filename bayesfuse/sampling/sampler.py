@@ -49,7 +49,7 @@ class Sampler:
             advance(-run.steps if again else 0)
             chains = self._once(case, replace(run, target_accept=rate), advance)
             statistics, variables = chains.statistics, chains.variables
-            if case is not None and CASE_LLR not in variables:
+            if case is not None:
                 g = self.ratios(chains, case.scores[None], case.placement).reshape(run.chains, -1)
                 variables[CASE_LLR] = bounded_llr(g, case.rates)
             short = case is None or stride(statistics["step_size"], variables[CASE_LLR]) <= MAX_STRIDE
