@@ -11,6 +11,7 @@ from bayesfuse.engines.gaussian import Gaussian, log_mean_sigmoid
 from bayesfuse.spec.design import Rows
 
 _NARROW = 0.02  # a variance below which the first-order formula errs by under a tenth of its square
+_MOST_FOLDING_SLACK = 0.005  # Where the kurtosis is greater, the terms for that are the larger ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,9 @@ class ClosedForm:
 
     @classmethod
     def of(cls, near: Approximation) -> Self:
-        return cls(near.gaussian, near.non_normality(), near.slack, near.compressed.drift(near.gaussian.mean))
+        # Folded rows move the mean only as their skew would. Against quadrature, the rest was about this many sds.
+        slack = near.slack + min(near.compressed.folded_kurtosis / 10, _MOST_FOLDING_SLACK)
+        return cls(near.gaussian, near.non_normality(), slack, near.compressed.drift(near.gaussian.mean))
 
     def log_odds(self, rows: Rows) -> tuple[Floats, Floats]:
         """ln(E[sigmoid] / E[1 − sigmoid]) of each row's margin, and an amount that its error seldom exceeds."""

@@ -3,14 +3,13 @@
 They come from a Student t, whose tails are heavier than the posterior's, so that no weight can be very large.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import lgamma
 from typing import Self
 
 import numpy as np
-from scipy.special import gammainccinv, gammaincinv, ndtr, ndtri
 
 from bayesfuse.arrays import Floats, Ints, Reals
 from bayesfuse.engines.gaussian import Gaussian
@@ -158,23 +157,19 @@ class ImportanceSampler:
 
 @lru_cache(maxsize=48)
 def _quasi_random(size: int, df: float, seed: int, first: int, count: int) -> Floats:
-    """Points of a standard multivariate t, from Sobol points with a random digital shift for each batch."""
-    chunk, start = divmod(first // BATCHES, _SOBOL_CHUNK)
-    shifts, points = _sobol_chunk(size + 1, seed, chunk)
+    """Points of a standard multivariate t, from Sobol points with a random digital shift for each batch.
+
+    Each two coordinates are a bivariate t given those before, whose radius has a closed form. So one system's
+    line takes just two dimensions, in which the points are far more even than in three.
+    """
+    planes, (chunk, start) = -(-size // 2), divmod(first // BATCHES, _SOBOL_CHUNK)
+    shifts, points = _sobol_chunk(2 * planes, seed, chunk)
     digits = points[start : start + count // BATCHES] ^ shifts
-    unit = (digits.reshape(count, -1) + 0.5) / 2**_SOBOL_BITS
-    normal = ndtri(unit)
-    return np.asarray(normal[:, 1:] * np.exp(_log_scales(df)(normal[:, :1])))
-
-
-@lru_cache(maxsize=16)
-def _log_scales(df: float) -> Callable[[Floats], Floats]:
-    """The log of a t's random scale at a Normal quantile, within 1e-9. Inverting χ² for each point is far slower."""
-    from scipy.interpolate import CubicSpline
-
-    quantiles = np.linspace(-6.2, 6.2, 300)  # beyond the last of the Sobol points
-    halves = np.where(quantiles < 0, gammaincinv(df / 2, ndtr(quantiles)), gammainccinv(df / 2, ndtr(-quantiles)))
-    return CubicSpline(quantiles, np.log(df / 2 / halves) / 2)  # type: ignore[no-any-return]
+    radial, angular = (digits.reshape(count, planes, 2).T + 0.5) / 2**_SOBOL_BITS
+    angular[0] /= 2  # The antithetic draws have the other half of the circle.
+    growth = radial ** (-2 / (df + 2 * np.arange(planes)))[:, None]  # of 1 + |x|² / df, with each plane
+    radii, angles = np.sqrt(df * growth.cumprod(axis=0) * (1 - 1 / growth)), 2 * np.pi * angular
+    return np.stack([radii * np.cos(angles), radii * np.sin(angles)], axis=1).reshape(-1, count)[:size].T
 
 
 @lru_cache(maxsize=16)

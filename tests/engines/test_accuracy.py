@@ -96,7 +96,7 @@ def test_twenty_systems_with_three_trials_a_class(simulate, from_prior_draws, pr
     assert_accurate(Linear(prior).fit(scores, is_h1), cases, expected, oracle_error=5e-3)
 
 
-@pytest.mark.parametrize(("systems", "gap"), [(1, 2), (1, 4), (6, 1.5)])
+@pytest.mark.parametrize(("systems", "gap"), [(1, 2), (1, 3), (1, 4), (6, 1.5)])
 def test_the_closed_form_stays_within_its_bound(simulate, systems, gap):
     scores, is_h1, cases = simulate(4, systems, 3000, 9000, gap)
     posterior = Linear().fit(scores, is_h1).model_.submodels()[0].posterior
@@ -163,3 +163,14 @@ def test_weight_intervals_match_a_grid(simulate):
     expected = np.interp([0.5, 0.05, 0.95], density.sum(axis=0).cumsum() / density.sum(), slope)
     weights = Linear(bf.Normal(4, raw=True)).fit(scores, is_h1).weights(prob=0.9)
     assert weights.loc["score1", ["weight", "lower", "upper"]].to_numpy() == pytest.approx(expected, rel=0.01)
+
+
+def test_cases_that_are_alike_share_their_draws_and_stay_accurate(simulate, on_a_grid, monkeypatch):
+    scores, is_h1, _ = simulate(4, 1, 30, 30, 12)
+    cases, placed, place = np.linspace(8, 14, 150), [], tails.Tails._sampler
+    monkeypatch.setattr(tails.Tails, "_sampler", lambda *given: placed.append(1) or place(*given))
+    model, some = Linear().fit(scores, is_h1), slice(None, None, 10)
+    together = model.log10_bf(cases)
+    assert len(placed) < len(cases) / 5
+    assert_accurate(model, cases[some], on_a_grid(scores[:, 0], is_h1, cases[some]))
+    assert model.log10_bf(cases[some]) == pytest.approx(together[some], rel=1e-11)

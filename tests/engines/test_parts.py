@@ -9,7 +9,8 @@ from scipy.special import expit, log_expit, logsumexp
 
 from bayesfuse.engines import likelihood as likelihood_module
 from bayesfuse.engines.approximation import fold
-from bayesfuse.engines.gaussian import log_mean_sigmoid
+from bayesfuse.engines.gaussian import Gaussian, log_mean_sigmoid
+from bayesfuse.engines.importance import Proposal
 from bayesfuse.engines.learning import solve
 from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.engines.weighted import BATCHES, Draws
@@ -118,3 +119,13 @@ def test_a_design_too_large_to_keep_gives_the_same_gaussian(simulate, monkeypatc
     kept = solve(regression).near.gaussian
     monkeypatch.setattr(likelihood_module, "_KEPT_NUMBERS", 0)
     assert np.array_equal(solve(regression).near.gaussian.root, kept.root)
+
+
+@pytest.mark.parametrize("size", [2, 3, 7])
+def test_quasi_random_draws_are_a_multivariate_t(size):
+    proposal = Proposal(Gaussian(np.zeros(size), np.eye(size)), df=4.0, seed=0)
+    steps, logs = proposal.draw(0, 4096)
+    assert logs[:, 0] == pytest.approx(stats.multivariate_t(np.zeros(size), df=4).logpdf(steps))
+    assert stats.kstest((steps**2).mean(axis=1), stats.f(size, 4).cdf).pvalue > 0.01
+    for direction in (*np.eye(size), np.ones(size) / np.sqrt(size)):
+        assert stats.kstest(np.append(steps @ direction, -steps @ direction), stats.t(4).cdf).pvalue > 0.01

@@ -30,7 +30,9 @@ def test_a_case_is_valued_by_the_model_of_its_systems(table, is_h1):
 def test_a_declared_failure_code_on_real_scores(shared_data):
     train = pd.read_csv(shared_data / "bssr1" / "train.csv")
     test = pd.read_csv(shared_data / "bssr1" / "test_with_failures.csv").query("enrol == probe == 's365'")
-    value = Linear(missing=-1).fit(train.iloc[:, 3:], train.label).log10_bf(test)[0]
+    # One seed's value has an sd of 0.012.
+    models = (Linear(missing=-1, random_state=seed).fit(train.iloc[:, 3:], train.label) for seed in range(5))
+    value = np.mean([model.log10_bf(test)[0] for model in models])
     assert value == pytest.approx(13.741, abs=0.02)  # by separate importance sampling, good to 0.004
 
 
