@@ -1,4 +1,4 @@
-"""A model with conditions against one pooled and several separate models, at 20 trials a class in each condition."""
+"""What conditions and kinds gain: against pooled and separate models of few trials, and on whole sets of real ones."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,7 +9,8 @@ import pandas as pd
 import bayesfuse as bf
 from benchmarks.measure import print_header, print_row
 
-TRIALS, REPEATS = 20, 16
+TRIALS, REPEATS = 20, 16  # of each class in each condition; of each design
+SHOE_SCORES = ["overlap3", "jaccard0", "ncc"]
 
 type Design = Callable[[np.random.Generator], tuple[pd.DataFrame, pd.DataFrame]]
 
@@ -49,6 +50,26 @@ def costs(train: pd.DataFrame, test: pd.DataFrame) -> list[float]:
     return [bf.metrics.cllr(test.h1, values) for values in (llr(train, test), separate, llr(train, test, "group"))]
 
 
+def whole_sets(data: Path) -> None:
+    """Test Cllr with all training trials, without and with the conditions or the kinds."""
+
+    def parts(folder: str, names: Sequence[str] = ("train", "test")) -> list[pd.DataFrame]:
+        return [pd.read_csv(data / folder / f"{name}.csv.gz") for name in names]
+
+    shoes = pd.read_csv(data / "shoeprints" / "conditions.csv.gz")
+    sets = {
+        "handwriting": (parts("handwriting"), ["score"], ["length"]),
+        "SRE08": (parts("sre08"), ["score"], ["channel", "language"]),
+        "shoeprints": ([shoes[shoes.split == part] for part in ("train", "test")], SHOE_SCORES, ["condition"]),
+        "SASV, by kind": (parts("sasv", ("dev", "eval")), ["asv", "cm", "asv_organisers"], []),
+    }
+    print_header("all trials", "without", "with")
+    for name, ((train, test), systems, conditions) in sets.items():
+        plain = bf.Fusion().fit(train[systems], train.label)
+        told = bf.Fusion(conditions=conditions).fit(train[systems + conditions], train.label, kinds=train.get("kind"))
+        print_row([name, *(f"{bf.metrics.cllr(test.label, model.llr(test)):.3f}" for model in (plain, told))])
+
+
 def main(data: Path) -> None:
     designs = {
         "2 alike": simulated([0] * 2, [2] * 2),
@@ -64,3 +85,4 @@ def main(data: Path) -> None:
     for name, design in designs.items():
         means = np.mean([costs(*design(np.random.default_rng(repeat))) for repeat in range(REPEATS)], axis=0)
         print_row([name, *(f"{cost:.3f}" for cost in means), f"{means[2] / means[:2].min():.3f}"])
+    whole_sets(data)

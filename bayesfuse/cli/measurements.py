@@ -24,7 +24,7 @@ from bayesfuse.files.measurements import (
 from bayesfuse.measurements.built_in import SCORERS
 from bayesfuse.measurements.items import Items
 from bayesfuse.model import Model, fit_measurements
-from bayesfuse.text import counted, listing
+from bayesfuse.text import counted, first_few, listing
 from bayesfuse.trials.record import Cases
 
 if TYPE_CHECKING:
@@ -128,9 +128,8 @@ def compared(model: Model, options: ItemOptions, reading: CaseOptions, *, all_pa
     frame = pd.concat([*described, pd.DataFrame(cases.scores, columns=list(model.systems))], axis=1)
 
     def where(rows: np.ndarray) -> str:
-        return " against ".join(tables[k].sheet.where(sides[k].rows[places[k, rows[:1]]]) for k in (0, 1)) + ", …" * (
-            len(rows) > 1
-        )
+        pairs = ([tables[k].sheet.where([sides[k].rows[places[k, row]]]) for k in (0, 1)] for row in rows)
+        return first_few(map(" against ".join, pairs), 1, count=len(rows))
 
     # An item is known by its id if that alone tells it from the others, and otherwise by its number.
     ids = tuple(

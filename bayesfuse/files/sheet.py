@@ -12,7 +12,7 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.files.cells import as_text, is_measurement, is_numeral, marks_shown, parse_numbers, sample
 from bayesfuse.files.options import ReadOptions
-from bayesfuse.text import listing
+from bayesfuse.text import first_few, listing
 from bayesfuse.trials.labels import means_h1
 
 
@@ -76,13 +76,11 @@ class Sheet:
     def where(self, rows: Ints | Sequence[int]) -> str:
         """These rows as the user can find them."""
         if self.lines is None:
-            return f"trial{'s' * (len(rows) > 1)} {listing(map(self.trial, rows[:6]), 5)}"
+            return f"trial{'s' * (len(rows) > 1)} {first_few(map(repr, map(self.trial, rows)), count=len(rows))}"
         found, (start, second) = np.asarray(rows), self.second or (len(self.lines), self.path)
         files = ((self.path, self.lines[found[found < start]]), (second, self.lines[found[found >= start]]))
         return "; ".join(
-            f"{path}, {self.unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}{', …' * (len(lines) > 5)}"
-            for path, lines in files
-            if len(lines)
+            f"{path}, {self.unit}{'s' * (len(lines) > 1)} {first_few(lines)}" for path, lines in files if len(lines)
         )
 
     def trial(self, row: int) -> str:

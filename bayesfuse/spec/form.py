@@ -62,9 +62,4 @@ class Form:
 
     @property
     def from_raw(self) -> Floats:
-        """The inverse of `to_raw`."""
-        matrix = np.eye(len(self.splines) + 1)
-        for k, spline in enumerate(self.splines, 1):
-            if spline.is_straight:
-                matrix[[0, k], k] = np.append(spline.centres, spline.widths)
-        return matrix
+        return np.asarray(np.linalg.inv(self.to_raw))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bayesfuse.arrays import Bools
 from bayesfuse.errors import InputError, option
+from bayesfuse.text import first_few
 
 # (H1, H2), without spaces and hyphens. Any yes-or-no column may hold the plain ones; the others name hypotheses.
 _PLAIN = "1/0 1/-1 true/false yes/no y/n"
@@ -71,7 +72,7 @@ def two_classes(labels: ArrayLike) -> tuple[NDArray[np.generic], Bools]:
     if len(distinct) == 1:
         raise InputError(f"The labels hold one class only ({values[0]}); both H1 and H2 trials are needed.")
     if len(distinct) > 2:
-        shown = ", ".join(distinct[:5]) + (", …" if len(distinct) > 5 else "")
+        shown = first_few(distinct)
         kind = "continuous values" if values.dtype.kind == "f" and (values % 1).any() else "classes"
         raise InputError(f"The labels hold {len(distinct)} {kind} ({shown}). Only binary classification is supported.")
     classes = values[[names.index(name) for name in distinct]]

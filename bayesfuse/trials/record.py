@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
+from bayesfuse.text import first_few
 
 type RowNamer = Callable[[Ints], str]
 
 
 def rows_from_zero(rows: Ints) -> str:
-    shown = ", ".join(map(str, rows[:5])) + ", …" * (len(rows) > 5)
-    return f"row{'s' * (len(rows) > 1)} {shown}, counted from 0"
+    return f"row{'s' * (len(rows) > 1)} {first_few(rows)}, counted from 0"
 
 
 def some_of_each_class(is_h1: Bools, most: int) -> list[Ints]:

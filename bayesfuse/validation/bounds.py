@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
 from bayesfuse.metrics import Tally
+from bayesfuse.model import kinds
 from bayesfuse.trials.record import Cases
 from bayesfuse.validation.conditions import ALL_H2, Combination, combinations, contrasts
 from bayesfuse.validation.counts import Counted
@@ -58,8 +58,8 @@ def mix(supports: Mapping[str, Support], shares: Mapping[str, float], systems: i
     parts = [supports.get(kind, none) for kind in shares or [ALL_H2]]
     if len(parts) == 1:
         return parts[0]
-    ends = np.array([[part.overall, part.complete, *part.alone] for part in parts])
-    mixed = -logsumexp(-ends * LN10, axis=0, b=np.reshape(list(shares.values()), (-1, 1, 1))) / LN10
+    ends = [LN10 * np.array([part.overall, part.complete, *part.alone]) for part in parts]
+    mixed = kinds.mix(list(shares.values()), ends) / LN10
     overall, complete, *alone = ((min(lower, 0.0), max(upper, 0.0)) for lower, upper in mixed.tolist())
     return Support(overall, complete, alone)
 

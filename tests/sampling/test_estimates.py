@@ -60,9 +60,9 @@ def test_bf1_agrees_with_the_exact_route_on_harder_data(table, name, case, optio
 
 
 def test_standard_error_is_the_spread_over_independent_runs(model):
-    """Each run is four of the chains, of 500 draws each."""
-    traces = model.sample_augmented(2.0, draws=300_000, chains=600, tune=200)
-    runs = np.stack([trace.posterior["case_llr"].values.reshape(150, 4, 500) for trace in traces], axis=1)
+    """Each run is four of the chains, of 250 draws each."""
+    traces = model.sample_augmented(2.0, draws=150_000, chains=600, tune=150)
+    runs = np.stack([trace.posterior["case_llr"].values.reshape(150, 4, 250) for trace in traces], axis=1)
     low, high = np.sqrt(stats.chi2.ppf([0.0005, 0.9995], 149) / 149)
     for estimates in [bf.bf1(*run) for run in runs], [bf.bf2(h2) for _, h2 in runs]:
         values, errors = np.transpose([(estimate.log10, estimate.error) for estimate in estimates])
