@@ -17,6 +17,6 @@ def first_few(items: Iterable[object], most: int = 5, separator: str = ", ", cou
     return f"{shown} and {count - most:,} more" if count > most else shown
 
 
-def listing(names: Iterable[str], most: int = 20) -> str:
+def listing(names: Iterable[str], most: int = 20, count: int | None = None) -> str:
     """The first of the names, in quotation marks."""
-    return first_few((repr(name[:60]) for name in names), most)
+    return first_few((repr(name[:60]) for name in names), most, count=count)

@@ -76,7 +76,7 @@ class Sheet:
     def where(self, rows: Ints | Sequence[int]) -> str:
         """These rows as the user can find them."""
         if self.lines is None:
-            return f"trial{'s' * (len(rows) > 1)} {first_few(map(repr, map(self.trial, rows)), count=len(rows))}"
+            return f"trial{'s' * (len(rows) > 1)} {listing(map(self.trial, rows), 5, len(rows))}"
         found, (start, second) = np.asarray(rows), self.second or (len(self.lines), self.path)
         files = ((self.path, self.lines[found[found < start]]), (second, self.lines[found[found >= start]]))
         return "; ".join(
