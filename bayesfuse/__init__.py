@@ -5,6 +5,6 @@ The public names are listed in `__init__.pyi`. Each loads on first use, and its 
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.4.0.dev0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

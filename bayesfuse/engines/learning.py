@@ -13,13 +13,14 @@ from bayesfuse.engines.likelihood import Likelihood, derivatives
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.basis import Basis
-from bayesfuse.spec.blocks import Block, joint_direction, other_blocks, slope_rows, weight_blocks, whole_basis
+from bayesfuse.spec.blocks import Block, joint_direction, other_blocks, weight_blocks, whole_basis
 from bayesfuse.spec.design import Rows
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.observations import Observations, can_merge, merged, subsample, thinned
 from bayesfuse.spec.penalty import Penalty
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.scaling import class_shares
+from bayesfuse.spec.slopes import slope_rows, spreads_show_a_turn
 
 _ROUNDS = 3  # of MacKay's update
 _BINS = 8  # in each segment of one system's spline. Finer ones move a value by under 0.001.
@@ -65,9 +66,9 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
         near = _learn(form, likelihood, pilot, blocks, near.gaussian.mean, advance)
         if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
             slopes = Rows.whole(slope_rows(basis, np.copysign(sizes[0], weights[0])))
-            if (
-                slopes.margins(near.gaussian.mean) > -_TURN * np.sqrt(slopes.variances(near.gaussian.covariance))
-            ).all():
+            in_sds = slopes.margins(near.gaussian.mean) / np.sqrt(slopes.variances(near.gaussian.covariance))
+            turns = in_sds.min() <= -_TURN
+            if not (turns or (regression.spec.refined and spreads_show_a_turn(regression, np.sign(weights[0])))):
                 near, made_up = near.with_rows(slopes), [slopes]
         return Solution(regression, basis, tuple(made_up), near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
 

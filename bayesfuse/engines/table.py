@@ -7,6 +7,7 @@ import numpy as np
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.spec.form import Form
+from bayesfuse.spec.grid import Grid
 from bayesfuse.spec.strata import Placement
 
 _STEPS = 64  # from one knot to the next
@@ -14,12 +15,12 @@ _CASES_AT_ONCE = 2**15
 
 
 class Table:
-    """An entry is valued when a case first needs it. Each cell has its points in order, and then its atoms."""
+    """An entry is valued when a case first needs it. Each cell has one for each point of the grid."""
 
     def __init__(self, form: Form) -> None:
-        (self._spline,), self._effects = form.splines, form.strata.effects.shape[1]
-        self._steps = (len(self._spline.knots) - 1) * _STEPS
-        self._scores = np.append(self._spline.score_at(np.arange(self._steps + 1) / _STEPS), self._spline.atoms)
+        self._grid = Grid.of(form.splines[0], _STEPS)
+        self._effects = form.strata.effects.shape[1]
+        self._scores = self._grid.scores(np.arange(len(self._grid), dtype=float))
         self._entries = np.full((2, form.strata.cells * len(self._scores)), np.nan)
 
     def look_up(self, scores: Floats, cells: Ints, value: Callable[[Floats, Placement], Floats]) -> Floats:
@@ -42,8 +43,6 @@ class Table:
 
     def _place(self, scores: Floats, cells: Ints) -> tuple[Ints, Ints, Floats]:
         """The entries on either side of each score, and how far it lies from the first to the second."""
-        positions = self._spline.position(scores) * _STEPS
-        for k, atom in enumerate(self._spline.atoms):
-            positions[scores == atom] = self._steps + 1 + k
+        positions = self._grid.positions(scores)
         below, first = positions.astype(np.int64), cells * len(self._scores)
         return first + below, first + below + (positions > below), positions - below

@@ -29,7 +29,7 @@ from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.record import Trials
 
 FORMAT = "bayesfuse model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # HDF5 can hang on damaged bytes, so they are checked before it sees them. The checksum is therefore found by a mark
 # in front of it. It is a variable of the file, since HDF5 cuts off what follows its own end, where format 2 had it.
 _MARK, _FORMAT_2_MARK, _DIGEST_BYTES = b"\xffbayesfuse sha256\xff", b"bayesfuse sha256", 32
@@ -140,7 +140,7 @@ def _write(group: Any, variables: schema.Variables) -> None:
 def _state(file: h5py.File) -> dict[str, Any]:
     """As `state_of_format_2` gives it."""
     settings, systems = json.loads(_text(file.attrs["settings"])), tuple(map(_text, file["system"]))
-    spec = schema.read_spec(settings)
+    spec = schema.read_spec({"refined": False} | settings)  # Format 3 lacks that setting.
     training = schema.read_training(settings, systems, {name: file[name][...] for name in _TRAINING_ARRAYS})
     groups = (_arrays(group) for name, group in file.items() if name.startswith("submodel_"))
     fitted = dict(schema.read_submodel(arrays, spec, training) for arrays in groups)

@@ -1,4 +1,4 @@
-"""Format 3 of the model file: its settings as JSON, and each submodel as named arrays.
+"""Format 4 of the model file: its settings as JSON, and each submodel as named arrays.
 
 Every name here is part of the format, and docs/file-formats.md describes them. The classes may change freely.
 """
@@ -34,8 +34,10 @@ type Arrays = Mapping[str, NDArray[Any]]
 
 _SETTINGS = (
     *("shape", "case_odds", "transforms", "missing_codes", "missingness", "conditions", "quality", "kind_shares"),
-    *("keep_outliers", "random_state", "design_effect", "log_base"),
+    *("keep_outliers", "random_state", "design_effect", "log_base", "refined"),
 )
+# Format 3 lacks the last two.
+_SPLINE_VECTORS = ("centres", "widths", "knots", "atoms", "tilts", "failure_values", "fine_knots")
 
 
 def settings_of(model: Model) -> dict[str, Any]:
@@ -122,12 +124,16 @@ def submodel_variables(key: Key, fitted: Fitted, training: Training) -> Variable
         "rises": ("spline curve segment", _padded([spline.rises for spline in splines], 2)),
         "middles": ("spline", [spline.middle for spline in splines]),
         "atoms": ("spline atom", _padded([spline.atoms for spline in splines], 1)),
+        "failure_values": ("spline failure_value", _padded([spline.failure_values for spline in splines], 1)),
+        "fine_knots": ("spline fine_knot", _padded([spline.fine_knots for spline in splines], 1)),
         "tilts": ("spline bend", _padded([spline.tilts for spline in splines], 1)),
         "plugin_centres": ("cell spline", [line.centre for line in lines]),
         "plugin_scales": ("cell spline", [line.scale for line in lines]),
         "plugin_coefficients": ("cell coefficient", [line.coefficients for line in lines]),
         "plugin_free": ("cell direction coefficient", _padded([line.free for line in lines], 2)),
     }
+    if fitted.thin_ends is not None:
+        variables["thin_ends"] = "class end spline", fitted.thin_ends
     if pattern := fitted.extent.pattern:
         variables |= {
             "pattern_combinations": ("pattern_cell condition", pattern.strata.combinations),
@@ -182,11 +188,11 @@ def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> tuple[Key, 
         pattern = PatternFactor(Strata(arrays["pattern_combinations"]), arrays["pattern_llr"], arrays["pattern_counts"])
     extent = Extent(tuple(arrays["trial_counts"].tolist()), arrays["span"], pattern)
     posterior = _read_posterior(arrays, form) if used and spec.learns else None
-    return key, Fitted(extent, form, plugins, posterior, bool(arrays["superseded"]))
+    return key, Fitted(extent, form, plugins, posterior, arrays.get("thin_ends"), bool(arrays["superseded"]))
 
 
 def _read_spline(arrays: Arrays, k: int) -> Spline:
-    vectors = {name: _unpadded(arrays[name][k]) for name in ("centres", "widths", "knots", "atoms", "tilts")}
+    vectors = {name: _unpadded(arrays[name][k]) for name in _SPLINE_VECTORS if name in arrays}
     rises = arrays["rises"][k, :, : max(len(vectors["knots"]) - 1, 0)]
     return Spline(rises=rises[~np.isnan(rises).any(axis=1)], middle=float(arrays["middles"][k]), **vectors)
 

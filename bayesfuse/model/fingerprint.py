@@ -16,12 +16,16 @@ from bayesfuse.trials.record import Trials
 def checksums(trials: Trials, spec: Spec, superseded: bool = False, graph: str = "") -> dict[str, str]:
     """SHA-256 of the whole model; of its trials without their sources; and of those with them.
 
-    The additive model gives other values than the `superseded` one of 0.2 did, so neither takes the other's validation.
-    `graph` is the digest of what a user's function builds, since its source does not show the values that it reads.
+    The `superseded` model of 0.2, the additive one and its refined form give other values, so none takes another's
+    validation. `graph` is the digest of what a user's function builds, since its source does not show the values that
+    it reads.
     """
-    plain, additive = Spec("linear"), spec.bounded and not callable(spec.shape) and not superseded
+    plain = Spec("linear")
+    model = ""
+    if spec.bounded and not callable(spec.shape) and not superseded:
+        model = "refined additive" if spec.shape == "curved" and spec.refined else "additive"
     return {
-        "fingerprint": _checksum(trials, spec, (b"additive" if additive else b"") + graph.encode()),
+        "fingerprint": _checksum(trials, spec, (model + graph).encode()),
         "scores_checksum": _checksum(replace(trials, sources=None), plain),
         "sources_checksum": _checksum(trials, plain),
     }

@@ -11,6 +11,7 @@ from bayesfuse.errors import option
 from bayesfuse.logs import LN10
 from bayesfuse.model.parts import Part
 from bayesfuse.model.patterns import group_rows
+from bayesfuse.model.reach import beyond_favoured_class
 from bayesfuse.model.submodel import Submodel
 from bayesfuse.model.training import Training
 
@@ -19,6 +20,10 @@ NEAR_BOUND = 0.5 * LN10  # nearer than this, the bound makes up a third or more 
 SUPERSEDED = (
     "This model was saved by bayesfuse 0.2. Its saved values stand, but whatever is fitted or sampled now uses the "
     "additive model, whose values differ a little. Fit and validate it again to have one model throughout."
+)
+_ASSUMED_SHAPE = (
+    "the score of {system} is beyond all but a few training trials of the class that the case favours, and the other "
+    "class reaches as far, so the value rests on an assumed shape"
 )
 
 
@@ -109,6 +114,10 @@ def case_notes(
         for name, anchors in zip(submodel.spec.quality, submodel.form.strata.anchors, strict=True):
             assert part.context is not None
             flag(f"{name} is outside its training range", ~part.context[name].between(*anchors[[0, -1]]).to_numpy())
+        if submodel.thin_ends is not None:
+            beyond_class = beyond_favoured_class(submodel.thin_ends, part.scores, llr)
+            for name, rows in zip(submodel.form.systems, beyond_class.T, strict=True):
+                flag(_ASSUMED_SHAPE.format(system=name), rows)
         low, high = submodel.extent.span
         columns = [systems.index(name) for name in submodel.form.systems]
         outside[:, columns] |= (part.scores < low) | (part.scores > high)

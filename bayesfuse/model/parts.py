@@ -35,7 +35,7 @@ class Part:
             self.held = held[:, columns].copy()
             # A tied value, such as a failure's, keeps what the other conditions have taught of it.
             for k, spline in enumerate(submodel.form.splines):
-                np.copyto(self.held[:, k], self.scores[:, k], where=np.isin(self.scores[:, k], spline.atoms))
+                np.copyto(self.held[:, k], self.scores[:, k], where=np.isin(self.scores[:, k], spline.tied_values))
         self.placement = submodel.form.strata.place(context, len(scores))
 
     @property

@@ -13,6 +13,7 @@ from bayesfuse.errors import InputError
 from bayesfuse.model.given import GivenRatios
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin, plugin_fits
+from bayesfuse.model.reach import thin_ends
 from bayesfuse.spec import Spec
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.priors import for_systems
@@ -56,6 +57,7 @@ class Fitted:
     form: Form
     plugins: tuple[Plugin | None, ...]
     posterior: Posterior | None
+    thin_ends: Floats | None = None  # Files before format 4 have none.
     superseded: bool = False
 
 
@@ -95,7 +97,7 @@ class Submodel:
             return self._fitted
         posterior = self.posterior if self.form.systems and self.spec.learns else None
         assert posterior is None or isinstance(posterior, Posterior)
-        return Fitted(self.extent, self.form, self.plugins, posterior and posterior.drawn())
+        return Fitted(self.extent, self.form, self.plugins, posterior and posterior.drawn(), self.thin_ends)
 
     @cached_property
     def form(self) -> Form:
@@ -124,6 +126,13 @@ class Submodel:
         if self.form.systems and not self.spec.learns:
             return (None,)
         return self._fitted.plugins if self._fitted else plugin_fits(self._built[0])
+
+    @cached_property
+    def thin_ends(self) -> Floats | None:
+        """As `reach.thin_ends`. Where nothing is learnt, no shape is assumed."""
+        if self._fitted:
+            return self._fitted.thin_ends
+        return thin_ends(self.regression) if self.spec.learns else None
 
     @property
     def regression(self) -> Regression:

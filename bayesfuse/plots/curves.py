@@ -17,6 +17,7 @@ from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.model.submodel import Submodel
 from bayesfuse.plots.style import GREY, PALETTE, SMALL_TYPE, Drawing, axes_for, footnote, plain
+from bayesfuse.spec.grid import Grid
 
 if TYPE_CHECKING:
     from bayesfuse.estimator import Fusion
@@ -154,7 +155,10 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
 def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
     """Scores over the training range. Long tails get a logarithmic axis."""
     spline, (low, high) = submodel.form.splines[column], submodel.extent.span[:, column]
-    knots = np.array([low, high]) if spline.is_straight else spline.score_at(np.arange(len(spline.knots), dtype=float))
+    knots = np.array([low, high])
+    if not spline.is_straight:
+        grid = Grid.of(spline, steps=1)
+        knots = grid.scores(grid.numbers.astype(float))
     inner = spline.widths.min()
     if len(knots) > 2 and high - low > _LONG_TAILS * inner and ax.get_xscale() == "linear":
         if low > 0:

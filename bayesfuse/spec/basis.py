@@ -8,6 +8,8 @@ intercept and the standardised scores. The *common* columns are these terms, in 
     joint_weight   the systems' T summed in one direction, so that they can share their strength
     bends          each system's bends
     atoms          1 where a score is one of its system's atoms
+    failure_values 1 where a score is one of its system's failure values
+    fine_bends     a hat function at each fine knot of a single system
     interactions   tanh T_i × tanh T_j, for some pairs of systems
 
 Each effect of a condition or a quality measure then repeats the `varying` ones, times the row's share in it.
@@ -15,7 +17,7 @@ Each effect of a condition or a quality measure then repeats the `varying` ones,
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,15 +27,38 @@ from bayesfuse.spec.strata import Strata
 
 INTERCEPT, WEIGHTS, JOINT, BENDS, ATOMS = "intercept", "weights", "joint_weight", "bends", "atoms"
 INTERACTIONS, EFFECTS = "interactions", "effects"
+FAILURE_VALUES = "failure_values"
+FINE_BENDS = "fine_bends"
 # The names of each term's dimensions in a trace, which `Basis.labels` labels. The intercept and weights make up β.
 TERM_DIMS = {
     JOINT: ("joint",),
     BENDS: ("bend",),
     ATOMS: ("atom",),
+    FAILURE_VALUES: ("failure_value",),
+    FINE_BENDS: ("fine_knot",),
     INTERACTIONS: ("pair",),
     EFFECTS: ("effect", "part"),
 }
 _FARTHEST = 1e20  # sds from the training scores, beyond which only a case's direction matters to a line
+
+
+class SystemValues(NamedTuple):
+    """Some scores that each have a column, and the systems that are their `owners`."""
+
+    owners: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, by_system: list[Floats]) -> Self:
+        return cls(np.arange(len(by_system)).repeat(list(map(len, by_system))), np.concatenate(by_system))
+
+    def labels(self, systems: tuple[str, ...]) -> list[str]:
+        return [f"{systems[owner]} = {value}" for owner, value in zip(self.owners, self.values, strict=True)]
+
+    def columns(self, scores: Any) -> Any:
+        """(values, rows): 1 where the (systems, rows) scores have each value."""
+        own = scores[self.owners]
+        return (own >= self.values[:, None]) & (own <= self.values[:, None])  # PyTensor's == compares no elements.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +86,17 @@ class Basis:
         return np.concatenate([np.arange(len(spline.rises) - 1) for spline in self.splines])
 
     @cached_property
-    def atom_owners(self) -> Ints:
-        return np.arange(len(self.splines)).repeat([len(spline.atoms) for spline in self.splines])
+    def atoms(self) -> SystemValues:
+        return SystemValues.of([spline.atoms for spline in self.splines])
+
+    @cached_property
+    def failure_values(self) -> SystemValues:
+        return SystemValues.of([spline.failure_values for spline in self.splines])
+
+    @property
+    def fine_knots(self) -> Floats:
+        """Only a single system has any."""
+        return self.splines[0].fine_knots
 
     @cached_property
     def terms(self) -> dict[str, Ints]:
@@ -72,7 +106,9 @@ class Basis:
             WEIGHTS: len(self.splines),
             JOINT: min(len(self.joint), 1),
             BENDS: len(self.bend_owners),
-            ATOMS: len(self.atom_owners),
+            ATOMS: len(self.atoms.values),
+            FAILURE_VALUES: len(self.failure_values.values),
+            FINE_BENDS: len(self.fine_knots),
             INTERACTIONS: self.pairs.shape[1],
             EFFECTS: len(self.strata.factors) * len(self.varying),
         }
@@ -103,14 +139,16 @@ class Basis:
 
     def labels(self, systems: tuple[str, ...]) -> dict[str, list[Any]]:
         """Along each dimension of the `other_terms`, for systems of these names."""
-        names, atoms = np.array(systems, dtype=object), np.concatenate([spline.atoms for spline in self.splines])
+        names = np.array(systems, dtype=object)
         bends = [f"{name} {order}" for name, order in zip(names[self.bend_owners], self.bend_orders, strict=True)]
         parts = dict(enumerate(["shift", *(f"slope {name}" for name in systems)]))
         parts |= {column: f"bend {bend}" for column, bend in zip(self.terms[BENDS], bends, strict=True)}
         labels: dict[str, list[Any]] = {
             "joint": ["all systems"],
             "bend": bends,
-            "atom": [f"{name} = {atom}" for name, atom in zip(names[self.atom_owners], atoms, strict=True)],
+            "atom": self.atoms.labels(systems),
+            "failure_value": self.failure_values.labels(systems),
+            "fine_knot": list(range(len(self.fine_knots))),
             "pair": [f"{first} × {second}" for first, second in names[self.pairs].T],
             "effect": list(range(len(self.strata.factors))),
             "part": [parts[column] for column in self.varying],
@@ -133,7 +171,8 @@ class Basis:
         """(common columns, rows) of the curved shape. `xp` is NumPy, or PyTensor for the PyMC graph."""
         (starts, ends, middles, slopes), (centres, widths) = self._segments, self._scales
         scores = np.ascontiguousarray(scores.T) if xp is np else scores.T
-        ramps = xp.clip(temper(scores, centres, widths, xp)[:, None, :], starts, ends)
+        tempered = temper(scores, centres, widths, xp)
+        ramps = xp.clip(tempered[:, None, :], starts, ends)
         ramps -= middles
         values = slopes @ ramps
         typical = values[:, 0]
@@ -141,9 +180,9 @@ class Basis:
         if self.joint.size:
             terms.append(self.joint[None] @ typical)
         terms += [values[k, 1 : len(spline.rises)] for k, spline in enumerate(self.splines)]
-        if self.atom_owners.size:
-            own, atoms = scores[self.atom_owners], np.concatenate([spline.atoms for spline in self.splines])[:, None]
-            terms.append((own >= atoms) & (own <= atoms))  # In PyTensor, == does not compare elements.
+        terms += [tied.columns(scores) for tied in (self.atoms, self.failure_values) if tied.values.size]
+        if self.fine_knots.size:
+            terms.append(_hats(tempered, self.fine_knots, xp))
         if self.pairs.size:
             systems, places = np.unique(self.pairs, return_inverse=True)
             squashed = xp.tanh(typical[systems])
@@ -178,3 +217,10 @@ class Basis:
             direction = direction / np.abs(direction).max(axis=0) / scale
             matrix[1:, far] = _FARTHEST * (direction / np.abs(direction).max(axis=0))
         return matrix
+
+
+def _hats(tempered: Any, knots: Floats, xp: Any) -> Any:
+    """(knots, rows), for (1, rows) scores: 1 at each knot and 0 at its neighbours. The outer two stay at 1 beyond."""
+    ramps = xp.clip((tempered - knots[:-1, None]) / np.diff(knots)[:, None], 0.0, 1.0)
+    passed = xp.concatenate([xp.ones_like(tempered), ramps, xp.zeros_like(tempered)])
+    return passed[:-1] - passed[1:]

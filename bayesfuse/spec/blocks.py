@@ -11,7 +11,18 @@ import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.spec.basis import ATOMS, BENDS, EFFECTS, INTERACTIONS, INTERCEPT, JOINT, WEIGHTS, Basis
+from bayesfuse.spec.basis import (
+    ATOMS,
+    BENDS,
+    EFFECTS,
+    FAILURE_VALUES,
+    FINE_BENDS,
+    INTERACTIONS,
+    INTERCEPT,
+    JOINT,
+    WEIGHTS,
+    Basis,
+)
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.priors import Normal
 from bayesfuse.trials.limits import MAX_COEFFICIENTS
@@ -19,7 +30,6 @@ from bayesfuse.trials.limits import MAX_COEFFICIENTS
 _INTERACTING = 5  # of the largest systems
 _VARYING_BENDS = 3  # of each system, which differ between conditions
 _CHANCE = 4.0  # of χ², below which a system is left out of the joint direction
-_SHARPNESS = 8.0  # A made-up row's log odds, where its segment has the typical slope.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +95,9 @@ def other_blocks(form: Form, basis: Basis, sizes: Floats) -> list[Block]:
 
     blocks = [
         of_systems(terms[BENDS], basis.bend_owners, 0.8, 4),
-        of_systems(terms[ATOMS], basis.atom_owners, 0.2, 0.5),
+        of_systems(terms[ATOMS], basis.atoms.owners, 0.2, 0.5),
+        of_systems(terms[FAILURE_VALUES], basis.failure_values.owners, 0.5, 2),
+        Block(terms[FINE_BENDS], 1.0, 0.05, 0.5),
         of_systems(terms[INTERACTIONS], basis.pairs, 0.15, 1),
     ]
     for factor in np.unique(basis.strata.factors):
@@ -108,15 +120,3 @@ def joint_direction(gap: Floats, covariance: Floats, counts: Floats) -> Floats:
     # The best of d useless systems exceeds χ² by about 2 ln d.
     weights *= np.maximum(1 - (_CHANCE + 2 * np.log(len(gap))) / np.maximum(chi_square, 1e-9), 0)
     return np.asarray(weights / np.sqrt(np.maximum(weights @ covariance @ weights, 1e-18)))
-
-
-def slope_rows(basis: Basis, weight: float) -> Floats:
-    """(size, segments): for one system, made-up rows which say that each segment slopes the way of the whole.
-
-    They are the virtual observations of Riihimäki and Vehtari (2010), "Gaussian processes with monotonicity
-    information". `weight` is the system's size, with the sign of its direction.
-    """
-    rises = basis.splines[0].rises
-    rows = np.zeros((basis.size, rises.shape[1]))
-    rows[np.append(basis.terms[WEIGHTS], basis.terms[BENDS])] = _SHARPNESS / weight * rises / rises[0]
-    return rows

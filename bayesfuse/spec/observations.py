@@ -1,14 +1,19 @@
 """The trials of a regression, and ways to let few of them stand for many."""
 
+from itertools import accumulate, repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.spec.form import Form
+from bayesfuse.spec.grid import Grid
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
+_TRIALS_AT_ONCE = 2**15  # stay in the processor's cache
+_ROUNDING = 1e-11  # of a variance, in squared bins
 _FEW_TRIALS = 1000  # are not worth thinning
 _DOUBT, _LEAST_CHANCE = 0.002, 0.1  # probabilities: of the other label, and of being taken
 
@@ -58,42 +63,42 @@ def merged(observed: Observations, form: Form, bins: int) -> Observations:
     """One system's trials, with two in place of all those of a class and a cell that fall in one bin.
 
     The two are the nodes of Gaussian quadrature for those trials (Golub and Welsch 1969), so they have the same
-    weight, mean, variance and skew. Each segment of a spline, or a line's whole range, is cut into `bins` bins.
+    weight, mean, variance and skew. Each segment of a spline, or a line's whole range, is cut into `bins` bins. A fine
+    knot cuts a bin too, and a tied value is a bin of its own.
     """
-    (spline,), scores = form.splines, observed.scores[:, 0]
-    if spline.is_straight:
-        low, width = scores.min(), np.ptp(scores)
-        positions, segments = (scores - low) / width, 1
-    else:
-        positions, segments = spline.position(scores), len(spline.knots) - 1
-    count, places = bins * segments + len(spline.atoms), np.minimum(positions * bins, bins * segments - 1).astype(int)
+    (spline,) = form.splines
+    scores = observed.scores[:, 0]
+    grid = Grid.of(spline.between(scores.min(), scores.max()) if spline.is_straight else spline, bins)
+    count = len(grid)
     if (total := 2 * form.strata.cells * count) > len(scores):
         return observed
-    for k, atom in enumerate(spline.atoms):
-        places[scores == atom] = bins * segments + k
-    groups = (2 * observed.placement.cells + observed.is_h1) * count + places
-    nodes, weights = _two_point_rule(groups, positions, observed.weights, total)
 
-    group = np.nonzero(weights)[1]
-    nodes, atoms = nodes[weights > 0], group % count - bins * segments
-    nodes = low + width * nodes if spline.is_straight else spline.score_at(nodes)
-    nodes[atoms >= 0] = spline.atoms[atoms[atoms >= 0]]
+    def moments_of(part: slice) -> Floats:
+        """(4, groups): the weighted sums of the powers of each trial's place within its bin."""
+        positions = grid.positions(scores[part])
+        starts = positions.astype(np.int64)
+        groups = (2 * observed.placement.cells[part] + observed.is_h1[part]) * count + starts
+        powers = accumulate(repeat(positions - starts, 3), np.multiply, initial=observed.weights[part])
+        return np.array([np.bincount(groups, power, total) for power in powers])
+
+    moments = np.sum(map_threads(moments_of, slices(len(scores), max(_TRIALS_AT_ONCE, total)), 50 * len(scores)), 0)
+    filled = np.flatnonzero(moments[0])
+    places, weights = _two_point_rule(moments[:, filled])
+    group = filled[np.nonzero(weights)[1]]
+    nodes = grid.scores(group % count + places[weights > 0])
     cells, is_h1 = np.divmod(group // count, 2)
     offsets = np.log(form.counts[:, 0] / form.counts[:, 1])[cells]
     placement = Placement(cells, np.ones((len(cells), observed.placement.shares.shape[1])))
     return Observations(nodes[:, None], placement, is_h1 == 1, offsets, weights[weights > 0])
 
 
-def _two_point_rule(groups: Ints, points: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
-    """(2, count) nodes and weights. A group whose points are all equal has one node, and an empty group none."""
-    totals = np.bincount(groups, weights, count)
-    shares = weights / totals[groups]
-    means = np.bincount(groups, shares * points, count)
-    away = points - means[groups]
-    squares = shares * away * away
-    variances, thirds = np.bincount(groups, squares, count), np.bincount(groups, squares * away, count)
-    varies = variances > 1e-20
-    lean = np.divide(thirds, 2 * variances, out=np.zeros(count), where=varies)
-    half = np.sqrt(lean**2 + variances)
-    lower = np.divide(half + lean, 2 * half, out=np.ones(count), where=varies)
-    return means + lean + np.outer([-1, 1], half), totals * np.array([lower, 1 - lower])
+def _two_point_rule(moments: Floats) -> tuple[Floats, Floats]:
+    """(2, groups) nodes and weights, from the sums of powers 0 to 3. A group whose points are equal has one node."""
+    means, squares, cubes = moments[1:] / moments[0]
+    variances = squares - means**2
+    varies = variances > _ROUNDING
+    thirds = cubes - 3 * means * variances - means**3
+    lean = np.divide(thirds, 2 * variances, out=np.zeros(len(means)), where=varies)
+    half = np.sqrt(lean**2 + np.where(varies, variances, 0))
+    lower = np.divide(half + lean, 2 * half, out=np.ones(len(means)), where=varies)
+    return means + lean + np.outer([-1, 1], half), moments[0] * np.array([lower, 1 - lower])

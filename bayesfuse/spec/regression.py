@@ -1,6 +1,6 @@
 """The logistic regression that a specification makes of some trials. Every engine and the PyMC graph start from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -51,7 +51,9 @@ class Regression:
             trials = trials.of_systems(varies)
             scores, is_h1 = trials.scores, trials.is_h1
             if spec.shape == "curved":
-                splines = map_threads(lambda column: Spline.fitted_to(column, is_h1), list(scores.T), 30 * scores.size)
+                splines = map_threads(
+                    lambda k: Spline.fitted_to(trials.sorted_classes(k)), range(len(trials.systems)), 30 * scores.size
+                )
                 splines = splines if has_one_sd(prior) else [spline.untilted() for spline in splines]
             elif spec.learns:
                 splines = list(map(Spline.line, *standardise(scores, is_h1)))
@@ -61,6 +63,11 @@ class Regression:
             rows = np.bincount(groups).reshape(-1, 2)
             class_weights = _class_weights(trials, splines, placement, rows, spec)
             weights, counts = class_weights.ravel()[groups], rows * class_weights
+            if not spec.refined:
+                splines = [replace(spline, failure_values=np.empty(0)) for spline in splines]
+            elif spec.shape == "curved" and len(splines) == 1 and has_one_sd(prior):
+                # Hat functions can mimic the weight, and so would get round a prior that holds as given.
+                splines = [splines[0].with_fine_knots(trials.sorted_classes(0), counts.sum(axis=0))]
             form = Form(trials.systems, tuple(splines), prior, strata, counts, spec.bounded)
             offsets = design_offsets(is_h1, weights, placement.cells, counts, trials.context)
         return cls(trials, spec, form, placement, weights, offsets)

@@ -22,7 +22,8 @@ class Spec:
     """The settings of a model. They are the options of `Fusion`, which says what each one means.
 
     `transforms` maps a system's name to its transform. `design_effect` is measured along the classes'
-    "discriminant", or "pooled" over all coefficients, as in the models that format 1 files hold.
+    "discriminant", or "pooled" over all coefficients, as in the models that format 1 files hold. Those of format 3
+    are not `refined`: their curves have no failure values and no fine bends, and heed no turn in the classes' spreads.
     """
 
     shape: Shape = "curved"
@@ -38,6 +39,7 @@ class Spec:
     random_state: int = 0
     design_effect: Literal["discriminant", "pooled"] = "discriminant"
     log_base: LogBase | None = None
+    refined: bool = True
 
     def __post_init__(self) -> None:
         if not callable(self.shape) and self.shape not in ("curved", "linear", "identity"):

@@ -4,11 +4,12 @@ They are linear splines of the tempered score: a typical curve, which rises with
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from bayesfuse.arrays import Bools, Floats
+from bayesfuse.arrays import Floats, Ints
 
 LEVELS = (0, 0.03, 0.2, 0.5, 0.8, 0.97, 1)  # each class's quantiles at these are the knots
 BENDS = 6
@@ -18,6 +19,9 @@ _STRETCH_POWER = 0.75  # 1 would make the typical curve the tempered score itsel
 _BEND_DECAY = 3.0  # how fast the correlation of two segments' slopes falls with the mass between them
 _STRETCH_VARIANCE = 0.45  # of the bend that changes the power of the stretch
 _MOST_ATOMS, _ATOM_TIES = 3, 8  # An atom has this many times the trials of the system's usual value.
+_PEAK = 4  # A failure value has over this many times the trials of a value next to it.
+_FINE_TRIALS = 300  # of each class, from which a single system has fine bends
+_FINE_KNOTS = 1.5  # of each class, times the cube root of the smaller class's count
 _FARTHEST = 1e150  # widths from a centre, which can still be squared
 _ENOUGH_SCORES = 20_000  # of a class, evenly spaced in order, to measure the segments' masses and the curve's sd
 
@@ -27,8 +31,9 @@ class Spline:
     """`centres` and `widths` are those of `temper`. The `knots` and the `middle` are on the tempered scale.
 
     `rises` is (columns, segments): how much the typical curve, and then each bend, rises from one knot to the next.
-    Every column is 0 at the middle and flat beyond the knots. `atoms` are scores that have a coefficient of their own.
-    `tilts` say how much of the typical curve each bend holds, which counts toward the system's weight.
+    Each of those is 0 at the middle and flat beyond the knots. `tilts` say how much of the typical curve each bend
+    holds, which counts toward the system's weight. The `atoms` and the `failure_values` are scores that have a
+    coefficient of their own, and each of the `fine_knots`, which are tempered too, has a hat function.
     A straight line has no knots: its one column is the standardised score.
     """
 
@@ -39,15 +44,16 @@ class Spline:
     middle: float = 0.0
     atoms: Floats = field(default_factory=lambda: np.empty(0))
     tilts: Floats = field(default_factory=lambda: np.empty(0))
+    failure_values: Floats = field(default_factory=lambda: np.empty(0))
+    fine_knots: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def line(cls, centre: float, scale: float) -> Self:
         return cls(np.array([centre]), np.array([scale]))
 
     @classmethod
-    def fitted_to(cls, scores: Floats, is_h1: Bools) -> Self:
-        """The spline of these finite training scores, which must vary."""
-        classes = [np.sort(scores[rows]) for rows in (is_h1, ~is_h1)]
+    def fitted_to(cls, classes: list[Floats]) -> Self:
+        """The spline of each class's sorted, finite training scores, which must vary."""
         span = max(side[-1] for side in classes) - min(side[0] for side in classes)
         low, centres, high = np.transpose([_at_levels(side, (0.2, 0.5, 0.8)).mean(axis=0) for side in classes])
         widths = [inner or side[-1] - side[0] or span for inner, side in zip(high - low, classes, strict=True)]
@@ -58,7 +64,7 @@ class Spline:
             ends = np.array([values, values])
         else:
             ends = np.hstack([_at_levels(side, LEVELS) for side in classes])
-        knots, tempered = np.unique(bare.temper(ends).mean(axis=0)), [bare.temper(_thinned(side)) for side in classes]
+        knots, tempered = np.unique(bare.temper(ends).mean(axis=0)), [bare.temper(thinned(side)) for side in classes]
         below = [(side.searchsorted(knots) + side.searchsorted(knots, "right")) / len(side) for side in tempered]
         rank = np.mean(below, axis=0) / 2
 
@@ -70,14 +76,15 @@ class Spline:
         rises /= np.sqrt(np.mean([side.var() for side in heights]) + np.var([side.mean() for side in heights]))
         rises = np.vstack([rises, rises * _bends(mass, stretch)])
 
-        commonest = np.argsort(-ties, stable=True)[:_MOST_ATOMS] if ties.max() >= _ATOM_TIES else ties[:0]
+        atoms, failure_values = _tied_values(values, ties, classes)
         return replace(
             bare,
             knots=knots,
             rises=rises,
             tilts=_tilts(rises, mass),
             middle=float(np.interp(0.5, rank, knots)),
-            atoms=values[commonest[ties[commonest] >= _ATOM_TIES * np.median(ties)]] if len(commonest) else values[:0],
+            atoms=atoms,
+            failure_values=failure_values,
         )
 
     @property
@@ -88,9 +95,27 @@ class Spline:
     def middle_score(self) -> float:
         return float(self.untemper(np.array(self.middle)))
 
+    @cached_property
+    def tied_values(self) -> Floats:
+        """The scores that need not lie on the curve."""
+        return np.union1d(self.atoms, self.failure_values)
+
     def without_bends(self) -> Self:
         """The typical curve alone."""
-        return replace(self, rises=self.rises[:1], atoms=self.atoms[:0], tilts=self.tilts[:0])
+        return type(self)(self.centres, self.widths, self.knots, self.rises[:1], self.middle)
+
+    def with_fine_knots(self, classes: list[Floats], counts: Floats) -> Self:
+        """At each class's quantiles, if the classes' effective `counts` are large enough. More trials get more."""
+        if (fewer := round(counts.min())) < _FINE_TRIALS:
+            return self
+        count = int(_FINE_KNOTS * fewer ** (1 / 3))
+        levels = (np.arange(count) + 0.5) / count
+        ends = np.hstack([_at_levels(side, levels) for side in classes])
+        return replace(self, fine_knots=np.unique(self.temper(ends).mean(axis=0)))
+
+    def between(self, low: float, high: float) -> Self:
+        """A straight line as one segment, from one score to the other."""
+        return replace(self, knots=self.temper(np.array([low, high])))
 
     def untilted(self) -> Self:
         """With bends that cannot stand in for the weight, and so cannot get round its prior."""
@@ -114,15 +139,6 @@ class Spline:
         """The typical curve, up to a constant."""
         return np.asarray(np.interp(self.temper(scores), self.knots, np.append(0, self.rises[0].cumsum())))
 
-    def position(self, scores: Floats) -> Floats:
-        """Where the scores lie among the knots: 0 at the first, 1 at the second, and so on."""
-        return np.asarray(np.interp(self.temper(scores), self.knots, np.arange(len(self.knots))))
-
-    def score_at(self, positions: Floats) -> Floats:
-        """The inverse of `position`. It is never an atom, which has a value of its own and is no part of the curve."""
-        scores = self.untemper(np.interp(positions, np.arange(len(self.knots)), self.knots))
-        return np.where(np.isin(scores, self.atoms), np.nextafter(scores, np.inf), scores)
-
 
 def temper(scores: Any, centres: Floats, widths: Floats, xp: Any = np) -> Any:
     """A scale that is linear within each class and logarithmic far from it, so that no long tail can hide the rest.
@@ -142,7 +158,7 @@ def _arcsinh(x: Any, xp: Any) -> Any:
     return xp.sign(x) * xp.log(size)
 
 
-def _at_levels(ordered: Floats, levels: tuple[float, ...]) -> Floats:
+def _at_levels(ordered: Floats, levels: tuple[float, ...] | Floats) -> Floats:
     """(2, levels): the scores whose mean is each quantile, as in NumPy's method "averaged_inverted_cdf".
 
     Negating the scores or repeating every trial leaves those quantiles the same. The places are rounded first,
@@ -159,7 +175,31 @@ def _distinct(classes: list[Floats]) -> tuple[Floats, Any]:
     return merged[starts], np.diff(starts, append=len(merged))
 
 
-def _thinned(ordered: Floats) -> Floats:
+def _tied_values(values: Floats, ties: Ints, classes: list[Floats]) -> tuple[Floats, Floats]:
+    """The atoms and the failure values among the distinct `values`, which so many trials share: the commonest first.
+
+    Both classes have a failure value. It is tied as an atom is, or is an end of a score that has few other ties.
+    """
+    if ties.max() == 1:
+        return values[:0], values[:0]
+
+    def commonest(places: Ints) -> Floats:
+        return values[places[np.argsort(-ties[places], stable=True)[:_MOST_ATOMS]]]
+
+    usual = np.median(ties)
+    much_tied = np.flatnonzero(ties >= _ATOM_TIES * usual)
+    # The commonest levels of a count are much tied too, but hardly more than those on either side of them.
+    padded = np.pad(ties, 1)
+    suspects = much_tied[ties[much_tied] > _PEAK * np.minimum(padded[much_tied], padded[much_tied + 2])]
+    # Counts are relative, so that repeating every trial changes nothing.
+    if usual == np.gcd.reduce(ties):
+        suspects = np.union1d(suspects, [0, len(values) - 1])
+    in_each = [side.take(side.searchsorted(values[suspects]), mode="clip") == values[suspects] for side in classes]
+    return commonest(much_tied), commonest(suspects[np.all(in_each, axis=0)])
+
+
+def thinned(ordered: Floats) -> Floats:
+    """Enough of a class's sorted scores to measure its spread."""
     step = -(-len(ordered) // _ENOUGH_SCORES)
     return ordered[step // 2 :: step]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Self
 
@@ -97,6 +98,18 @@ class Trials:
     def cases(self) -> Cases:
         """The trials without their labels."""
         return Cases(self.scores, self.context, items_outside=self.items_outside)
+
+    def sorted_classes(self, system: int) -> list[Floats]:
+        """The H1 scores of the system at this place, in order, and its H2 scores."""
+        return self._of_single_system if len(self.systems) == 1 else self._sorted(system)
+
+    @cached_property
+    def _of_single_system(self) -> list[Floats]:
+        """Its fit asks for them several times. Those of many systems would take too much memory to keep."""
+        return self._sorted(0)
+
+    def _sorted(self, system: int) -> list[Floats]:
+        return [np.sort(self.scores[:, system][rows]) for rows in (self.is_h1, ~self.is_h1)]
 
     def with_scores(self, scores: Floats) -> Self:
         return self if scores is self.scores else replace(self, scores=scores)

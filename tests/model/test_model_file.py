@@ -59,7 +59,7 @@ def test_xarray_opens_it(plain, read, tmp_path):
     plain.save(tmp_path / "model.nc")
     with xr.open_dataset(tmp_path / "model.nc") as saved:
         assert saved["score"].sel(system="face").values.tolist() == read("plain").face.tolist()
-        assert (saved.format_version, saved.bayesfuse_version) == (3, bf.__version__)
+        assert (saved.format_version, saved.bayesfuse_version) == (4, bf.__version__)
 
 
 @pytest.mark.parametrize("trials", [True, False])
@@ -132,7 +132,7 @@ def test_a_damaged_file_of_format_1_is_refused_by_name(damage, message, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("attributes", "message"), [({"format_version": 4}, "newer format"), ({"format": "x"}, "not a bayesfuse")]
+    ("attributes", "message"), [({"format_version": 5}, "newer format"), ({"format": "x"}, "not a bayesfuse")]
 )
 def test_another_format_is_refused_by_name(attributes, message, tmp_path):
     (path := tmp_path / "other.nc").write_bytes(VERSION_1.read_bytes())
