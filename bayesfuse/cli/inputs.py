@@ -61,10 +61,3 @@ def labelled_table(
     table = read_trials(*paths or (), options=reading, systems=systems, infinite=infinite)
     tell(table.notes)
     return table
-
-
-def counted_once(table: LabelledTable) -> LabelledTable:
-    """The table without its copied rows, to fit or to validate a model."""
-    merged = table.without_copies()
-    tell(merged.notes[len(table.notes) :])
-    return merged

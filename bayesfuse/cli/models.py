@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bayesfuse.cli.assignments import numbers_by_name
-from bayesfuse.cli.inputs import counted_once, labelled_table, read_options, tell
+from bayesfuse.cli.inputs import labelled_table, read_options, tell
 from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import CaseOptions, TrainingOptions
 from bayesfuse.errors import InputError
@@ -22,9 +22,9 @@ def training_model(
     paths: Sequence[Path] | None, options: TrainingOptions, choices: ModelOptions, by: Sequence[str] = ()
 ) -> tuple[LabelledTable, Model]:
     """The training table and its model. The columns in `by` are no scores."""
-    table = counted_once(labelled_table(paths, options, infinite=True, by=by))
+    table = labelled_table(paths, options, infinite=True, by=by)
     spec = model_spec(choices, table.systems, options)
-    return table, fit_model(table.trials, spec, table.labels, where=table.cases.where)
+    return table, fit_model(table.marked_trials, spec, table.labels, where=table.cases.where)
 
 
 def model_spec(choices: ModelOptions, systems: Sequence[str], options: TrainingOptions) -> Spec:

@@ -128,7 +128,8 @@ def _of_scores(
     by = pd.DataFrame({name: valued.column(name, "--by") for name in options.by}) if options.by else None
     inputs.tell(model.notes())
     names = TrialNames(valued.frame[list(valued.ids)], valued.sources, valued.cases.where)
-    return validate_model(model, plan, None if test is None else test.trials, by, names, valued.others), valued.frame
+    trials = None if test is None else test.marked_trials
+    return validate_model(model, plan, trials, by, names, valued.others), valued.frame
 
 
 def _test_table(
@@ -145,4 +146,4 @@ def _test_table(
         options.test, test_reading, systems=model.systems, infinite=True, by=options.by or (), test=True
     )
     refuse_shared_sources(*((table.trials, table.sources, table.samples) for table in (training, test)))
-    return inputs.counted_once(test)
+    return test

@@ -29,9 +29,7 @@ from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
 from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
 from bayesfuse.trials.assembly import assemble_trials, split_scores
-from bayesfuse.trials.copies import Copies
 from bayesfuse.trials.labels import known_positive, labels_from_text, two_classes, unknown_direction
-from bayesfuse.trials.record import rows_from_zero
 from bayesfuse.trials.scores import refuse_misaligned
 from bayesfuse.trials.sources import NO_WEIGHTS, refuse_weights
 
@@ -141,7 +139,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         samples: ArrayLike | None = None,
         **refused: object,
     ) -> Self:
-        """Fit to labelled scores. Rows that are copies count once, and `copies_` then says which they were.
+        """Fit to labelled scores. Copied rows add nothing to their class's count, and `copies_` says which they are.
 
         Parameters
         ----------
@@ -171,14 +169,14 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         spec = self.spec_for(columns.systems)
         position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position
-        trials, copies = assemble_trials(columns, is_second == h1, sources, kinds, samples)
+        trials = assemble_trials(columns, is_second == h1, sources, kinds, samples)
         labels = str(classes[h1]), str(classes[1 - h1])
-        model = fit_model(trials, spec, labels, columns.named, copies.where if copies else rows_from_zero)
+        model = fit_model(trials, spec, labels, columns.named)
         if position is None:
             model.training = model.training.without_direction()
-        for note in [str(copies), *model.data_notes()] if copies else model.data_notes():
+        for note in model.data_notes():
             warnings.warn(note, FusionWarning, stacklevel=2)
-        return self._adopt(model, classes, position, copies)
+        return self._adopt(model, classes, position)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -395,10 +393,11 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             log_base=_base(self.log_base),
         )
 
-    def _adopt(
-        self, model: Model, classes: NDArray[np.generic], h1_position: int | None, copies: Copies | None = None
-    ) -> Self:
-        self.model_, self.classes_, self._h1_position, self.copies_ = model, classes, h1_position, copies
+    def _adopt(self, model: Model, classes: NDArray[np.generic], h1_position: int | None) -> Self:
+        self.model_ = model
+        self.classes_ = classes
+        self._h1_position = h1_position
+        self.copies_ = model.trials.copies if model.has_trials else None
         self.n_features_in_ = len(columns := [*model.systems, *model.spec.context])
         self.__dict__.pop("feature_names_in_", None)
         if model.named:

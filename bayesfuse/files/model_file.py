@@ -19,7 +19,7 @@ from bayesfuse import __version__
 from bayesfuse.errors import InputError
 from bayesfuse.files import model_schema as schema
 from bayesfuse.files.atomic import PathLike, check_output, whole_file
-from bayesfuse.files.model_migrations import spec_of_format_1, state_of_format_2
+from bayesfuse.files.model_migrations import SETTINGS_OF_FORMAT_3, spec_of_format_1, state_of_format_2
 from bayesfuse.files.population_schema import population_settings, population_variables, read_population
 from bayesfuse.model import Model
 from bayesfuse.model.sharing import fit_for_sharing
@@ -139,8 +139,9 @@ def _write(group: Any, variables: schema.Variables) -> None:
 
 def _state(file: h5py.File) -> dict[str, Any]:
     """As `state_of_format_2` gives it."""
-    settings, systems = json.loads(_text(file.attrs["settings"])), tuple(map(_text, file["system"]))
-    spec = schema.read_spec({"refined": False} | settings)  # Format 3 lacks that setting.
+    settings = SETTINGS_OF_FORMAT_3 | json.loads(_text(file.attrs["settings"]))
+    systems = tuple(map(_text, file["system"]))
+    spec = schema.read_spec(settings)
     training = schema.read_training(settings, systems, {name: file[name][...] for name in _TRAINING_ARRAYS})
     groups = (_arrays(group) for name, group in file.items() if name.startswith("submodel_"))
     fitted = dict(schema.read_submodel(arrays, spec, training) for arrays in groups)
@@ -155,6 +156,8 @@ def _trial_variables(trials: Trials) -> schema.Variables:
     variables: schema.Variables = {"score": ("trial system", trials.scores), "is_h1": ("trial", trials.is_h1)}
     if trials.sources is not None:
         variables["source"] = "trial side", trials.sources
+    if trials.copies is not None:
+        variables["copy_of"] = "trial", trials.copies
     if trials.kinds is not None:
         variables["kind"] = "trial", trials.kinds.codes
     for k, (_, column) in enumerate(() if trials.context is None else trials.context.items()):
@@ -199,6 +202,7 @@ def _trials(file: h5py.File, **circumstances: Any) -> Trials:
         is_h1=np.asarray(file["is_h1"]) == 1,
         systems=tuple(_text(name) for name in file["system"]),
         sources=np.asarray(file["source"], dtype=np.int64) if "source" in file else None,
+        copies=np.asarray(file["copy_of"], dtype=np.int64) if "copy_of" in file else None,
         **circumstances,
     )
 

@@ -1,4 +1,4 @@
-"""Model files of formats 1 and 2, as today's records."""
+"""Model files of formats 1 to 3, as today's records."""
 
 import json
 from collections.abc import Mapping
@@ -23,6 +23,9 @@ from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Strata
 
 type Record = Mapping[str, Any]
+
+# Those that it lacks. Its copies were merged before it was saved.
+SETTINGS_OF_FORMAT_3 = {"refined": False, "copied_rows": 0}
 
 
 def spec_of_format_1(saved: Mapping[str, str]) -> Spec:

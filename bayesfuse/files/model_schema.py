@@ -57,6 +57,7 @@ def settings_of(model: Model) -> dict[str, Any]:
         "kinds": training.kinds,
         "has_sources": training.has_sources,
         "specific_source": training.specific_source,
+        "copied_rows": training.copied_rows,
     }
 
 
@@ -96,6 +97,7 @@ def read_training(settings: Mapping[str, Any], systems: tuple[str, ...], arrays:
         logit_limits=arrays["logit_limits"],
         has_sources=settings["has_sources"],
         specific_source=settings["specific_source"],
+        copied_rows=settings["copied_rows"],
     )
 
 

@@ -1,9 +1,8 @@
 """What the readers return."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.files.cells import distinct_codes
 from bayesfuse.files.sheet import Sheet
-from bayesfuse.trials.copies import find_copies
+from bayesfuse.trials.copies import with_copies
 from bayesfuse.trials.record import Cases, Trials
 from bayesfuse.trials.sources import sample_numbers, source_codes, trial_units
 
@@ -89,26 +88,14 @@ class LabelledTable(ScoreTable):
         units, specific = trial_units(self._source_codes, self.is_h1, self.samples)
         return Trials(self.matrix, self.is_h1, self.systems, units, self.context, self.kinds, specific)
 
-    def without_copies(self) -> Self:
-        """As a model must count the trials. If rows were merged, the last of the notes says how many."""
+    @cached_property
+    def marked_trials(self) -> Trials:
+        """The `trials` as a model must count them, with any copies marked."""
         columns = [self.frame[name] for name in self.ids]
         # Two columns of ids may name the two sides of a trial, in either order.
         ids = [distinct_codes(*columns)[0]] if len(columns) == 2 else [distinct_codes(each)[0] for each in columns]
         samples = None if self.samples is None else sample_numbers(self.samples)
-        if not (copies := find_copies(self.trials, self._source_codes, samples, *ids)):
-            return self
-        kept, tables = copies.kept, (self.context, self.sources, self.samples)
-        context, sources, named = (None if table is None else table[kept].reset_index(drop=True) for table in tables)
-        return replace(
-            self,
-            sheet=self.sheet.take(kept).noting(str(copies)),
-            matrix=self.matrix[kept],
-            is_h1=self.is_h1[kept],
-            kinds=None if self.kinds is None else self.kinds[kept],
-            context=context,
-            sources=sources,
-            samples=named,
-        )
+        return with_copies(self.trials, self._source_codes, samples, *ids)
 
     @cached_property
     def _source_codes(self) -> Ints | None:

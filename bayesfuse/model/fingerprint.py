@@ -26,7 +26,7 @@ def checksums(trials: Trials, spec: Spec, superseded: bool = False, graph: str =
         model = "refined additive" if spec.shape == "curved" and spec.refined else "additive"
     return {
         "fingerprint": _checksum(trials, spec, (model + graph).encode()),
-        "scores_checksum": _checksum(replace(trials, sources=None), plain),
+        "scores_checksum": _checksum(replace(trials, sources=None, copies=None), plain),
         "sources_checksum": _checksum(trials, plain),
     }
 
@@ -42,10 +42,10 @@ def _checksum(trials: Trials, spec: Spec, model: bytes = b"") -> str:
     columns += [] if trials.kinds is None else [pd.Series(trials.kinds).to_frame()]
     rows = pd.util.hash_pandas_object(pd.concat(columns, axis=1, ignore_index=True), index=False).to_numpy()
     digest = hashlib.sha256(np.sort(rows).astype("<u8").tobytes())
-    if trials.sources is not None:
+    if (clusters := trials.clusters) is not None:
         # A source is known by the trials that it takes part in.
-        sums = np.zeros(trials.sources.max() + 1, dtype=np.uint64)
-        np.add.at(sums, trials.sources, rows[:, None])
+        sums = np.zeros(clusters.max() + 1, dtype=np.uint64)
+        np.add.at(sums, clusters, rows[:, None])
         digest.update(np.sort(sums[sums != 0]).astype("<u8").tobytes())
     transforms = sorted(spec.transforms.items())
     described = (

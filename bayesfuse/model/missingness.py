@@ -81,7 +81,7 @@ def refuse_unexplained_gaps(trials: Trials, spec: Spec, h2: str = "H2") -> None:
 
 def _design(trials: Trials, flags: Bools, spec: Spec) -> tuple[Regression, Bools]:
     """The weights and offsets of the trials when the flag is their one score; and the flags of the trials kept."""
-    flagged = Trials(flags[:, None].astype(float), trials.is_h1, ("flag",), trials.sources, trials.context)
+    flagged = Trials(flags[:, None].astype(float), trials.is_h1, ("flag",), trials.clusters, trials.context)
     design = Regression.build(flagged, Spec("linear", conditions=spec.conditions, quality=spec.quality))
     return design, flags[design.form.strata.cells_of(trials.context, len(flags)) >= 0]
 

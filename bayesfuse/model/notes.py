@@ -40,10 +40,13 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     used = {name for submodel in submodels for name in submodel.form.systems}
     constant = [name for name in training.systems if name not in used]
     notes = [f"System {name!r} is constant in the training data, so its weight is zero." for name in constant]
+    if training.copied_rows:
+        notes.append(copies_note(training.copied_rows))
     n1, n2 = submodels[0].extent.counts[0], sum(submodel.extent.counts[1] for submodel in submodels)
     causes = []
     if training.missing.any() and not submodels[0].spec.learns:
-        return [f"The likelihood ratio is missing in {training.missing.sum():,} of the trials, and counts as 1 there."]
+        missing = f"The likelihood ratio is missing in {training.missing.sum():,} of the trials, and counts as 1 there."
+        return [*notes, missing]
     if training.missing.any():
         by_class = zip(training.systems, *training.missing, strict=True)
         listed = "; ".join(f"{name} in {h1} H1 and {h2} H2 trials" for name, h1, h2 in by_class if h1 or h2)
@@ -51,6 +54,14 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     elif (n1, n2) != training.counts:
         causes.append("Some combinations of the conditions have trials of one class only, which teach nothing.")
     return notes + [f"{cause} The model of all systems uses {n1} H1 and {n2} H2 trials." for cause in causes]
+
+
+def copies_note(count: int) -> str:
+    return (
+        f"{count:,} rows repeat the label and the very scores of another, more than chance explains. They are kept, "
+        "but as copies they add nothing to their class's count. If they are separate trials, give each an id of its "
+        f"own, in a column headed 'trial' or with {option('sources')}."
+    )
 
 
 def shares_note(shares: Mapping[str, float]) -> str:
@@ -68,10 +79,11 @@ def fit_notes(training: Training, submodels: Sequence[Submodel], shares: Mapping
         )
     for submodel in submodels:
         against = f"Against {submodel.key.kind}: " if submodel.key.kind else ""
-        if training.has_sources:
+        if training.has_sources or training.copied_rows:
             (n1, n2), (e1, e2) = submodel.extent.counts, submodel.form.counts.sum(axis=0)
             counted = f"{n1:,} H1 trials count as {e1:,.1f} and {n2:,} H2 trials as {e2:,.1f}"
-            notes.append(f"{against}Allowing for shared sources, {counted}.")
+            cause = "shared sources" if training.has_sources else "copied rows"
+            notes.append(f"{against}Allowing for {cause}, {counted}.")
         causes = dict.fromkeys(_prior_note(submodel, cell) for cell in range(submodel.form.strata.cells))
         where = "in some conditions " if len(causes) > 1 else ""
         sentences = (f"{where}{cause}" for cause in causes if cause)

@@ -31,6 +31,7 @@ class Training:
     logit_limits: Floats
     has_sources: bool
     specific_source: bool
+    copied_rows: int = 0
 
     @classmethod
     def of(cls, trials: Trials, used: Trials, ranges: Ranges, spec: Spec) -> Self:
@@ -47,6 +48,7 @@ class Training:
             logit_limits=logit_limits(trials.scores, trials.systems, spec.transforms),
             has_sources=trials.sources is not None,
             specific_source=trials.specific_source,
+            copied_rows=trials.copied_rows,
         )
 
     def without_direction(self) -> Self:

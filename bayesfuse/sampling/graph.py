@@ -137,7 +137,7 @@ def _observe_trials(regression: Regression, llr: Tensor) -> None:
     log_odds = llr + (pm.Data("log_class_ratio", offsets[0]) if trials.context is None else pm.Data("offset", offsets))
     is_h1 = pm.Data("is_h1", trials.is_h1.astype(np.int32))
     pm.Bernoulli(names.LABEL, logit_p=log_odds, observed=is_h1, shape=log_odds.shape, dims=names.TRIAL)
-    if trials.sources is not None or (regression.weights != 1).any():
+    if trials.clusters is not None or (regression.weights != 1).any():
         # The Bernoulli counts each row once; this takes it down to its weight.
         log_likelihood = -pt.softplus((1 - 2 * is_h1) * log_odds)
         pm.Potential("shared_sources", ((pm.Data("weight", regression.weights) - 1) * log_likelihood).sum())

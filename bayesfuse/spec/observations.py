@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.arrays import Bools, Floats
 from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.grid import Grid

@@ -1,7 +1,7 @@
 """The logistic regression that a specification makes of some trials. Every engine and the PyMC graph start from it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -25,7 +25,7 @@ from bayesfuse.trials.scores import finite_ends
 class Regression:
     """label ~ Bernoulli(sigmoid(g(scores) + offset)), where each row's log likelihood is multiplied by its weight.
 
-    `trials` are those of the form's systems and cells. A weight is below 1 where trials share sources.
+    `trials` are those of the form's systems and cells. A weight is below 1 where trials share sources, or are copies.
     """
 
     trials: Trials
@@ -51,9 +51,7 @@ class Regression:
             trials = trials.of_systems(varies)
             scores, is_h1 = trials.scores, trials.is_h1
             if spec.shape == "curved":
-                splines = map_threads(
-                    lambda k: Spline.fitted_to(trials.sorted_classes(k)), range(len(trials.systems)), 30 * scores.size
-                )
+                splines = map_threads(partial(Spline.fitted_to, trials), range(len(trials.systems)), 30 * scores.size)
                 splines = splines if has_one_sd(prior) else [spline.untilted() for spline in splines]
             elif spec.learns:
                 splines = list(map(Spline.line, *standardise(scores, is_h1)))
@@ -83,9 +81,9 @@ def _class_weights(trials: Trials, splines: list[Spline], placement: Placement, 
 
     A cell takes the larger of its own and that of all trials, since cells share sources and coefficients too.
     """
-    if trials.sources is None or not splines:
+    if trials.clusters is None or not splines:
         return np.ones(rows.shape)
-    values, sources, pooled = trials.scores, trials.sources, spec.design_effect == "pooled"
+    values, sources, pooled = trials.scores, trials.clusters, spec.design_effect == "pooled"
     if spec.shape == "curved":
         values = np.column_stack(list(map(Spline.typical, splines, values.T)))
     elif not spec.learns:

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
+from bayesfuse.trials.record import Trials
 
 LEVELS = (0, 0.03, 0.2, 0.5, 0.8, 0.97, 1)  # each class's quantiles at these are the knots
 BENDS = 6
@@ -52,8 +53,9 @@ class Spline:
         return cls(np.array([centre]), np.array([scale]))
 
     @classmethod
-    def fitted_to(cls, classes: list[Floats]) -> Self:
-        """The spline of each class's sorted, finite training scores, which must vary."""
+    def fitted_to(cls, trials: Trials, system: int) -> Self:
+        """The spline of the system at this place, whose training scores must be finite and must vary."""
+        classes = trials.sorted_classes(system)
         span = max(side[-1] for side in classes) - min(side[0] for side in classes)
         low, centres, high = np.transpose([_at_levels(side, (0.2, 0.5, 0.8)).mean(axis=0) for side in classes])
         widths = [inner or side[-1] - side[0] or span for inner, side in zip(high - low, classes, strict=True)]
@@ -76,6 +78,9 @@ class Spline:
         rises /= np.sqrt(np.mean([side.var() for side in heights]) + np.var([side.mean() for side in heights]))
         rises = np.vstack([rises, rises * _bends(mass, stretch)])
 
+        if trials.copies is not None:  # A value that was copied is no atom.
+            classes = trials.without_copies().sorted_classes(system)
+            values, ties = _distinct(classes)
         atoms, failure_values = _tied_values(values, ties, classes)
         return replace(
             bare,

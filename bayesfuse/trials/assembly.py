@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.trials.context import context_frame
-from bayesfuse.trials.copies import Copies, find_copies
+from bayesfuse.trials.copies import with_copies
 from bayesfuse.trials.kinds import kind_column
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import as_table, column_names, default_names, training_matrix
@@ -40,11 +40,10 @@ def assemble_trials(
     sources: ArrayLike | None = None,
     kinds: ArrayLike | None = None,
     samples: ArrayLike | None = None,
-) -> tuple[Trials, Copies | None]:
-    """The trials, without any rows that are copies, and which those were."""
+) -> Trials:
+    """The trials, with any copies marked."""
     codes = None if sources is None else source_codes(sources)
     units, specific = trial_units(codes, is_h1, samples)
     of_h2 = None if kinds is None else kind_column(kinds, is_h1)
     trials = Trials(columns.scores, is_h1, columns.systems, units, columns.context, of_h2, specific)
-    copies = find_copies(trials, codes, None if samples is None else sample_numbers(samples))
-    return trials.take(copies.kept) if copies else trials, copies
+    return with_copies(trials, codes, None if samples is None else sample_numbers(samples))

@@ -49,6 +49,7 @@ def credible_range(trials: Trials) -> Floats:
 def near_range(trials: Trials) -> Floats:
     """(2, d): the last training score before any lone far ones, on each side. It is infinite where there are none."""
     ends = np.tile([[-np.inf], [np.inf]], len(trials.systems))
+    trials = trials.without_copies()
     for k, sign in _sparse_tails(trials):
         scores, side = sign * trials.scores[:, k], int(sign > 0)
         # An infinite score that agrees with its label has overflowed, which shows that the scores reach that far.
@@ -75,8 +76,9 @@ def refuse_failure_codes(trials: Trials, raw: Floats, where: RowNamer, *, lone: 
 
     `trials` are transformed, and `raw` has their scores as the user knows them.
     """
-    for k, sign in _sparse_tails(trials):
-        if (code := _failure_code(sign * trials.scores[:, k], trials.is_h1, lone)) is not None:
+    once = trials.without_copies()
+    for k, sign in _sparse_tails(once):
+        if (code := _failure_code(sign * once.scores[:, k], once.is_h1, lone)) is not None:
             rows = np.flatnonzero(trials.scores[:, k] == sign * code)
             others = np.delete(raw[:, k], rows)
             span = f"its other training scores ({np.nanmin(others):.6g} to {np.nanmax(others):.6g})"

@@ -62,6 +62,7 @@ class Trials:
     `sources` is (n, 2): a number for what the trial shares with others on each side, from `source_codes`, or
     None when trials are taken as independent. `specific_source` says that one source stood on a side of every
     trial, and is not among those numbers. `kinds` gives each H2 trial's kind, and is missing in H1 trials.
+    If some rows are copies, `copies` has a number for each row, which it shares with just those.
     """
 
     scores: Floats
@@ -72,6 +73,7 @@ class Trials:
     kinds: pd.Categorical | None = None
     specific_source: bool = False
     items_outside: Ints | None = None
+    copies: Ints | None = None
 
     def __post_init__(self) -> None:
         rows = len(self.scores)
@@ -95,9 +97,32 @@ class Trials:
         return n1, len(self.is_h1) - n1
 
     @property
+    def clusters(self) -> Ints | None:
+        """(n, 2): what ties trials together, in the form of `sources`. None if they are independent.
+
+        A copy has the sources of its original, so where those are known they tie the two already.
+        """
+        if self.sources is not None or self.copies is None:
+            return self.sources
+        return np.column_stack([self.copies, self.copies])
+
+    @property
+    def copied_rows(self) -> int:
+        """How many rows are copies of another."""
+        return len(self.is_h1) - len(self.without_copies().is_h1)
+
+    @property
     def cases(self) -> Cases:
         """The trials without their labels."""
         return Cases(self.scores, self.context, items_outside=self.items_outside)
+
+    def without_copies(self) -> Self:
+        """One row of each set of copies, for a guard that asks whether a score repeats."""
+        return self if self.copies is None else self.take(np.unique(self.copies, return_index=True)[1])
+
+    def places_without_copies(self) -> Ints | slice:
+        """Where each row, or the one that stands for it, lies among the trials `without_copies`."""
+        return slice(None) if self.copies is None else np.unique(self.copies, return_inverse=True)[1]
 
     def sorted_classes(self, system: int) -> list[Floats]:
         """The H1 scores of the system at this place, in order, and its H2 scores."""
@@ -129,4 +154,5 @@ class Trials:
             context=None if self.context is None else self.context.iloc[rows],
             kinds=None if self.kinds is None else self.kinds[rows],
             items_outside=None if self.items_outside is None else self.items_outside[rows],
+            copies=None if self.copies is None else self.copies[rows],
         )

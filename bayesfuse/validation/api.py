@@ -18,9 +18,7 @@ from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
 from bayesfuse.progress import progress
 from bayesfuse.trials.assembly import Columns, assemble_trials
-from bayesfuse.trials.copies import Copies
 from bayesfuse.trials.labels import h1_mask
-from bayesfuse.trials.record import rows_from_zero
 from bayesfuse.trials.scores import refuse_misaligned
 from bayesfuse.trials.sources import id_table
 from bayesfuse.validation.bounds import Method
@@ -65,11 +63,10 @@ def heldout_llr(
     >>> heldout_llr(scores, labels, shape="linear").shape
     (40,)
     """
-    model, copies = _fit(scores, labels, sources, kinds, samples, options)
+    model = _fit(scores, labels, sources, kinds, samples, options)
     split = make_folds(model.trials, scheme, folds, model.spec.random_state, model.fit_work)
     with progress("Valuing held-out trials", len(split)) as advance:
-        llr = held_out(model, split, _names(None, copies).where, advance).llr
-    return llr[copies.places] if copies else llr
+        return held_out(model, split, advance=advance).llr
 
 
 def select_systems(
@@ -113,7 +110,7 @@ def select_systems(
     >>> select_systems(scores, labels, folds=3).query("keep").system.tolist()
     ['score2', 'score3']
     """
-    return select(_fit(scores, labels, sources, kinds, samples, options)[0], folds, resamples)
+    return select(_fit(scores, labels, sources, kinds, samples, options), folds, resamples)
 
 
 def validate(
@@ -194,35 +191,22 @@ def validate(
     if test is None and not (test_kinds is None and test_samples is None):
         raise InputError("test_kinds= and test_samples= go with test=.")
     refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by, others)
-    model, copies = _fit(scores, labels, sources, kinds, samples, options)
+    model = _fit(scores, labels, sources, kinds, samples, options)
     if test is None:
-        return validate_model(model, plan, None, _groups(by, copies), _names(sources, copies), _groups(others, copies))
+        return validate_model(model, plan, None, _groups(by), _names(sources), _groups(others))
     ids, cases = test[2] if len(test) == 3 else None, model.cases(test[0])
     columns = Columns(cases.scores, model.systems, model.named, cases.context)
-    trials, repeats = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
-    if repeats:
-        warnings.warn(f"In the test set, {repeats}", FusionWarning, stacklevel=2)
-    refuse_shared_sources(
-        (model.trials, _of_trials(sources, copies), _of_trials(samples, copies)),
-        (trials, _of_trials(ids, repeats), _of_trials(test_samples, repeats)),
-    )
-    return validate_model(model, plan, trials, _groups(by, repeats), _names(ids, repeats), _groups(others, repeats))
+    trials = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
+    refuse_shared_sources((model.trials, sources, samples), (trials, ids, test_samples))
+    return validate_model(model, plan, trials, _groups(by), _names(ids), _groups(others))
 
 
-def _of_trials(ids: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:
-    """The ids of the rows that are left as trials."""
-    return None if ids is None else pd.DataFrame(id_table(ids, "ids")[copies.kept if copies else slice(None)])
+def _groups(by: ArrayLike | None) -> pd.DataFrame | None:
+    return None if by is None else pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
 
 
-def _groups(by: ArrayLike | None, copies: Copies | None) -> pd.DataFrame | None:
-    if by is None:
-        return None
-    groups = pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
-    return groups[copies.kept] if copies and len(groups) == len(copies.first) else groups
-
-
-def _names(sources: ArrayLike | None, copies: Copies | None) -> TrialNames:
-    return TrialNames(sources=_of_trials(sources, copies), where=copies.where if copies else rows_from_zero)
+def _names(sources: ArrayLike | None) -> TrialNames:
+    return TrialNames(sources=None if sources is None else pd.DataFrame(id_table(sources, "ids")))
 
 
 def _fit(
@@ -232,7 +216,6 @@ def _fit(
     kinds: ArrayLike | None,
     samples: ArrayLike | None,
     options: Mapping[str, Any],
-) -> tuple[Model, Copies | None]:
+) -> Model:
     h1_mask(labels, options.get("positive"))  # Fusion fits without knowing which label is H1; we cannot.
-    fusion = Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples)
-    return fusion.model_, fusion.copies_
+    return Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples).model_

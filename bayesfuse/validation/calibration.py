@@ -133,7 +133,7 @@ def _chances(falls: Floats, trials: Trials) -> Floats:
     With shared sources the effective counts are estimated, and poorly from a few. As is usual with clustered data,
     the F distribution then takes the place of χ², with one degree of freedom fewer than there are sources.
     """
-    if trials.sources is None:
+    if trials.clusters is None:
         return np.asarray(chdtrc(FREEDOM, falls))
     return np.asarray(fdtrc(FREEDOM, max(min(units(trials)) - 1, 1), falls / FREEDOM))
 
@@ -141,7 +141,7 @@ def _chances(falls: Floats, trials: Trials) -> Floats:
 def _deviances(trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float]) -> Deviances:
     is_h1, cells = trials.is_h1, pd.factorize(cells)[0]
     # The variances of the two sets' errors add up.
-    counts = 1 / (1 / np.array(independent_trials(is_h1, llr, trials.sources)) + 1 / np.array(learnt_from))
+    counts = 1 / (1 / np.array(independent_trials(is_h1, llr, trials.clusters)) + 1 / np.array(learnt_from))
     weights = np.where(is_h1, *(counts / trials.counts))
     by_cell = np.column_stack([np.bincount(cells, weights * of_class) for of_class in (is_h1, ~is_h1)])
     return deviances(is_h1, llr, weights, design_offsets(is_h1, weights, cells, by_cell, trials.context))
@@ -171,4 +171,4 @@ def _training_counts(training: Trials, group: Condition | None, kind: str) -> tu
         return np.inf, np.inf  # Nothing was learnt, so the training set's luck has no part in the values.
     trials = training.take(rows)
     filled = pd.DataFrame(trials.scores).pipe(lambda scores: scores.fillna(scores.median()).fillna(0.0))
-    return effective_counts(filled.rank().to_numpy(), trials.is_h1, trials.sources)
+    return effective_counts(filled.rank().to_numpy(), trials.is_h1, trials.clusters)

@@ -24,7 +24,7 @@ class Counted:
         """The model's own trials. An H1 trial has a weight against each kind of H2, and takes the least."""
         trials = model.trials
         weights, rows_of = np.ones(len(trials.is_h1)), dict(contrasts(trials))
-        for submodel in model.submodels() if trials.sources is not None else ():
+        for submodel in model.submodels() if trials.clusters is not None else ():
             regression, strata = submodel.regression, submodel.form.strata
             by_cell = np.ones((strata.cells + 1, 2))  # The last row is for trials in no cell.
             by_cell[regression.placement.cells, regression.trials.is_h1.astype(int)] = regression.weights
@@ -38,6 +38,6 @@ class Counted:
         The model measures their dependence on the scores, and the validation on the held-out values. Each is only an
         estimate, so the smaller count stands.
         """
-        is_h1, sources, weights = self.trials.is_h1[rows], self.trials.sources, self.weights[rows]
+        is_h1, sources, weights = self.trials.is_h1[rows], self.trials.clusters, self.weights[rows]
         h1, h2 = independent_trials(is_h1, llr[rows], None if sources is None else sources[rows])
         return float(min(h1, weights[is_h1].sum())), float(min(h2, weights[~is_h1].sum()))

@@ -81,7 +81,8 @@ def make_folds(
     if trials.sources is None:
         if scheme in ("leave-out", "grouped"):
             raise InputError(f"The scheme {scheme!r} needs the trials' sources ({option('sources')}).")
-        dealt = _deal(trials.is_h1, groups, seed)
+        # Copies are dealt together, or a model would be tested on a trial that it has learnt from.
+        dealt = _deal(trials.without_copies().is_h1, groups, seed)[trials.places_without_copies()]
         return _pair_up("stratified", np.stack([dealt, dealt]))
     if scheme == "stratified":
         raise InputError(

@@ -59,10 +59,12 @@ class Bootstrap:
             return
         rng = np.random.default_rng([self.seed, 1])  # another stream than the folds'
         if self.trials.sources is None:
-            classes = np.flatnonzero(self.trials.is_h1), np.flatnonzero(~self.trials.is_h1)
+            is_h1 = self.trials.without_copies().is_h1
+            of_row = self.trials.places_without_copies()
+            classes = np.flatnonzero(is_h1), np.flatnonzero(~is_h1)
             for _ in range(self.resamples):
                 drawn = np.concatenate([rng.choice(rows, len(rows)) for rows in classes])
-                yield np.bincount(drawn, minlength=len(drawn)).astype(float)
+                yield np.bincount(drawn, minlength=len(drawn)).astype(float)[of_row]
             return
         first, second = sides = source_sides(self.trials.sources)
         count, same = int(sides.max()) + 1, first == second
@@ -122,10 +124,10 @@ class Bootstrap:
 
 
 def units(trials: Trials) -> tuple[int, int]:
-    """How many sources the H1 and the H2 trials involve; without sources, how many trials they are."""
-    if trials.sources is None:
+    """How many sources the H1 and the H2 trials involve; without sources, how many distinct trials they are."""
+    if (clusters := trials.clusters) is None:
         return trials.counts
-    return len(np.unique(trials.sources[trials.is_h1])), len(np.unique(trials.sources[~trials.is_h1]))
+    return len(np.unique(clusters[trials.is_h1])), len(np.unique(clusters[~trials.is_h1]))
 
 
 def allow_for_unseen_errors(table: pd.DataFrame, counts: tuple[float, float]) -> pd.DataFrame:

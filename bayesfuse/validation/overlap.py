@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
+from bayesfuse.model.notes import copies_note
 from bayesfuse.model.screening import screen
 from bayesfuse.trials.context import categories, respelled
 from bayesfuse.trials.record import Cases, RowNamer, Trials
@@ -64,6 +65,8 @@ def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, li
         )
     test = replace(test, scores=blank_codes(test.scores, model.spec.missing_codes), context=screened.context)
     cautions = [f"In the test set, {screened.far_message(model.systems)}"] if screened.doubtful.any() else []
+    if test.copied_rows:
+        cautions.append(f"In the test set, {copies_note(test.copied_rows)}")
     cells = [submodel.form.strata.cells_of(test.context, len(test.is_h1)) for submodel in model.submodels()]
     if len(rows := np.flatnonzero(np.min(cells, axis=0) < 0)):
         cautions.append(
@@ -75,7 +78,7 @@ def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, li
 
 def check_overlap(train: Trials, test: Trials) -> list[str]:
     """Refuse a test set that is mostly copies of training trials; return cautions on one that may overlap."""
-    cautions = _repeated_trials(train, test)
+    cautions = _repeated_trials(train.without_copies(), test.without_copies())
     if train.sources is None or test.sources is None:
         cautions.append("Nothing shows that the test set's sources are new. If they are not, the results are too good.")
     return cautions

@@ -114,7 +114,7 @@ class Validation(Measured):
     @cached_property
     def _tally(self) -> Tally:
         tally = Tally.of(self.trials.is_h1, self.llr / LN10)
-        return tally if self.trials.sources is None else replace(tally, effective=self.effective)
+        return tally if self.trials.clusters is None else replace(tally, effective=self.effective)
 
     @cached_property
     def thresholds(self) -> pd.DataFrame:

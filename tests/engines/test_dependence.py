@@ -28,7 +28,8 @@ def test_repeating_every_trial_adds_no_evidence(simulate_pairs, gap, sources):
     once = Linear().fit(scores, is_h1, sources=pairs).log10_bf(cases)
     repeated = np.tile(scores, 10), np.tile(is_h1, 10)
     assert Linear().fit(*repeated, sources=np.tile(pairs, (10, 1))).log10_bf(cases) == pytest.approx(once, abs=0.005)
-    assert np.abs(Linear().fit(*repeated).log10_bf(cases) - once).max() > 0.05
+    untied = np.random.default_rng(0).normal(repeated[0], 1e-6)
+    assert np.abs(Linear().fit(untied, repeated[1]).log10_bf(cases) - once).max() > 0.05
 
 
 def test_repeating_separated_real_trials_adds_no_evidence(shared_data):

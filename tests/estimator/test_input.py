@@ -161,7 +161,8 @@ def test_a_constant_system_gets_weight_zero(table, is_h1):
 
 def test_notes(table, is_h1):
     notes = Linear().fit(table, is_h1).evidence([[0, 0, 0], [0, 50, 0]]).note
-    assert list(notes) == ["", "outside the training range of face"]
+    assert notes[0] == ""
+    assert notes[1].endswith("rests on an assumed shape; outside the training range of face")
     assert "fewer than ten" in Linear().fit(table.voice[31:], is_h1[31:]).evidence([0]).note[0]
     assert Linear().fit(table.voice[30:], is_h1[30:]).evidence([0]).note[0] == ""
     assert "separated" in Linear().fit(table.voice + 8 * is_h1, is_h1).evidence([0]).note[0]
