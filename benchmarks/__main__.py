@@ -14,6 +14,7 @@ PARTS = (
     "speed",
     "scaling",
     "reading",
+    "truth",
     "quality",
     "measurements",
     "selection",

@@ -74,3 +74,9 @@ def simulate_pairs():
 def reference():
     """The default model as a plain program, which shares no code with the package."""
     return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("additive_model.py"))))
+
+
+@pytest.fixture(scope="session")
+def truths():
+    """Families of scores whose likelihood ratio is known."""
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("known_truth.py"))))

@@ -114,6 +114,7 @@ def evaluate(
 
 def _record(result: "Evaluation") -> dict[str, object]:
     record = asdict(result)
+    del record["printed_thresholds"]
     summary = record.pop("summary")
     values = summary.pop("values")
     summary["thresholds"] = {name: point._asdict() for name, point in summary["thresholds"].items()}
@@ -145,7 +146,8 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
             cells[metric.title] = "–" if (value := values[name]) is None else metric.show(value, rate_decimals=3)
         for name, point in result.summary.thresholds.items():
             title = point_title(name)
-            cells[f"{title}: threshold"] = f"{'below' if result.is_distance else 'above'} {point.threshold:z.7g}"
+            side = "below" if result.is_distance else "above"
+            cells[f"{title}: threshold"] = f"{side} {result.printed_thresholds[name]}"
             cells |= {f"{title}: FAR": f"{point.far:.3%}", f"{title}: FRR": f"{point.frr:.3%}"}
         table, column = (result.system, result.condition or "all") if by_condition else ("", result.system)
         tables.setdefault(table, {})[column] = cells

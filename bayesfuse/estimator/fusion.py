@@ -159,13 +159,13 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Fusion has no sample_weight. {NO_WEIGHTS}")
         if refused:
             raise TypeError(f"Fusion.fit() got an unexpected keyword argument {next(iter(refused))!r}")
-        if sources is not None:
-            refuse_weights(sources)
         if y is None:
             raise InputError("Fusion requires y to be passed, but the target y is None.")
         refuse_misaligned(X, y, sources, kinds, samples)
         columns = split_scores(X, as_names(self.conditions), as_names(self.quality))
         classes, is_second = two_classes(column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y)
+        if sources is not None and len(is_second) == len(columns.scores):
+            refuse_weights(sources, columns.table(), is_second)
         spec = self.spec_for(columns.systems)
         position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position

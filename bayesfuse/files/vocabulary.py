@@ -59,7 +59,7 @@ def words(name: str) -> frozenset[str]:
 
 
 def names_score(name: str) -> bool:
-    return bool(words(name) & _SCORES)
+    return bool(words(name) & _SCORES) and "id" not in words(name)
 
 
 def names_the_score(name: str) -> bool:

@@ -11,7 +11,7 @@ from bayesfuse.metrics.calibration import NO_DEVPAV
 from bayesfuse.metrics.catalogue import METRICS, metrics_for
 from bayesfuse.metrics.costs import Costs, GivenCosts
 from bayesfuse.metrics.tally import Tally
-from bayesfuse.metrics.thresholds import OperatingPoint, operating_points, too_few_trials
+from bayesfuse.metrics.thresholds import OperatingPoint, operating_points, threshold_notes
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def summarise(
         round(tally.counts[0]),
         round(tally.counts[1]),
         found,
-        (*notes, *too_few_trials(tally, costs)),
+        (*notes, *threshold_notes(tally, costs)),
         operating_points(tally, costs),
     )
 

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesfuse.arrays import Floats
 from bayesfuse.errors import FusionWarning, InputError
 from bayesfuse.metrics.costs import Costs
 from bayesfuse.metrics.roc import Roc
 from bayesfuse.metrics.tally import Tally
 
+_ALL_DIGITS = 17  # give any float back exactly
 _ROUNDING = 1e-9  # of a rate, so that 29 errors in 100 are within a rate of 0.29
 
 
@@ -39,7 +41,8 @@ def operating_point(
     """The threshold at a false acceptance rate, at a false rejection rate or at the least cost; or else at the EER.
 
     Tied scores are accepted or rejected together, so a rate may come out below the one asked for, but never above it.
-    A warning says when there are too few trials to show that rate.
+    A warning says when there are too few trials to show that rate. No threshold accepts a score of −∞, so an FRR that
+    such scores exceed by themselves is refused.
 
     Parameters
     ----------
@@ -64,7 +67,9 @@ def operating_point(
     if costs is not None:
         return thresholds.at_least_cost(costs)
     asked = Costs(far=() if far is None else far, frr=() if frr is None else frr)
-    for note in too_few_trials(tally, asked):
+    if frr is not None and not _is_reachable(tally, frr):
+        raise InputError(_unreachable(tally, frr))
+    for note in _too_few_trials(tally, asked):
         warnings.warn(note, FusionWarning, stacklevel=2)
     if far is not None:
         return thresholds.at_far(float(far))
@@ -72,13 +77,16 @@ def operating_point(
 
 
 def operating_points(tally: Tally, costs: Costs) -> dict[str, OperatingPoint]:
-    """Those at the EER, the minimum DCF and the rates asked for, by names such as "min_dcf" and "far=0.01"."""
+    """Those at the EER, the minimum DCF and the rates asked for, by names such as "min_dcf" and "far=0.01".
+
+    One that no threshold reaches is left out, as `threshold_notes` says.
+    """
     thresholds, several = _Thresholds(tally), len(costs.points) > 1
     return {
         "eer": thresholds.at_equal_rates(),
         **{"min_dcf" + f"@{each.p_target}" * several: thresholds.at_least_cost(each) for each in costs.points},
         **{f"far={rate:g}": thresholds.at_far(rate) for rate in np.atleast_1d(costs.far)},
-        **{f"frr={rate:g}": thresholds.at_frr(rate) for rate in np.atleast_1d(costs.frr)},
+        **{f"frr={rate:g}": thresholds.at_frr(rate) for rate in np.atleast_1d(costs.frr) if _is_reachable(tally, rate)},
     }
 
 
@@ -90,7 +98,38 @@ def point_title(name: str) -> str:
     return "EER" if name == "eer" else name.replace("min_dcf", "Minimum DCF").replace("@", " at ")
 
 
-def too_few_trials(tally: Tally, costs: Costs) -> list[str]:
+def as_printed(threshold: float, scores: Floats, digits: int) -> str:
+    """With at least so many digits, and with as many more as it takes to leave every score on its own side."""
+
+    def sides(value: float) -> tuple[int, int]:
+        return int(np.count_nonzero(scores < value)), int(np.count_nonzero(scores > value))
+
+    texts = (f"{threshold:z.{count}g}" for count in range(digits, _ALL_DIGITS + 1))
+    return next(text for text in texts if sides(float(text)) == sides(threshold))
+
+
+def threshold_notes(tally: Tally, costs: Costs) -> list[str]:
+    """A sentence for each rate asked for that these trials cannot show or cannot reach."""
+    unreachable = [_unreachable(tally, rate) for rate in np.atleast_1d(costs.frr) if not _is_reachable(tally, rate)]
+    return unreachable + _too_few_trials(tally, costs)
+
+
+def _least_frr(tally: Tally) -> float:
+    return float(tally.h1[0] / tally.counts[0]) if tally.values[0] == -np.inf else 0.0
+
+
+def _is_reachable(tally: Tally, frr: float) -> bool:
+    return _least_frr(tally) <= frr * (1 + _ROUNDING)
+
+
+def _unreachable(tally: Tally, frr: float) -> str:
+    return (
+        f"No threshold gives an FRR of at most {100 * frr:g}%: {100 * _least_frr(tally):.3g}% of the H1 trials lie "
+        "infinitely far on the side of H2, where every threshold rejects them."
+    )
+
+
+def _too_few_trials(tally: Tally, costs: Costs) -> list[str]:
     """A sentence for each rate asked for that is below one error in all the independent trials."""
     (n1, n2), kind = tally.effective or tally.counts, " independent" * (tally.effective is not None)
     return [

@@ -19,6 +19,7 @@ from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.outliers import refuse_failure_codes
 from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
 from bayesfuse.trials.scores import refuse_infinite
+from bayesfuse.trials.transforms import named_base, refuse_wrong_base
 
 
 def fit_model(
@@ -43,6 +44,9 @@ def fit_model(
         )
     model = Model(trials, spec, labels, named)
     trials = model.trials
+    if spec.log_base:
+        (system,) = trials.systems
+        refuse_wrong_base(trials.scores, system, spec.log_base, named_base(system))
     with progress("Fitting", 1 if trials.kinds is None else len(trials.kinds.categories)) as advance:
         if not spec.takes_extremes:
             refuse_infinite(trials.scores, trials.systems, where)

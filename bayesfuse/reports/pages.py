@@ -31,7 +31,11 @@ def ratio(log10_bf: float) -> str:
 
 def number(value: float, spec: str = ".2f") -> str:
     """With a true minus sign, and none on zero."""
-    return format(value, f"z{spec}").replace("-", "−").replace("inf", "∞")
+    return typeset(format(value, f"z{spec}"))
+
+
+def typeset(numeral: str) -> str:
+    return numeral.replace("-", "−").replace("inf", "∞")
 
 
 def share(fraction: float) -> str:
@@ -57,6 +61,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"ratio": ratio, "number": number, "share": share, "thousands": "{:,}".format}
+    environment.filters["typeset"] = typeset
     environment.tests["nan"] = math.isnan
     return environment
 

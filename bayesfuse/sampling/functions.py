@@ -1,6 +1,7 @@
 """A user's function for the shape or the prior: calling it, checking what it returns, and telling two apart."""
 
 import hashlib
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -85,13 +86,25 @@ def digest(outputs: Sequence[Variable], model: pm.Model) -> str:
     for variable in places:
         step: list[object] = [variable.name, variable.type]
         if node := variable.owner:
-            step += [str(node.op), variable.index, [places[each] for each in node.inputs]]
+            step += [_spelled(node.op), variable.index, [places[each] for each in node.inputs]]
             step += [digest(node.op.inner_outputs, model)] if hasattr(node.op, "inner_outputs") else []
         elif isinstance(variable, Constant | SharedVariable) and variable not in swapped:
             value = variable.data if isinstance(variable, Constant) else variable.get_value()
             step += [] if isinstance(value, np.random.Generator) else [np.asarray(value).tolist()]
         total.update(repr([str(each) for each in step]).encode())
     return total.hexdigest()
+
+
+def operations(outputs: Sequence[Variable]) -> tuple[object, ...]:
+    """A graph's ops in order. Only PyTensor's own test of equality is sure to tell two of them apart."""
+    ops = (variable.owner.op for variable in ancestors(outputs) if variable.owner)
+    return tuple((type(op), operations(op.inner_outputs)) if hasattr(op, "inner_outputs") else op for op in ops)
+
+
+def _spelled(op: Any) -> str:
+    """An op's name leaves out some of its properties, such as the axes of an index. An address would not last."""
+    properties = [str(getattr(op, name)) for name in getattr(op, "__props__", ())]
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", f"{op} {properties}")
 
 
 def _try_shape(model: pm.Model, built: pt.TensorVariable, rows: np.ndarray) -> None:

@@ -9,14 +9,17 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 from numpy.typing import NDArray
+from pytensor.graph import Variable
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
-from bayesfuse.sampling.functions import COMPILING, digest, log_prior_terms, own_data
+from bayesfuse.sampling.functions import COMPILING, digest, log_prior_terms, operations, own_data
 from bayesfuse.sampling.names import CASE_LLR, LLR, SCOPE, SCORES
 from bayesfuse.sampling.packing import PACKED, pack, packed_model
 from bayesfuse.sampling.records import Advance, Chains, Run
@@ -102,9 +105,7 @@ def compile_model(model: pm.Model) -> Compiled:
     with COMPILING:
         kept = [*model.free_RVs, *(each for each in model.deterministics if not _has_rows(each, model))]
         logp, *values = sampled = [model.logp(), *model.replace_rvs_by_values(kept)]
-        outputs = [*sampled, *model.deterministics]
-        kinds_of_step = frozenset(type(each.owner.op) for each in ancestors(outputs) if each.owner)
-        key = digest(outputs, model), kinds_of_step, tuple(variable.name for variable in model.data_vars)
+        key = _identity(model, [*sampled, *model.deterministics])
         if (found := _compiled.pop(key, None)) is None:
             read = set(ancestors(sampled))
             used = [variable for variable in own_data(model) if variable in read]
@@ -115,6 +116,20 @@ def compile_model(model: pm.Model) -> Compiled:
         if len(_compiled) > _KEPT:
             del _compiled[next(iter(_compiled))]
         return found
+
+
+def _identity(model: pm.Model, outputs: list[Variable]) -> tuple[object, ...]:
+    """All that a compiled model keeps: its graph, the starts of its chains, and the labels of a user's variables."""
+    starts = [model.rvs_to_initial_values[variable] for variable in model.free_RVs]
+    strategies = tuple(start if isinstance(start, str | None) else "given" for start in starts)
+    outputs = outputs + [pt.as_tensor(start) for start in starts if not isinstance(start, str | None)]
+    dims = {name: tuple(dims) for name, dims in model.named_vars_to_dims.items() if SCOPE in name}
+    labels = {dim: model.coords.get(dim) for own in dims.values() for dim in own}
+    data = tuple(variable.name for variable in model.data_vars)
+    # A shared variable from outside the model may be set anew later, so only that very one will do.
+    shared = (each for each in ancestors(outputs) if isinstance(each, TensorSharedVariable))
+    outside = tuple(each for each in shared if each not in (*model.data_vars, *model.dim_lengths.values()))
+    return digest(outputs, model), operations(outputs), data, outside, strategies, repr((dims, labels))
 
 
 def _has_rows(variable: Any, model: pm.Model) -> bool:

@@ -23,6 +23,9 @@ class Columns(NamedTuple):
     named: bool
     context: pd.DataFrame | None
 
+    def table(self) -> pd.DataFrame:
+        return pd.concat([pd.DataFrame(self.scores, copy=False), self.context], axis=1)
+
 
 def split_scores(given: ArrayLike, conditions: Sequence[str] = (), quality: Sequence[str] = ()) -> Columns:
     """The conditions and quality measures of a table, and all its other columns as scores."""

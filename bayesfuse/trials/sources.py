@@ -35,16 +35,27 @@ def sample_numbers(samples: ArrayLike) -> Ints:
     return categories(ids.ravel()).codes.astype(np.int64).reshape(ids.shape)
 
 
-def refuse_weights(sources: ArrayLike) -> None:
-    """scikit-learn's estimators take weights as the third argument of `fit`, where ours takes sources."""
+def refuse_weights(sources: ArrayLike, rows: pd.DataFrame, is_h1: Bools) -> None:
+    """scikit-learn's estimators take weights as the third argument of `fit`, where ours takes sources.
+
+    `rows` has the trials' scores, with any conditions.
+    """
     if (ids := id_table(sources, "sources")).shape[1] == 2 or pd.api.types.infer_dtype(ids[:, 0]) not in _NUMBERS:
         return
     distinct = pd.Series(ids[:, 0]).dropna().unique().astype(float)
-    if (distinct % 1).any() or len(distinct) <= min(_FEW_WEIGHTS, len(ids) / 2):
+    if (distinct % 1).any() or len(distinct) <= min(_FEW_WEIGHTS, len(ids) / 2) or _is_frequency_table(rows, is_h1):
         raise InputError(
-            "The third argument of fit is the trials' sources, but these numbers look like weights. "
-            f"{NO_WEIGHTS} If they are the ids of sources, give them as text."
+            "The third argument of fit is the trials' sources, but these numbers look like weights or counts. "
+            f"{NO_WEIGHTS} If they count the trials of each row, repeat the rows so many times, as np.repeat does. "
+            "If they are the ids of sources, give them as text."
         )
+
+
+def _is_frequency_table(rows: pd.DataFrame, is_h1: Bools) -> bool:
+    """Whether the classes share a fifth of their rows, while neither has any row twice."""
+    if rows[is_h1].duplicated().any() or rows[~is_h1].duplicated().any():
+        return False
+    return bool(rows.duplicated(keep=False).mean() >= 0.2)
 
 
 def trial_units(sources: Ints | None, is_h1: Bools, samples: ArrayLike | None = None) -> tuple[Ints | None, bool]:

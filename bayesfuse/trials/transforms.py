@@ -1,5 +1,6 @@
 """Transforms that make a system's log LR more nearly linear in its score."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -15,6 +16,8 @@ _LEAST_LOGIT_LIMIT = float(np.log(1e6))
 
 type LogBase = Literal["e", "10", "2", "ratio"]
 NATURAL_LOGS = {"e": 1.0, "10": np.log(10), "2": np.log(2)}
+_NAMED_BASE = re.compile(r"(?<![a-z0-9])(log10|log2|ln)[ _(]?(bf|l?lr)(?![a-z0-9]|_error)", re.IGNORECASE)
+_BASE_OF_WORD: dict[str, LogBase] = {"log10": "10", "log2": "2", "ln": "e"}
 
 
 def transform_scores(
@@ -67,6 +70,27 @@ def natural_logs(ratios: Floats, system: str, base: LogBase, where: RowNamer = r
         )
     with np.errstate(divide="ignore"):
         return np.log(ratios)
+
+
+def named_base(heading: str) -> LogBase | None:
+    """The base that a heading such as log10_lr states."""
+    named = _NAMED_BASE.search(heading)
+    return _BASE_OF_WORD[named[1].lower()] if named else None
+
+
+def refuse_wrong_base(ratios: Floats, system: str, base: LogBase, stated: LogBase | None) -> None:
+    """Of one system's labelled trials, which the user gives in this `base`, and their file in the `stated` one."""
+    if stated and stated != base:
+        raise InputError(
+            f"{system!r} is in base {stated}, not {base}. Give {option('log_base', stated)}, or rename the column."
+        )
+    known = ratios[~np.isnan(ratios)]
+    if not stated and base != "ratio" and known.size and 0 <= known.min() < known.max():
+        raise InputError(
+            f"{system!r} has no negative value, so as logs none of them would favour H2. If they are plain ratios, "
+            f"give {option('log_base', 'ratio')}. If they are logs, name the column "
+            f"{'ln' if base == 'e' else f'log{base}'}_lr."
+        )
 
 
 def logit_limits(training: Floats, systems: Sequence[str], transforms: Mapping[str, str]) -> Floats:

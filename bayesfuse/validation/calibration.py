@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -114,11 +115,24 @@ def check_calibration(
         for kind, of_kind in contrasts(trials):
             if len(rows := _in_mixed_cells(of_kind if group is None else of_kind & group.rows, cells, trials.is_h1)):
                 places.append((group, kind, rows))
+
+    @cache
+    def overall_offsets(kind: str) -> Floats:
+        rows = _in_mixed_cells(dict(contrasts(trials))[kind], cells, trials.is_h1)
+        offsets = np.zeros(len(cells))
+        offsets[rows] = _offsets(trials.take(rows), np.ones(len(rows)), cells[rows])
+        return offsets
+
     tests = []
     for group, kind, rows in places:
         learnt_from = (np.inf, np.inf) if training is None else _training_counts(training, group, kind)
         some, values = trials.take(rows), llr[kind][rows]
         given, best = _deviances(some, values, cells[rows], learnt_from)
+        if group is not None and group.role == "other":
+            # A circumstance leaves true ratios calibrated at each group's own class ratio. A column that follows from
+            # the score, such as an examiner's opinion, leaves them so at the overall one. Either will do.
+            at_overall = _deviances(some, values, cells[rows], learnt_from, overall_offsets(kind)[rows])
+            given, best = min(Deviances(given, best), at_overall, key=lambda found: found.given - found.recalibrated)
         fall = max(given - best, 0.0)
         # Bonferroni's allowance for the number of tests.
         p_value, least_possible = np.minimum(_chances(np.array([fall, given]), some) * len(places), 1.0).tolist()
@@ -138,13 +152,23 @@ def _chances(falls: Floats, trials: Trials) -> Floats:
     return np.asarray(fdtrc(FREEDOM, max(min(units(trials)) - 1, 1), falls / FREEDOM))
 
 
-def _deviances(trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float]) -> Deviances:
-    is_h1, cells = trials.is_h1, pd.factorize(cells)[0]
+def _deviances(
+    trials: Trials, llr: Floats, cells: Ints, learnt_from: tuple[float, float], log_odds: Floats | None = None
+) -> Deviances:
+    """Before the evidence, the trials have the `log_odds` of H1, or else those that their own labels show."""
+    is_h1 = trials.is_h1
     # The variances of the two sets' errors add up.
     counts = 1 / (1 / np.array(independent_trials(is_h1, llr, trials.clusters)) + 1 / np.array(learnt_from))
-    weights = np.where(is_h1, *(counts / trials.counts))
+    h1_weight, h2_weight = counts / trials.counts
+    weights = np.where(is_h1, h1_weight, h2_weight)
+    offsets = _offsets(trials, weights, cells) if log_odds is None else log_odds + np.log(h1_weight / h2_weight)
+    return deviances(is_h1, llr, weights, offsets)
+
+
+def _offsets(trials: Trials, weights: Floats, cells: Ints) -> Floats:
+    is_h1, cells = trials.is_h1, pd.factorize(cells)[0]
     by_cell = np.column_stack([np.bincount(cells, weights * of_class) for of_class in (is_h1, ~is_h1)])
-    return deviances(is_h1, llr, weights, design_offsets(is_h1, weights, cells, by_cell, trials.context))
+    return design_offsets(is_h1, weights, cells, by_cell, trials.context)
 
 
 def _cells(trials: Trials, patterns: bool) -> Ints:

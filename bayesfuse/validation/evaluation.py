@@ -1,7 +1,6 @@
 """The metrics of each system in a table that was read from files. A log base is never guessed."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,16 +13,17 @@ from bayesfuse.files.containers import read_blocks
 from bayesfuse.files.options import Reading, ReadOptions
 from bayesfuse.files.table import LabelledTable
 from bayesfuse.metrics import Costs, Summary, summarise
+from bayesfuse.metrics.tally import Tally
+from bayesfuse.metrics.thresholds import OperatingPoint, as_printed, operating_points
 from bayesfuse.text import listing
 from bayesfuse.trials.context import as_spelled_in
 from bayesfuse.trials.record import some_of_each_class
-from bayesfuse.trials.transforms import NATURAL_LOGS, LogBase, natural_logs
+from bayesfuse.trials.transforms import LogBase, named_base, natural_logs, refuse_wrong_base
 from bayesfuse.validation.conditions import split_conditions
 
 NONE = "none"  # as the list of distances
 _RANKED, _SURELY_LOWER = 5_000, 2.5  # trials of a class; standard errors
 _EVIDENCE_COLUMNS = ("log10_bf", "log10_bf_limited")
-_NAMED_BASE = re.compile(r"(?<![a-z0-9])(log10|ln)[ _]?(bf|lr)(?![a-z0-9]|_error)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Evaluation:
     is_distance: bool
     n_missing: int
     summary: Summary
+    printed_thresholds: Mapping[str, str]
 
 
 def read_headers(paths: Sequence[Path], options: ReadOptions) -> list[Sequence[str]]:
@@ -47,7 +48,7 @@ def read_headers(paths: Sequence[Path], options: ReadOptions) -> list[Sequence[s
 
 def states_base(headers: Sequence[Sequence[str]]) -> bool:
     """Whether any column's name says that it holds log LRs, and in which base."""
-    return any(_NAMED_BASE.search(name) for header in headers for name in header)
+    return any(named_base(name) for header in headers for name in header)
 
 
 def evidence_columns(headers: Sequence[Sequence[str]]) -> list[str]:
@@ -85,9 +86,9 @@ def evaluate_table(
                 f"({table.sheet.where(np.flatnonzero(missing))}). To leave them out, give {option('skip_missing')}."
             )
         base = None if system in negated else _log_base(table, system, values, log_base)
+        scores = values = -values if system in negated else values
         if base is not None:
-            values = natural_logs(values[:, None], system, base, table.sheet.where)[:, 0]
-        values = -values if system in negated else values
+            values = natural_logs(scores[:, None], system, base, table.sheet.where)[:, 0]
         for condition, rows, borrowed in groups:
             kept = rows & ~missing
             is_h1 = table.is_h1[kept]
@@ -104,14 +105,12 @@ def evaluate_table(
             if borrowed:
                 note = f"A condition with no {borrowed} trials of its own uses all {borrowed} trials."
                 summary = replace(summary, notes=(note, *summary.notes))
-            thresholds = {
-                name: point._replace(
-                    threshold=-point.threshold if system in negated else _as_given(point.threshold, base)
-                )
-                for name, point in summary.thresholds.items()
-            }
+            sign = -1 if system in negated else 1
+            points = _in_own_units(summary, is_h1, scores[kept], base, costs)
+            thresholds = {name: point._replace(threshold=sign * point.threshold) for name, point in points.items()}
+            printed = {name: as_printed(point.threshold, sign * scores[kept], 7) for name, point in thresholds.items()}
             summary, absent = replace(summary, thresholds=thresholds), int((rows & missing).sum())
-            results.append(Evaluation(system, condition, base, system in negated, absent, summary))
+            results.append(Evaluation(system, condition, base, system in negated, absent, summary, printed))
     return results
 
 
@@ -124,9 +123,7 @@ def _distances(table: LabelledTable, named: Sequence[str] | None, log_base: str 
             )
         return found
     scores = zip(table.systems, table.matrix.T, strict=True)
-    plain = [
-        name for name, values in scores if not (log_base or _NAMED_BASE.search(name)) and _falls(values, table.is_h1)
-    ]
+    plain = [name for name, values in scores if not (log_base or named_base(name)) and _falls(values, table.is_h1)]
     if plain:
         doubt = f"In {listing(plain)}, H1 trials score lower than H2 trials, as distances do. If not, check the labels."
         readings: list[Reading] = [("lower means more alike", {"distances": plain})]
@@ -147,10 +144,14 @@ def _falls(values: Floats, is_h1: Bools) -> bool:
     return bool(ranks[: len(h1)].mean() - ranks[len(h1) :].mean() < -_SURELY_LOWER * error)
 
 
-def _as_given(llr: float, base: LogBase | None) -> float:
-    """The inverse of `natural_logs`."""
-    with np.errstate(over="ignore"):
-        return float(np.exp(llr) if base == "ratio" else llr / NATURAL_LOGS[base or "e"])
+def _in_own_units(
+    summary: Summary, is_h1: Bools, scores: Floats, base: LogBase | None, costs: Costs
+) -> dict[str, OperatingPoint]:
+    """The summary's points, found again if it was of their logs: converting one back could round it past a score."""
+    if base in (None, "e"):
+        return dict(summary.thresholds)
+    points = operating_points(Tally.of(is_h1, scores), costs)
+    return {name: points[name] for name in summary.thresholds}
 
 
 def _log_base(table: LabelledTable, system: str, values: Floats, given: LogBase | None) -> LogBase | None:
@@ -158,12 +159,10 @@ def _log_base(table: LabelledTable, system: str, values: Floats, given: LogBase 
 
     `llr` alone shows nothing, as some toolkits mean base 10 by it. Beside `log10_bf` it can be checked.
     """
-    shown: LogBase | None = None
-    if named := _NAMED_BASE.search(system):
-        shown = "e" if named[1].lower() == "ln" else "10"
-    elif system == "llr" and "log10_bf" in table.frame:
+    shown = named_base(system)
+    if system == "llr" and "log10_bf" in table.frame:
         log10_bf = table.sheet.numbers("log10_bf", ReadOptions())
         shown = "e" if np.allclose(values, log10_bf * np.log(10), equal_nan=True) else None
-    if shown and given and shown != given:
-        raise InputError(f"{system!r} is in base {shown}, not {given}. Leave out {option('log_base')} for that column.")
+    if given:
+        refuse_wrong_base(values, system, given, shown)
     return shown or given

@@ -1,7 +1,8 @@
 """Which of a file's unused columns may be circumstances of a trial, and so are worth a test of calibration.
 
 A pooled model can be calibrated overall and misleading under each circumstance. But within a column that follows from
-the label or the score, even true ratios look miscalibrated, so such columns are left out.
+the label, even true ratios look miscalibrated, so such columns are left out. The test itself allows for one that
+follows from the score.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,14 +13,13 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
-from bayesfuse.files import vocabulary
 from bayesfuse.files.cells import as_text, is_numeral
 from bayesfuse.trials.labels import known_positive
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import Condition, categories_of, groups_of
 
 MOST_CATEGORIES = 30
-_FIRST_ROWS, _JUDGED_ROWS = 500, 20_000
+_FIRST_ROWS = 500
 # The total variation distance between a column's shares in the two classes. Beyond the first it is nearly the label.
 # Beyond the second, a column of numbers, or of yes and no, is taken for another system's score or decision.
 _LIKE_THE_LABEL, _LIKE_A_SYSTEM = 0.8, 0.3
@@ -62,7 +62,7 @@ def sift_columns(
             codes, values = categories_of(as_text(cells))
             if not 1 < len(values) <= MOST_CATEGORIES or _gives_kinds(codes, trials):
                 continue
-            if reason := _no_circumstance(name, codes, values, trials):
+            if reason := _no_circumstance(codes, values, trials):
                 left_out[name] = reason
             else:
                 groups += groups_of(name, codes, values, trials.is_h1, "other")
@@ -74,24 +74,15 @@ def _gives_kinds(codes: Ints, trials: Trials) -> bool:
     return trials.kinds is not None and _same_grouping(codes[is_h2], trials.kinds.codes[is_h2].astype(np.int64))
 
 
-def _no_circumstance(name: str, codes: Ints, values: Sequence[str], trials: Trials) -> str | None:
-    words = vocabulary.words(name)
-    # "speaker" and "session_id" name ids, but "speaker_gender" and "probe_device" do not.
-    if vocabulary.names_id(name) and (len(words) == 1 or "id" in words or vocabulary.names_side(name)):
-        return "it is headed like an id"
-    if vocabulary.names_label(name) or vocabulary.names_score(name):
-        return "it is headed like a label, a decision or a score"
+def _no_circumstance(codes: Ints, values: Sequence[str], trials: Trials) -> str | None:
     if trials.sources is not None and any(_same_grouping(codes, side) for side in trials.sources.T):
         return "it names the sources"
     may_be_system = known_positive(values) or all(map(is_numeral, values))
     if _follows_label(codes, trials.is_h1, _LIKE_A_SYSTEM if may_be_system else _LIKE_THE_LABEL):
         return "it follows from the label"
-    # In random order, so that the file's order cannot decide among tied scores.
-    rows = np.random.default_rng(0).permutation(len(codes))[:_JUDGED_ROWS]
-    # A column that says whether a decision was right follows from the score once it is flipped in one class.
-    readings = [codes[rows], codes[rows] ^ trials.is_h1[rows]] if len(values) == 2 else [codes[rows]]
-    if any(_follows_score(reading, scores) for scores in trials.scores[rows].T for reading in readings):
-        return "it follows from the score"
+    # Whether a decision was right becomes that decision, once it is flipped in one class.
+    if len(values) == 2 and any(_is_a_decision(codes ^ trials.is_h1, scores) for scores in trials.scores.T):
+        return "it follows from the label and the score"
     return None
 
 
@@ -105,8 +96,7 @@ def _follows_label(codes: Ints, is_h1: Bools, limit: float) -> bool:
     return bool(min(np.count_nonzero(h1), np.count_nonzero(h2)) == 1 or np.abs(h1 - h2).sum() / 2 > limit)
 
 
-def _follows_score(codes: Ints, scores: Floats) -> bool:
-    """Whether the category hardly ever changes along the sorted scores, as that of a band or a threshold does."""
-    changes, shares = np.count_nonzero(np.diff(codes[np.argsort(scores, stable=True)])), np.bincount(codes) / len(codes)
-    by_chance = len(codes) * (1 - float(shares @ shares))
-    return bool(changes <= max(2 * len(shares), by_chance / 50) and changes < by_chance / 4)
+def _is_a_decision(codes: Ints, scores: Floats) -> bool:
+    """Whether a threshold on the scores parts the two codes."""
+    first, second = (scores[(codes == code) & ~np.isnan(scores)] for code in (0, 1))
+    return bool(first.size and second.size and (first.max() <= second.min() or second.max() <= first.min()))

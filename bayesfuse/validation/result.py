@@ -12,7 +12,7 @@ from bayesfuse.errors import option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import Metric, metrics_for
 from bayesfuse.metrics.tally import Tally
-from bayesfuse.metrics.thresholds import operating_points, point_title, too_few_trials
+from bayesfuse.metrics.thresholds import as_printed, operating_points, point_title, threshold_notes
 from bayesfuse.model import Model
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Range, Support
@@ -121,9 +121,13 @@ class Validation(Measured):
         """Thresholds on the held-out log10 Bayes factors, with their error rates: a row for each operating point."""
         return pd.DataFrame.from_dict(operating_points(self._tally, self.plan.costs), orient="index")
 
+    def printed_threshold(self, threshold: float) -> str:
+        """With enough digits to give its error rates."""
+        return as_printed(threshold, self._tally.values, 4)
+
     @property
     def threshold_notes(self) -> list[str]:
-        return too_few_trials(self._tally, self.plan.costs)
+        return threshold_notes(self._tally, self.plan.costs)
 
     @property
     def outcome(self) -> Outcome:
@@ -223,7 +227,8 @@ class Validation(Measured):
             *(f"  Where {each.condition}: {span(each.bounds)}." for each in own),
             "Thresholds on the log10 Bayes factor:",
             *(
-                f"  {point_title(str(name))}: {point.threshold:z.4g}, with FAR {point.far:.3%} and FRR {point.frr:.3%}."
+                f"  {point_title(str(name))}: {self.printed_threshold(point.threshold)}, "
+                f"with FAR {point.far:.3%} and FRR {point.frr:.3%}."
                 for name, point in self.thresholds.iterrows()
             ),
             *(f"  {note}" for note in self.threshold_notes),

@@ -68,8 +68,11 @@ def boosting(train: Labelled, cases: Floats) -> Settings:
     return found
 
 
-def lir_calibrator(kind: str, train: Labelled, cases: Floats) -> Settings:
-    """A calibrator takes one score that rises with H1, so several systems pass through a logistic fusion first."""
+def lir_calibrator(kind: str, train: Labelled, cases: Floats, only: str | None = None) -> Settings:
+    """A calibrator takes one score that rises with H1, so several systems pass through a logistic fusion first.
+
+    `only` names the one fusion and setting to try.
+    """
     from lir import FeatureData, LLRData
     from lir.algorithms import bayeserror, isotonic_regression, kde, logistic_regression
 
@@ -89,6 +92,8 @@ def lir_calibrator(kind: str, train: Labelled, cases: Floats) -> Settings:
             FeatureData(features=fuse(cases)),
         )
         for setting, calibrator in calibrators[kind].items():
+            if only not in (None, f"{fusion}, {setting}"):
+                continue
             calibrator.fit(training)
             own, values = (_bounded(train, calibrator.apply(part).llrs) for part in (training, unknown))
             elub = bayeserror.ELUBBounder().fit(LLRData(features=own, hypothesis=labels))

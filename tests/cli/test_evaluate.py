@@ -133,3 +133,15 @@ def test_the_bounds_count_sources():
     ).to_csv("in.csv", index=False)
     assert results("in.csv")[0]["log10_elub_upper"] < np.log10(29)
     assert results("in.csv", "--independent")[0]["log10_elub_upper"] > 2.9
+
+
+@pytest.mark.parametrize(
+    ("sign", "options"), [(1, []), (1, ["--log-base", "ratio"]), (-1, ["--distances", "score"])], ids=str
+)
+def test_a_threshold_meets_its_rate_as_it_is_printed(sign, options):
+    is_h1 = np.arange(400) < 200
+    scores = sign * (1 - 1e-9 * np.random.default_rng(0).lognormal(-2 * is_h1))
+    pd.DataFrame({"score": scores, "label": is_h1}).to_csv("close.csv", index=False)
+    printed = run("evaluate", "close.csv", "--far", 0.05, *options).stdout
+    (line,) = (line for line in printed.splitlines() if line.startswith("FAR at most 5%: threshold"))
+    assert np.mean(sign * scores[~is_h1] > sign * float(line.split()[-1])) == 0.05

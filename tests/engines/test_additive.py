@@ -43,6 +43,17 @@ def test_so_are_those_with_a_condition_and_atoms(simulate, reference):
     assert model.log10_bf(pd.DataFrame(cases).assign(site=np.arange(4) % 3)) == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("name", "count"), [("narrow H1", 100), ("a narrow cluster", 400), ("failures at the top", 400)]
+)
+def test_so_are_those_with_a_turn_fine_bends_or_a_failure_value(truths, reference, name, count):
+    family = (truths.CONTINUOUS | truths.TIED_OR_SKEWED)[name]
+    scores, is_h1 = family.draw(count, count, np.random.default_rng(0))
+    cases = np.quantile(scores, np.linspace(0, 1, 21), axis=0)
+    expected = reference_values(reference, scores, is_h1, cases)
+    assert (np.abs(bf.Fusion().fit(scores, is_h1).log10_bf(cases) - expected) <= promised(expected)).all()
+
+
 @pytest.mark.parametrize(("systems", "gap"), [(1, 2), (3, 1.5)])
 def test_merged_or_folded_rows_and_the_closed_form_change_no_value(simulate, reference, systems, gap):
     scores, is_h1, _ = simulate(1, systems, 1000, 2000, gap)

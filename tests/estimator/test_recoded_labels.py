@@ -103,3 +103,13 @@ def test_a_random_state_is_a_seed(table, is_h1, state):
     first, again, other = (bf.Fusion(random_state=state(seed)).fit(table, is_h1).llr(table) for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert 0 < np.abs(first - other).max() < 0.1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_frequency_table_is_refused_and_the_advice_gives_its_ratios():
+    h1_counts = np.array([3, 20, 110, 360, 507])
+    levels, labels, counts = np.tile(np.arange(5), 2), np.repeat([1, 0], 5), np.append(h1_counts, h1_counts[::-1] + 1)
+    with pytest.raises(bf.InputError, match=r"weights or counts.*np\.repeat"):
+        bf.Fusion().fit(levels, labels, counts)
+    found = bf.Fusion().fit(levels.repeat(counts), labels.repeat(counts)).log10_bf(np.arange(5))
+    assert found == pytest.approx(np.log10(counts[:5] / counts[5:]), abs=0.15)

@@ -24,6 +24,8 @@ def read(table, write, **options):
         ("n", ROWS.astype(float)),
         ("SubjectID", SHUFFLED // 4 * 17),
         ("speaker", SHUFFLED * 31),
+        ("sim_id", ROWS + 1),
+        ("ScoreID", SHUFFLED * 3),
         ("code", [f"{row * 7:04}" for row in SHUFFLED]),
         ("copy", (ROWS < 20) * 1),
         ("copy", np.where(ROWS < 20, 2, 7)),

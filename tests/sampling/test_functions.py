@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from scipy.special import expit, log_expit, softmax
 
 import bayesfuse as bf
-from bayesfuse.sampling import posteriors
+from bayesfuse.sampling import nuts, posteriors
 from bayesfuse.sampling.functions import checked_digest
+from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.records import Run
 
 RNG = np.random.default_rng(0)
@@ -145,3 +146,37 @@ def test_a_prior_function_serves_curves_by_condition(circumstances):
         for prior in (lambda names: pm.Normal("weights", 0, 5, shape=len(names)), bf.Normal((5, 5)))
     )
     assert (abs(given.log10_bf - usual.log10_bf) < given.log10_bf_error + usual.log10_bf_error).all()
+
+
+def with_a_zero(index=([0], slice(None)), labels=("a", "b"), initval=None):
+    """A shape whose graph, labels or start differs only by what it reads from here."""
+
+    def shape(x):
+        pm.modelcontext(None).add_coords({"row": labels, "side": (0, 1)})
+        weights = pm.Normal("weights", 0, 3, dims=("row", "side"), initval=initval)
+        return pt.concatenate([pt.ones_like(x), x**2], axis=1) @ weights[index].set(0).sum(axis=1)
+
+    return shape
+
+
+def test_a_compiled_model_is_shared_only_with_one_that_is_surely_the_same(regression, monkeypatch):
+    monkeypatch.setattr(nuts, "_compiled", {})
+    monkeypatch.setattr(nutpie, "compile_pymc_model", lambda model: model)
+
+    def compiled(name="small_20_20", **options):
+        return nuts.compile_model(pymc_model(regression(name, shape=with_a_zero(**options))))
+
+    assert compiled() is compiled("paper_500_1000")
+    others = [
+        compiled(index=(slice(None), [0])),
+        compiled(labels=("b", "a")),
+        compiled(initval=np.ones((2, 2))),
+        compiled(initval=np.full((2, 2), 2.0)),
+        compiled(initval="prior"),
+    ]
+    assert len({compiled(), *others}) == 6
+
+
+def test_the_axis_of_an_index_changes_the_fingerprint(regression):
+    shapes = with_a_zero(), with_a_zero(index=(slice(None), [0]))
+    assert len({checked_digest(regression("small_20_20", shape=shape)) for shape in shapes}) == 2

@@ -1,4 +1,7 @@
-"""Curved models that each release wrote, of the first two systems of three_systems_40_120.csv."""
+"""Curved models that each release wrote.
+
+Most are of the first two systems of three_systems_40_120.csv. Two are of 320 + 320 trials with a failure value of 1.5.
+"""
 
 from pathlib import Path
 
@@ -48,6 +51,28 @@ def test_format_3_gives_its_saved_values():
     assert fusion.log10_bf(CASES) == pytest.approx(VALUES_3, abs=1e-5)
     assert fusion.weights().weight.to_numpy() == pytest.approx(WEIGHTS_3, abs=1e-4)
     assert fusion.model_.fingerprint() == FINGERPRINT_3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_format_3_stays_the_model_that_it_was_where_a_case_needs_a_new_fit(saved_again, tmp_path):
+    fusion = bf.load(HERE / "model_v3_failures.nc")
+    if saved_again:
+        fusion.save(tmp_path / "model.nc")
+        fusion = bf.load(tmp_path / "model.nc")
+    found = fusion.log10_bf([[1.5, 0.5], [-1, np.nan], [1.5, np.nan]])
+    assert found == pytest.approx([0.136384, -0.456411, 0.055023], abs=1e-4)
+    assert fusion.model_.fingerprint().startswith("1673da37326e5593d73da086")
+    trials = fusion.model_.trials
+    assert bf.Fusion().fit(trials.scores, trials.is_h1).model_.fingerprint() != fusion.model_.fingerprint()
+
+
+@pytest.mark.filterwarnings("error")
+def test_format_4_gives_its_saved_values_and_knows_its_copies():
+    fusion = bf.load(HERE / "model_v4.nc")
+    assert fusion.log10_bf([1.5, -1, 0.3]) == pytest.approx([0.069195, -0.460433, -0.033058], abs=1e-5)
+    assert fusion.model_.fingerprint().startswith("678a29735f3741608180f3f5")
+    assert len(set(fusion.copies_)) == 640
 
 
 def test_a_model_of_measurements_gives_its_saved_scores_and_values():

@@ -144,3 +144,26 @@ def test_the_cartridge_cases_own_ratios(shared_data, command, tmp_path):
     assert "Cllr below 1: met (0.6488," in printed.stdout
     assert "Calibration: not met" in printed.stdout
     assert "most misleading H2 trial has log10 Bayes factor 15.90" in printed.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "base", "message"),
+    [
+        ("log10_ratios", "e", "is in base 10, not e"),
+        ("log10_ratios", "ratio", "is in base 10, not ratio"),
+        ("plain_ratios", "10", "no negative value.*ratio"),
+    ],
+)
+def test_a_base_that_the_file_contradicts_is_refused_everywhere(simulated_data, command, tmp_path, name, base, message):
+    path = simulated_data / "inputs" / f"{name}.csv"
+    table = bf.read_trials(path)
+    with pytest.raises(bf.InputError, match=message):
+        Identity(log_base=base).fit(table.scores, table.is_h1)
+    for arguments in (["fit", "--shape", "identity", "-o", tmp_path / "model.nc"], ["evaluate"]):
+        with pytest.raises(bf.InputError, match=message):
+            command(*arguments, path, "--log-base", base)
+
+
+def test_a_heading_settles_that_positive_values_are_logs():
+    logs = pd.DataFrame({"log10_lr": np.abs(TRUE_LLR)})
+    assert Identity(log_base=10).fit(logs, IS_H1).log10_bf([2.0]).tolist() == [2]

@@ -8,6 +8,7 @@ import pytest
 
 import bayesfuse as bf
 from bayesfuse.trials.record import Trials
+from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.other_columns import sift_columns
 
 pytestmark = pytest.mark.usefixtures("without_pictures")
@@ -65,14 +66,12 @@ def test_a_column_that_is_asked_for_is_tested_once(channels):
     assert len(validation.calibration.tests) == 3
 
 
-def test_ids_and_what_follows_from_the_label_or_the_score_are_left_out():
+def test_sources_and_what_follows_from_the_label_are_left_out():
     rng, is_h1, person = np.random.default_rng(0), np.arange(1000) < 300, np.arange(1000) % 20
     scores = rng.normal(is_h1[:, None] * [2, 1])
     noise = rng.normal(2 * is_h1)
     columns = {
-        "an id": {"speaker": person % 7, "session_id": rng.integers(5, size=1000)},
         "the sources": {"wie": [f"p{number}" for number in person]},
-        "a decision": {"decision": rng.choice(["a", "b"], 1000)},
         "the label": {
             "copy": np.where(is_h1, "u", "v"),
             "near_copy": np.where(is_h1 ^ (rng.random(1000) < 0.03), "u", "v"),
@@ -80,11 +79,7 @@ def test_ids_and_what_follows_from_the_label_or_the_score_are_left_out():
             "vendor": noise > 1,
             "minutiae": noise.round(),
         },
-        "the score": {
-            "band": pd.cut(scores[:, 1], [-9, -1, 0, 1, 9]).astype(str),
-            "sure": np.where(np.abs(scores[:, 0] - 1) > 1, "high", "low"),
-            "ok": np.where((scores[:, 0] > 1) == is_h1, "right", "wrong"),
-        },
+        "the label and the score": {"ok": np.where((scores[:, 0] > 1) == is_h1, "right", "wrong")},
     }
     circumstances = {
         "speaker_gender": np.where(person < 10, "f", "m"),
@@ -97,6 +92,29 @@ def test_ids_and_what_follows_from_the_label_or_the_score_are_left_out():
     assert found.tested == list(circumstances)
     reasons = {name: cause for cause, each in columns.items() for name in each}
     assert {name: reasons[name] in why for name, why in found.left_out.items()} == dict.fromkeys(reasons, True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_true_ratios_pass_beside_columns_that_follow_the_score_or_the_design(seed):
+    rng, is_h1 = np.random.default_rng(seed), np.arange(4000) < 1000
+    llr = rng.normal(np.where(is_h1, 2, -2), 2)
+    others = {
+        "opinion": pd.cut(rng.normal(llr, 1.5), [-99, -2, 2, 99], labels=["exclusion", "inconclusive", "match"]),
+        "band": pd.cut(llr, [-99, -3, 0, 3, 99]).astype(str),
+        "sure": np.where(np.abs(llr) > 2, "high", "low"),
+        "uneven": np.where(rng.random(4000) < np.where(is_h1, 0.8, 0.3), "phone", "studio"),
+    }
+    trials = Trials(llr[:, None], is_h1, ("llr",))
+    unused = sift_columns(pd.DataFrame(others), trials, (), ())
+    assert unused.tested == list(others)
+    assert check_calibration(trials, {"H2": llr}, unused.groups).outcome == "met"
+
+
+@pytest.mark.parametrize("heading", ["model", "source", "file", "class", "device_id"])
+def test_no_heading_exempts_a_column_that_misleads(channels, heading):
+    others = channels[["line"]].set_axis([heading], axis=1)
+    validation = bf.validate(channels.score, channels.label, others=others, shape="linear", folds=3, resamples=100)
+    assert {test.group.column for test in validation.calibration.failures} == {heading}
 
 
 def test_pooled_handwriting_fails_unasked(shared_data, command, tmp_path):
