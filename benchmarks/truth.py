@@ -23,6 +23,7 @@ REPEATS = {(25, 25): 20, (50, 50): 20, (500, 500): 10, (3000, 6000): 10, (25_000
 CASES = 2000  # of each class
 GROUPS = {"one system": "CONTINUOUS", "tied or skewed": "TIED_OR_SKEWED", "several systems": "SEVERAL_SYSTEMS"}
 DETAILED = "3,000 + 6,000"
+_MOST_FOR_KDE = 30_000  # training trials over the repeats of one size, since its time grows with their square
 
 
 def _ours(train: Labelled, cases: Floats) -> Floats:
@@ -54,6 +55,8 @@ def _results(group: str, name: str) -> Iterator[dict[str, Any]]:
             cases, is_h1 = family.draw(CASES, CASES, rng)
             truth = family.log10_lr(cases)
             for method, values_of in METHODS.items():
+                if method == "lir KDE" and (repeat + 1) * (n1 + n2) > _MOST_FOR_KDE:
+                    continue
                 found = values_of(train, cases)
                 yield {
                     "group": group,
@@ -79,11 +82,11 @@ def main() -> None:
     print("\nThe share of overstated cases (in the worst family); the Cllr above that of the true ratio.")
     print_header("families", "H1 + H2 trials", *METHODS)
     for titles, table in by_family.groupby(["group", "size"], sort=False):
-        cells = (
-            f"{own.overstated.mean():.2%} ({own.overstated.max():.1%}); {own.excess.mean():.3f}"
-            for _, own in table.groupby("method", sort=False)
-        )
-        print_row([*titles, *cells])
+        cells = {
+            method: f"{own.overstated.mean():.2%} ({own.overstated.max():.1%}); {own.excess.mean():.3f}"
+            for method, own in table.groupby("method")
+        }
+        print_row([*titles, *(cells.get(method, "") for method in METHODS)])
 
     print_header(f"family, at {DETAILED}", *METHODS)
     for name, table in by_family[by_family["size"] == DETAILED].groupby("family", sort=False):

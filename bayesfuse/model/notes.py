@@ -59,8 +59,8 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
 def copies_note(count: int) -> str:
     return (
         f"{count:,} rows repeat the label and the very scores of another, more than chance explains. They are kept, "
-        "but as copies they add nothing to their class's count. If they are separate trials, give each an id of its "
-        f"own, in a column headed 'trial' or with {option('sources')}."
+        "but are taken as copies and not as further trials. If they are separate trials, give each an id of its own, "
+        f"in a column headed 'trial' or with {option('sources')}."
     )
 
 

@@ -15,6 +15,7 @@ WIDEST_LLR = 20.0
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0
 _CHANCE = 4.0  # of χ²: with it, a few training sets in a hundred take in a useless system
+_BOOTSTRAP_MISFIT = 8.0  # a χ² that few resamples exceed
 _SURE = 300.0  # a margin beyond which a trial has no influence, and whose exponential is still finite
 _COLLINEAR = 1e-9  # A system with less of its variance unexplained repeats the others.
 
@@ -53,6 +54,21 @@ def effective_counts(
     whiten, direction = _discriminant(columns, is_h1)
     values = whiten @ direction @ columns
     return counts(np.stack([columns[0], values / np.abs(values).max()]))
+
+
+def weights_of_copies(weights: Floats, copies: Ints) -> Floats:
+    """One class's weights, from those that its design effect gives, where copies alone tie its trials.
+
+    The design effect is only an estimate, and the class is never worth more than its distinct trials. But a bootstrap
+    resample stands for a set of its own size. Counted for less, it would lean on the prior more than that set does,
+    and the spread over resamples would be too narrow.
+    """
+    sizes = np.unique(copies, return_counts=True)[1]
+    found = np.bincount(sizes.clip(max=3), minlength=4)[1:]
+    # A bootstrap draws a trial once, twice or more often with the chances of a Poisson count whose mean is 1.
+    expected = len(copies) * np.array([1, 1 / 2, np.e - 5 / 2]) / np.e
+    is_bootstrap = found[2] > 0 and ((found - expected) ** 2 / expected).sum() < _BOOTSTRAP_MISFIT
+    return np.ones_like(weights) if is_bootstrap else np.minimum(weights, len(sizes) / len(copies))
 
 
 def _class_moments(columns: Floats, is_h1: Bools) -> tuple[Floats, Floats]:

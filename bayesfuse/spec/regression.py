@@ -9,7 +9,7 @@ import numpy as np
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
-from bayesfuse.spec.dependence import WIDEST_LLR, effective_counts
+from bayesfuse.spec.dependence import WIDEST_LLR, effective_counts, weights_of_copies
 from bayesfuse.spec.form import Form
 from bayesfuse.spec.offsets import design_offsets
 from bayesfuse.spec.priors import for_systems, has_one_sd
@@ -60,6 +60,9 @@ class Regression:
             groups = 2 * placement.cells + ~is_h1
             rows = np.bincount(groups).reshape(-1, 2)
             class_weights = _class_weights(trials, splines, placement, rows, spec)
+            if trials.copies is not None and trials.sources is None:
+                for place, side in enumerate((is_h1, ~is_h1)):
+                    class_weights[:, place] = weights_of_copies(class_weights[:, place], trials.copies[side])
             weights, counts = class_weights.ravel()[groups], rows * class_weights
             if not spec.refined:
                 splines = [replace(spline, failure_values=np.empty(0)) for spline in splines]

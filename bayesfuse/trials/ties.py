@@ -56,7 +56,8 @@ def rows_per_trial(scores: Floats, is_h1: Bools, counts: Ints) -> Ints:
 def _is_copied(own: _Class, other: _Class) -> bool:
     # A row whose nearest neighbour is s steps away has an honest tie with a chance of at most about 1 / s.
     spacings = _with_even_levels(own).spacings
-    if own.tied_share * np.median(spacings[own.counts > 1]) <= 1.5:
+    times_chance = own.tied_share * np.median(spacings[own.counts > 1])
+    if times_chance <= 1.5:
         return False
     # Ratios of counts lie on no even grid, and pass that test too. So it takes one of three more signs.
     # First, no copying makes a tie between the classes. Where they overlap, they show how often chance does.
@@ -68,8 +69,10 @@ def _is_copied(own: _Class, other: _Class) -> bool:
     if is_untied and 3 * _FEW <= len(own.counts) <= len(other.counts):
         return True
     # Third, the rows repeat about equally often: as a Poisson count does, within two standard errors.
+    # So do those of a small set of ratios. But some of them are untied, and their neighbours are not very far.
     repeats = own.counts - 1
-    return bool(repeats.var() <= repeats.mean() * (1.25 + 2 * np.sqrt(2 / len(repeats))))
+    is_even = repeats.var() <= repeats.mean() * (1.25 + 2 * np.sqrt(2 / len(repeats)))
+    return bool(is_even and (own.tied_share > 0.9 or times_chance > 5))
 
 
 def _ties_across(own: _Class, other: _Class) -> tuple[int, int]:

@@ -136,8 +136,8 @@ def test_a_bootstrap_is_as_wide_as_one_of_untied_rows():
     for _ in range(60):
         rows = rng.integers(400, size=400)
         for values, noise in ((tied, 0), (untied, rng.normal(0, 1e-9, (400, 1)))):
-            values.append(bf.Fusion().fit(scores[rows] + noise, is_h1[rows]).log10_bf([0, 0.5, 1, 1.5, 2]))
-    assert np.mean(np.std(tied, axis=0) / np.std(untied, axis=0)) == pytest.approx(1, abs=0.1)
+            values.append(bf.Fusion().fit(scores[rows] + noise, is_h1[rows]).log10_bf(np.linspace(-2, 4, 7)))
+    assert np.std(tied, axis=0) / np.std(untied, axis=0) == pytest.approx(1, abs=0.1)
 
 
 def test_oversampled_rows_give_the_values_of_the_rows_themselves(read, command):
@@ -208,3 +208,11 @@ def test_copies_in_training_do_not_hide_a_test_set_that_was_learnt_from():
     scores, is_h1 = simulate(1)
     with pytest.raises(bf.InputError, match="not new to the model"):
         bf.validate(scores.repeat(3, axis=0), is_h1.repeat(3), test=(scores[::2], is_h1[::2]))
+
+
+@pytest.mark.parametrize("how", [how for how in COPIED if how != "resampled"])
+@pytest.mark.filterwarnings("ignore:.*rows repeat")
+def test_no_copying_but_a_bootstrap_leaves_a_class_more_than_its_trials(how):
+    scores, is_h1 = simulate(0)
+    rows = COPIED[how](np.arange(len(is_h1)), np.random.default_rng(0))
+    assert (effective_counts(bf.Fusion().fit(scores[rows], is_h1[rows])) <= [60.001, 300.001]).all()
