@@ -18,8 +18,9 @@ from benchmarks.quality.methods import lir_calibrator
 from benchmarks.quality.sets import Labelled
 from benchmarks.reference import from_tests
 
-# The H1 and H2 training trials, and the training sets of that size.
-REPEATS = {(25, 25): 20, (50, 50): 20, (500, 500): 10, (3000, 6000): 10, (25_000, 25_000): 2}
+# The H1 and H2 training trials, and the training sets of that size. One unlucky set can overstate a tenth of its
+# cases, so the size that is shown for each family has the most sets.
+REPEATS = {(25, 25): 20, (50, 50): 20, (500, 500): 10, (3000, 6000): 50, (25_000, 25_000): 2}
 CASES = 2000  # of each class
 GROUPS = {"one system": "CONTINUOUS", "tied or skewed": "TIED_OR_SKEWED", "several systems": "SEVERAL_SYSTEMS"}
 DETAILED = "3,000 + 6,000"
