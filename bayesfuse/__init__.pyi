@@ -7,18 +7,14 @@ from .errors import InputError as InputError
 from .estimator import Comparison as Comparison
 from .estimator import Fusion as Fusion
 from .estimator import load as load
-from .files.measurements import read_measurements as read_measurements
-from .files.options import ReadOptions as ReadOptions
-from .files.reading import read_cases as read_cases
-from .files.reading import read_trials as read_trials
-from .files.writing import write_table as write_table
+from .reading.measurements import read_measurements as read_measurements
+from .reading.options import ReadOptions as ReadOptions
+from .reading.readers import read_cases as read_cases
+from .reading.readers import read_trials as read_trials
 from .sampling.estimates import Estimate as Estimate
 from .sampling.estimates import bf1 as bf1
 from .sampling.estimates import bf2 as bf2
 from .sampling.estimates import bf_from_training as bf_from_training
-from .spec.gaussian import bf_true as bf_true
-from .spec.gaussian import lr_true as lr_true
-from .spec.induced import induced_prior as induced_prior
 from .spec.priors import Normal as Normal
 from .spec.priors import PyMCPrior as PyMCPrior
 from .spec.priors import StudentT as StudentT
@@ -31,10 +27,14 @@ from .studies.fusion_selection import best_systems as best_systems
 from .studies.fusion_selection import least_correlated_systems as least_correlated_systems
 from .studies.fusion_selection import rank_systems as rank_systems
 from .studies.fusion_simulation import simulated_fusion_scores as simulated_fusion_scores
+from .studies.gaussian import bf_true as bf_true
+from .studies.gaussian import lr_true as lr_true
+from .studies.induced import induced_prior as induced_prior
 from .studies.routes import compare_routes as compare_routes
 from .studies.routes import prior_scale_sweep as prior_scale_sweep
 from .validation.api import heldout_llr as heldout_llr
 from .validation.api import select_systems as select_systems
 from .validation.api import validate as validate
+from .writing.tables import write_table as write_table
 
 __version__: str

@@ -41,8 +41,8 @@ def apply(
 ) -> None:
     """Give every case its Bayes factor: each input row, in order, with the evidence columns added."""
     from bayesfuse.cli import inputs, measurements, models
-    from bayesfuse.files.results import Block, Results
     from bayesfuse.progress import progress
+    from bayesfuse.writing.results import CaseBlock, Results
 
     if validation and form in ("kaldi", "nist"):
         raise InputError(f"A {form} file has no column for the limited value that --validation adds. Write CSV.")
@@ -60,7 +60,7 @@ def apply(
         limit, sources = record.limit, [*sources, *(validation / name for name in FILE_NAMES)]
     results = Results(model, limit)
     with progress("Valuing cases"):
-        blocks: Iterable[Block] = (
+        blocks: Iterable[CaseBlock] = (
             [measurements.compared(model, items, reading, all_pairs=all_pairs)]
             if compares_items
             else models.case_blocks(files or (), reading, model)

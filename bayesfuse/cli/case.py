@@ -82,12 +82,12 @@ def case(
     """Report one case on one page: its Bayes factor, and how far the validation supports it."""
     from bayesfuse.cli import inputs, measurements, models
     from bayesfuse.cli.assignments import numbers_by_name
-    from bayesfuse.files.atomic import check_output
     from bayesfuse.reports.case_report import Propositions, write_case
     from bayesfuse.reports.case_words import cautions, summary
     from bayesfuse.validation import VerbalScale, assess_case, read_validation
     from bayesfuse.validation.record import FILE_NAMES
     from bayesfuse.validation.verbal import DEFAULT_BANDS
+    from bayesfuse.writing.atomic import check_output
 
     propositions = Propositions(**vars(words))
     scale = VerbalScale(numbers_by_name(band, "--band", "strong=1000") if band else DEFAULT_BANDS, scale_source)

@@ -26,7 +26,7 @@ def demo(
     seed: Annotated[int, typer.Option(help="Seed of the simulated scores and of the sampler.")] = 0,
 ) -> None:
     """Value five cases on simulated scores, by PyMC draws and by the exact route. Needs no files."""
-    from bayesfuse.files.atomic import check_output, whole_file
+    from bayesfuse.writing.atomic import check_output, whole_file
 
     if output.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"The figure's name must end in .png, .pdf or .svg, not {output.name!r}.")

@@ -9,8 +9,8 @@ from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import MeasurementOptions, ScoreFiles, TrainingOptions, option_groups
 
 if TYPE_CHECKING:
-    from bayesfuse.files.table import LabelledTable
     from bayesfuse.model import Model
+    from bayesfuse.reading.table import LabelledTable
 
 
 @option_groups
@@ -30,9 +30,9 @@ def fit(
 ) -> None:
     """Fit a model to labelled scores, or to measurements, and save it."""
     from bayesfuse.cli import inputs, measurements, models
-    from bayesfuse.files.atomic import check_output
-    from bayesfuse.files.model_file import save_model
     from bayesfuse.progress import progress
+    from bayesfuse.storing.model_file import save_model
+    from bayesfuse.writing.atomic import check_output
 
     check_output(output, paths := inputs.read_options(reading).with_files(files or ()))
     if measurements.are_given(measured):

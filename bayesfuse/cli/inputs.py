@@ -12,9 +12,9 @@ from pathlib import Path
 
 from bayesfuse.cli.assignments import texts_by_name
 from bayesfuse.cli.options import FileOptions, LabelOptions
-from bayesfuse.files.options import COLUMN_LISTS, ReadOptions
-from bayesfuse.files.reading import read_trials
-from bayesfuse.files.table import LabelledTable
+from bayesfuse.reading.options import COLUMN_LISTS, ReadOptions
+from bayesfuse.reading.readers import read_trials
+from bayesfuse.reading.table import LabelledTable
 
 
 def tell(notes: Iterable[str]) -> None:

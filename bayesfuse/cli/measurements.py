@@ -13,7 +13,10 @@ from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.models import model_spec
 from bayesfuse.cli.options import CaseOptions, FileOptions, ItemOptions, MeasurementOptions, TrainingOptions
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.measurements import (
+from bayesfuse.measurements.built_in import SCORERS
+from bayesfuse.measurements.items import Items
+from bayesfuse.model import Model, fit_measurements
+from bayesfuse.reading.measurements import (
     NO_ITEMS,
     MeasurementTable,
     feature_table,
@@ -21,9 +24,6 @@ from bayesfuse.files.measurements import (
     load_table,
     read_measurements,
 )
-from bayesfuse.measurements.built_in import SCORERS
-from bayesfuse.measurements.items import Items
-from bayesfuse.model import Model, fit_measurements
 from bayesfuse.text import counted, first_few, listing
 from bayesfuse.trials.record import Cases
 
@@ -35,7 +35,7 @@ _FOR_ANY_TABLE = ("missing", "encoding", "decimal", "sheet")
 
 
 class Compared(NamedTuple):
-    """A `results.Block` of pairs of items."""
+    """A `results.CaseBlock` of pairs of items."""
 
     cases: Cases
     frame: pd.DataFrame

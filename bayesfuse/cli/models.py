@@ -9,13 +9,13 @@ from bayesfuse.cli.inputs import labelled_table, read_options, tell
 from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import CaseOptions, TrainingOptions
 from bayesfuse.errors import InputError
-from bayesfuse.files.model_file import load_model
-from bayesfuse.files.options import ReadOptions
-from bayesfuse.files.reading import read_cases, stream_cases
-from bayesfuse.files.table import LabelledTable, ScoreTable
 from bayesfuse.model import Model, fit_model
+from bayesfuse.reading.options import ReadOptions
+from bayesfuse.reading.readers import read_cases, stream_cases
+from bayesfuse.reading.table import LabelledTable, ScoreTable
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, StudentT
+from bayesfuse.storing.model_file import load_model
 
 
 def training_model(

@@ -70,10 +70,10 @@ def bayes_factors(
     from rich.console import Console
     from rich.markdown import Markdown
 
-    from bayesfuse.files.atomic import whole_file
     from bayesfuse.plots.bayes_factor_study import bayes_factor_figure
     from bayesfuse.plots.style import save_figure
     from bayesfuse.studies.bayes_factors import findings_markdown
+    from bayesfuse.writing.atomic import whole_file
 
     save_figure(bayes_factor_figure(results), output / "figure1")
     report = findings_markdown(results)

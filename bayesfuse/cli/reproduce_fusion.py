@@ -12,8 +12,8 @@ from bayesfuse.cli.options import TrainingOptions, option_groups
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
-    from bayesfuse.files.table import LabelledTable
     from bayesfuse.model import Model
+    from bayesfuse.reading.table import LabelledTable
     from bayesfuse.studies.fusion import FusionStudy
 
 _COLUMNS = {
@@ -51,13 +51,13 @@ def fusion(
 ) -> None:
     """The fusion paper's Figures 1 to 3 and an EER table. With no files, on simulated scores."""
     from bayesfuse.cli import inputs, models
-    from bayesfuse.files.atomic import check_output
-    from bayesfuse.files.writing import write_table
     from bayesfuse.model import Model
     from bayesfuse.plots.fusion import FIGURE_SIZE, fusion_det
     from bayesfuse.plots.style import new_figure, save_figure
     from bayesfuse.studies.fusion import fusion_study
     from bayesfuse.studies.fusion_simulation import simulated_trials
+    from bayesfuse.writing.atomic import check_output
+    from bayesfuse.writing.tables import write_table
 
     costs = decisions.costs()
     choices = ModelOptions(**vars(priors), shape="linear", missingness="random")

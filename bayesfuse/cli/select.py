@@ -28,9 +28,9 @@ def select(
     import pandas as pd
 
     from bayesfuse.cli import inputs, models
-    from bayesfuse.files.atomic import check_output
-    from bayesfuse.files.writing import write_table
     from bayesfuse.validation import selection
+    from bayesfuse.writing.atomic import check_output
+    from bayesfuse.writing.tables import write_table
 
     for name in _FILE_NAMES if output else ():
         check_output(Path(output or "", name), inputs.read_options(reading).with_files(files or ()))

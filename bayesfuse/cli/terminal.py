@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import TextIO, cast
 
-from bayesfuse.escapes import escaped, without_controls
+from bayesfuse.text import escaped, without_controls
 
 _PLAIN = str.maketrans({"−": "-", "–": "-", "…": "...", "×": "x", "±": "+/-", "≥": ">=", "≤": "<="})
 

@@ -16,8 +16,8 @@ from bayesfuse.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesfuse.files.table import LabelledTable
     from bayesfuse.model import Model
+    from bayesfuse.reading.table import LabelledTable
     from bayesfuse.validation import Plan, Validation
 
 _VALIDATION = Panel("Validation")
@@ -87,11 +87,11 @@ def validate(
     """Show on held-out trials whether the model works, and whether fusion helped."""
     from bayesfuse.cli import inputs, measurements
     from bayesfuse.cli.assignments import numbers_by_name
-    from bayesfuse.files.atomic import check_output
     from bayesfuse.reports import write_validation
     from bayesfuse.validation import Plan
     from bayesfuse.validation.document import Provenance
     from bayesfuse.validation.record import FILE_NAMES
+    from bayesfuse.writing.atomic import check_output
 
     criteria = numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5")
     scheme, costs, not_by = options.scheme, decisions.costs(), inputs.listed("\n".join(options.not_by or ()))

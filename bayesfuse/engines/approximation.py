@@ -1,21 +1,22 @@
-"""The Gaussian of a posterior with any number of rows: the mode, then propagation over the rows that need it.
+"""A Gaussian with nearly the posterior's mean and covariance, and the Bayes factors that it gives in closed form.
+
+It is found by expectation propagation (Minka 2001, "Expectation propagation for approximate Bayesian inference"), with
+all rows updated at once. On separated classes the posterior is a cone, whose mode lies near the tip and far from its
+mass. Propagation finds the mass, where the Laplace approximation does not.
 
 A row whose margin the posterior hardly moves is nearly quadratic, so it is *folded* into one quadratic with the rest.
 """
 
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.gaussian import Gaussian
-from bayesfuse.engines.likelihood import Likelihood, Terms, derivatives
-from bayesfuse.engines.newton import laplace
-from bayesfuse.engines.propagation import Sites, propagate
-from bayesfuse.spec.design import Rows
-from bayesfuse.spec.penalty import Penalty
+from bayesfuse.numerics.gaussian import Gaussian, log_mean_sigmoid
+from bayesfuse.numerics.likelihood import Likelihood, Rows, Terms, derivatives
+from bayesfuse.numerics.newton import Penalty, laplace
 
 ROUGH = 0.1  # a tolerance that is enough for learning a prior, or for placing draws
 _FEW_ROWS = 1000  # are not worth folding
@@ -23,6 +24,64 @@ _FOLD_LIMIT = 0.005  # in a row's log likelihood
 _DRIFT, _MOST_FOLDS = 3.5, 6  # Rows are folded again once they have drifted by this many times the tolerance.
 _REACH = 3.5  # sds, within which the posterior may put a margin
 _WIDEST_MARGIN = 1e3  # a posterior sd, to which a case's row is scaled down, as its sigmoid is a step by then
+
+
+_MOST_SWEEPS = 60
+# The share of each update that is applied: at first, its factor whenever a sweep overshoots, and at least.
+_FIRST_DAMPING, _DAMPING_FACTOR, _LEAST_DAMPING = 0.8, 0.7, 0.1
+_LEAST_SHARE = 1e-8  # of a variance or precision, that a subtraction may leave
+_NARROW = 0.02  # a variance below which the first-order formula errs by under a tenth of its square
+_MOST_FOLDING_SLACK = 0.005  # Where the kurtosis is greater, the terms for that are the larger ones.
+
+
+class Sites(NamedTuple):
+    """Each row's likelihood is replaced by its site, exp(shift × margin − precision × margin² / 2)."""
+
+    shifts: Floats
+    precisions: Floats
+
+    @classmethod
+    def at(cls, likelihood: Likelihood, theta: Floats) -> Self:
+        """The rows' Taylor quadratics at these coefficients, from which propagation can start."""
+        margins, weights = likelihood.by_row(lambda rows: (rows.margins(theta), rows.weights))
+        slopes, curvatures = derivatives(margins)
+        return cls(weights * (slopes + curvatures * margins), weights * curvatures)
+
+    def cavities(self, means: Floats, variances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Each margin's mean and variance without its own site. Of a row that stands for several trials, one goes."""
+        own = variances / np.maximum(weights, 1)
+        kept = np.maximum(1 - self.precisions * own, _LEAST_SHARE)
+        return (means - self.shifts * own) / kept, variances / kept
+
+    def updated(self, marginals: Floats, damping: float) -> "Sites":
+        """Toward the sites that give each cavity the mean and variance that one trial would, times its weight."""
+        means, variances = self.cavities(*marginals)
+        _, first, second = log_mean_sigmoid(means, variances)
+        scale = marginals[2] / np.maximum(1 + second * variances, _LEAST_SHARE)
+        matched = scale * (first - means * second), np.maximum(-scale * second, 0)
+        return Sites(*(old + damping * (new - old) for old, new in zip(self, matched, strict=True)))
+
+
+def propagate(
+    likelihood: Likelihood, penalty: Penalty, gaussian: Gaussian, sites: Sites, tolerance: float
+) -> tuple[Gaussian, Sites, float]:
+    """Update the sites until the last change, in sds of any margin or coefficient, is within the tolerance."""
+    damping, change, before = _FIRST_DAMPING, np.inf, None
+    (means,) = likelihood.by_row(lambda rows: (rows.margins(gaussian.mean),))
+    for _ in range(_MOST_SWEEPS):
+        quadratic = likelihood.quadratic(gaussian.mean, sites.shifts - sites.precisions * means, sites.precisions)
+        gaussian = Gaussian.of_quadratic(*quadratic.plus(*penalty.as_gaussian(gaussian.mean, gaussian.covariance)))
+        means, variances, _ = marginals = likelihood.marginals(gaussian)
+        # Among many rows each one's own mismatch is small from the start, so it is the posterior that must settle.
+        now = np.append(means, gaussian.mean), np.sqrt(np.append(variances, gaussian.covariance.diagonal()))
+        if before is not None:
+            last, change = change, float((np.abs(np.subtract(now, before)) / now[1]).max()) / damping
+            if change < tolerance:
+                break
+            if change > last:
+                damping = max(_DAMPING_FACTOR * damping, _LEAST_DAMPING)
+        before, sites = now, sites.updated(marginals, damping)
+    return gaussian, sites, change
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,3 +161,38 @@ def fold(likelihood: Likelihood, gaussian: Gaussian, limit: float = _FOLD_LIMIT)
 def _largest_curvatures(means: Floats, variances: Floats, weights: Floats) -> Floats:
     """A bound on each row's higher derivatives within reach, so that one which is flat at the mode is not missed."""
     return np.asarray(weights * np.exp(np.minimum(_REACH * np.sqrt(variances) - np.abs(means), np.log(0.25))))
+
+
+@dataclass(frozen=True, eq=False)
+class ClosedForm:
+    """`non_normality` is that of `Approximation`. `slack` and `drift` say how far its search was from its end."""
+
+    gaussian: Gaussian
+    non_normality: float
+    slack: float
+    drift: float
+
+    @classmethod
+    def of(cls, near: Approximation) -> Self:
+        # Folded rows move the mean only as their skew would. Against quadrature, the rest was about this many sds.
+        slack = near.slack + min(near.compressed.folded_kurtosis / 10, _MOST_FOLDING_SLACK)
+        return cls(near.gaussian, near.non_normality(), slack, near.compressed.drift(near.gaussian.mean))
+
+    def log_odds(self, rows: Rows) -> tuple[Floats, Floats]:
+        """ln(E[sigmoid] / E[1 − sigmoid]) of each row's margin, and an amount that its error seldom exceeds."""
+        means, variances = rows.margins(self.gaussian.mean), rows.variances(self.gaussian.covariance)
+        sizes, sds = np.abs(means), np.sqrt(variances)
+        values = sizes - variances * (1 / (1 + np.exp(-sizes)) - 0.5)
+        if (wide := variances > _NARROW).any():
+            smaller = log_mean_sigmoid(-sizes[wide], np.minimum(variances[wide], 1e6))[0]
+            values[wide] = np.log1p(-np.exp(smaller)) - smaller
+        # Propagation finds the mean and the variance, so the first term of the cumulant series that is left is the
+        # skew's. The next are the kurtosis, and propagation's own error in those two moments.
+        skew, variances = np.sqrt(self.non_normality), np.minimum(variances, 1e100)
+        error = skew * variances * sds / 6 + self.non_normality * (variances**2 / 24 + variances / 40 + sds / 100)
+        error += self.slack * sds + self.drift * variances + self.folding_error(sizes)
+        return np.copysign(values, means), error + _NARROW**2 / 10
+
+    def folding_error(self, log_odds: Floats) -> Floats:
+        """Rows that have drifted from where they were folded scale all log odds by about the drift's square."""
+        return np.asarray(self.drift**2 * (1 + np.abs(log_odds)))

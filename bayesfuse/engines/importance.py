@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints, Reals
-from bayesfuse.engines.gaussian import Gaussian
-from bayesfuse.engines.likelihood import Likelihood
-from bayesfuse.engines.weighted import BATCHES, Draws, by_batch, on_each_side
+from bayesfuse.engines.weighted import BATCHES, Draws, by_batch
+from bayesfuse.numerics.gaussian import Gaussian
+from bayesfuse.numerics.likelihood import Likelihood, on_each_side
+from bayesfuse.numerics.newton import Penalty
 from bayesfuse.numerics.threads import map_threads, slices
-from bayesfuse.spec.penalty import Penalty
 
 FIRST_STAGE, _LARGEST_STAGE, _DRAWS_AT_ONCE = 2**10, 2**16, 2**12
 _INFORMED, _LEAST_DF = 0.6, 6  # The data inform a direction whose variance is below this share of its prior's.

@@ -8,19 +8,24 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.approximation import ROUGH, Approximation
-from bayesfuse.engines.gaussian import log_mean_sigmoid
-from bayesfuse.engines.likelihood import Likelihood, derivatives
+from bayesfuse.numerics.gaussian import log_mean_sigmoid
+from bayesfuse.numerics.likelihood import Likelihood, Rows, derivatives
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.basis import Basis
-from bayesfuse.spec.blocks import Block, joint_direction, other_blocks, weight_blocks, whole_basis
-from bayesfuse.spec.design import Rows
-from bayesfuse.spec.form import Form
+from bayesfuse.spec.blocks import (
+    Block,
+    joint_direction,
+    other_blocks,
+    penalty_of,
+    slope_rows,
+    spreads_show_a_turn,
+    weight_blocks,
+    whole_basis,
+)
 from bayesfuse.spec.observations import Observations, can_merge, merged, subsample, thinned
-from bayesfuse.spec.penalty import Penalty
-from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.scaling import class_shares
-from bayesfuse.spec.slopes import slope_rows, spreads_show_a_turn
+from bayesfuse.spec.regression import Form, Regression
+from bayesfuse.trials.scores import class_shares
 
 _ROUNDS = 3  # of MacKay's update
 _BINS = 8  # in each segment of one system's spline. Finer ones move a value by under 0.001.
@@ -47,7 +52,7 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
             observed = merged(observed, form, _BINS)
         # First the weights alone, to learn how much each system matters. That is the whole of the paper's model.
         basis = Basis(tuple(spline.without_bends() for spline in form.splines))
-        likelihood = Likelihood.of(basis, observed)
+        likelihood = observed.likelihood(basis)
         if form.learns_weights and len(form.systems) > 1:
             basis, likelihood = _with_joint_weight(basis, likelihood, form)
         near = _learn(form, likelihood, _pilot(basis, observed, None), weight_blocks(form, basis), np.empty(0), advance)
@@ -62,7 +67,7 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
         if (pilot := _pilot(basis, observed, near)) is None and quick:
             means, variances, _ = likelihood.marginals(near.gaussian)
             observed = thinned(observed, np.exp(log_mean_sigmoid(-means, variances)[0]))
-        likelihood, made_up = Likelihood.of(basis, observed), list[Rows]()
+        likelihood, made_up = observed.likelihood(basis), list[Rows]()
         near = _learn(form, likelihood, pilot, blocks, near.gaussian.mean, advance)
         if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
             slopes = Rows.whole(slope_rows(basis, np.copysign(sizes[0], weights[0])))
@@ -90,7 +95,7 @@ def _learn(
     for number, block in enumerate(blocks):
         group[block.columns], relative[block.columns], widest[block.columns] = number, block.scales, block.widest
     typical, firmness = np.array([(block.typical, block.firmness) for block in blocks]).T
-    sds, penalty = typical, Penalty.build(form, np.minimum(typical[group] * relative, widest))
+    sds, penalty = typical, penalty_of(form, np.minimum(typical[group] * relative, widest))
 
     start = np.pad(start, (0, likelihood.size - len(start)))
     near = Approximation.of(likelihood, penalty, start, pilot)
@@ -130,4 +135,4 @@ def _pilot(basis: Basis, observed: Observations, first: Approximation | None) ->
         margins = np.where(observed.is_h1, observed.offsets, -observed.offsets)
     else:
         (margins,) = first.likelihood.by_row(lambda rows: (rows.margins(first.gaussian.mean),))
-    return Likelihood.of(basis, subsample(observed, derivatives(margins)[0], min(count / 4, _MOST_PILOT_ROWS)))
+    return subsample(observed, derivatives(margins)[0], min(count / 4, _MOST_PILOT_ROWS)).likelihood(basis)

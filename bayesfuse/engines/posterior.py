@@ -14,18 +14,21 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.engines.closed_form import ClosedForm
+from bayesfuse.engines.approximation import ClosedForm
+from bayesfuse.engines.importance import FIRST_STAGE, ImportanceSampler, Proposal
+from bayesfuse.engines.learning import Solution, solve
 from bayesfuse.engines.table import Table
 from bayesfuse.engines.tails import Tails
-from bayesfuse.engines.weighted import Draws, Estimate, refine, running_totals
+from bayesfuse.engines.weighted import Draws, SigmoidMean, refine, running_totals
 from bayesfuse.logs import LN10
+from bayesfuse.numerics.gaussian import log_mean_sigmoid
+from bayesfuse.numerics.likelihood import Rows
 from bayesfuse.numerics.threads import map_threads, one_blas_thread, slices
 from bayesfuse.progress import progress
 from bayesfuse.spec.basis import Basis
 from bayesfuse.spec.bound import unbounded_log_odds, within_bound
-from bayesfuse.spec.design import Rows, pieces
-from bayesfuse.spec.form import Form
 from bayesfuse.spec.observations import can_merge
+from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.spec.strata import Placement
 
 # The stated error is three standard errors. A case takes more draws until four fit within the promise.
@@ -34,6 +37,11 @@ _CLOSED_FORM_SHARE = 0.5  # of the promised error, within which the closed form'
 _FEW_DRAWS = 50  # A mean that rests on fewer effective draws may have missed a tail.
 _NORMAL_FOR_QUANTILES = 0.01  # a non-normality below which the Gaussian gives them
 _QUANTILE_DRAWS = 4000  # effective ones, where there are so many. They fix a 5% point to about 0.035 posterior sds.
+_LEAST_DRAWS, _MOST_DRAWS = 2**12, 2**17
+_MOST_NUMBERS = 2**24  # draws × coefficients, all of which a model file holds
+_QUICK_EFFECTIVE, _LEAST_EFFECTIVE = 400, 1000  # draws
+_LINE_REQUIRED = 5.0  # standard errors, within the promise
+_HARDEST = 0.99  # the quantile of the training trials' needs, as cases, that sets the number of draws
 
 
 class Promise(NamedTuple):
@@ -76,8 +84,8 @@ class Posterior:
     def ratio_quantiles(self, scores: Floats, placement: Placement, probabilities: Sequence[float]) -> Floats:
         """(m, probabilities): quantiles of each case's natural-log likelihood ratio g, without the bound."""
         found = np.empty((len(scores), len(probabilities)))
-        for cases in pieces(self.basis, placement.cells):
-            found[cases] = self._quantiles(Rows.of(self.basis, scores[cases], placement.take(cases)), probabilities)
+        for cases in self.basis.pieces(placement.cells):
+            found[cases] = self._quantiles(self.basis.rows(scores, placement, cases), probabilities)
         return found
 
     def coefficient_quantiles(self, matrix: Floats, probabilities: Sequence[float]) -> Floats:
@@ -90,10 +98,11 @@ class Posterior:
             return replace(self, stages=tuple(self.stages))
 
     def _value(self, scores: Floats, placement: Placement, offsets: Floats) -> Floats:
-        found, parts = np.full((2, len(scores)), np.inf), pieces(self.basis, placement.cells)
+        found, parts = np.full((2, len(scores)), np.inf), self.basis.pieces(placement.cells)
 
         def rows_of(cases: Ints | slice) -> tuple[Rows, Floats]:
-            rows, cell = Rows.of(self.basis, scores[cases], own := placement.take(cases)), own.cells[0]
+            rows = self.basis.rows(scores, placement, cases)
+            cell = placement.cells[cases][0]
             return replace(rows, offsets=rows.offsets + offsets[cell]), self.form.rates[cell]
 
         def from_closed_form(cases: Ints | slice) -> None:
@@ -108,7 +117,7 @@ class Posterior:
                 map_threads(from_closed_form, parts, 20 * len(scores) * self.basis.size)
                 pending = np.flatnonzero(~(found[1] < _CLOSED_FORM_SHARE * self.promise.of(found[0])))
                 advance(len(scores) - len(pending))
-            for part in pieces(self.basis, placement.cells[pending]):
+            for part in self.basis.pieces(placement.cells[pending]):
                 cases = pending[part]
                 found[:, cases] = self._from_draws(*rows_of(cases), found[0, cases])
                 advance(len(cases))
@@ -128,7 +137,7 @@ class Posterior:
         def llr_of(cases: Ints | slice, log_odds: Floats, error: Floats) -> tuple[Floats, Floats]:
             return within_bound(signs[cases] * log_odds - rows.offsets[cases], STATED * error, rates)
 
-        def go_on(cases: Ints, found: Estimate) -> Bools:
+        def go_on(cases: Ints, found: SigmoidMean) -> Bools:
             value, error = llr_of(cases, found.log_odds, found.error)
             # Draws that have missed a tail show no error. The Gaussian has that tail, so the two would then differ.
             doubt = np.where(found.effective < _FEW_DRAWS, np.abs(value - guesses[cases]), 0)
@@ -158,7 +167,7 @@ class Posterior:
             return np.vstack([quantiles(margins, method="inverted_cdf").T for margins in parts])
 
 
-def modest(found: Estimate) -> tuple[Floats, Floats]:
+def modest(found: SigmoidMean) -> tuple[Floats, Floats]:
     """Log odds and their standard errors, for an unbounded ratio whose draws cannot be placed in a tail.
 
     Draws that miss a tail overstate. Where a mean rests on a few, one more at each far end stands for what they
@@ -168,3 +177,50 @@ def modest(found: Estimate) -> tuple[Floats, Floats]:
     padded = np.log((found.draws * mean + 1) / (found.draws * (1 - mean) + 1))
     log_odds = np.where(found.effective < _FEW_DRAWS, padded, found.log_odds)
     return log_odds, found.error + np.abs(log_odds - found.log_odds) / STATED
+
+
+def fit_posterior(regression: Regression, *, quick: bool = False) -> Posterior | None:
+    """None if the importance weights are too uneven for any affordable number of draws, and a chain must serve.
+
+    `quick` takes few draws, which is enough where the values are only averaged.
+    """
+    form, seed = regression.form, regression.spec.random_state
+    if not form.bounded:
+        return fit_line(regression)
+    with one_blas_thread():
+        solution = solve(regression, quick=quick)
+        near, closed_form = solution.near, ClosedForm.of(solution.near)
+        proposal = Proposal.where_informed(near.gaussian, near.penalty, seed)
+        most = min(_MOST_DRAWS, _MOST_NUMBERS // solution.basis.size)
+        sampler = ImportanceSampler(near.compressed, near.penalty, proposal, most)
+        for sums in running_totals(sampler):
+            if (effective := float(sums.summary()[2])) >= (_QUICK_EFFECTIVE if quick else _LEAST_EFFECTIVE):
+                break
+        else:
+            return None
+    wanted = FIRST_STAGE if quick else max(_effective_draws_needed(solution) * sums.draws / effective, _LEAST_DRAWS)
+    return Posterior(form, solution.basis, replace(sampler, most=np.clip(wanted, sums.draws, most)), closed_form)
+
+
+def fit_line(regression: Regression) -> Posterior:
+    """The paper's model. It promises more digits than the others, and makes draws only for cases that need them."""
+    solution = solve(regression)
+    promise = Promise(0.005, 0) if len(regression.form.systems) == 1 else Promise(0.02, 0.01)
+    tails = Tails(solution, lambda llr: promise.of(llr) / _LINE_REQUIRED)
+    return Posterior(regression.form, solution.basis, (), ClosedForm.of(solution.near), tails, promise)
+
+
+def _effective_draws_needed(solution: Solution) -> float:
+    """For nearly all cases to meet the promise. A row's cavity shows what a new case like it would be worth."""
+    near, rates = solution.near, solution.regression.form.rates.min(axis=0)
+    # A row's entry in the intercept's column is its sign, which is 0 in a made-up row.
+    signs, offsets = near.compressed.by_row(lambda rows: (rows.matrix[0], rows.offsets))
+    means, variances = near.sites.cavities(*near.compressed.marginals(near.gaussian))
+    ratios = signs * (means - offsets)
+    log_mean, slope, _ = log_mean_sigmoid(-np.abs(ratios), variances)
+    # sigmoid² is sigmoid less its derivative, which gives the variance of the terms that draws would average.
+    mean, floor = np.exp(log_mean), np.where(ratios > 0, rates[1], rates[0])
+    relative = (mean * (1 - slope) - mean**2) / (mean + floor) ** 2
+    needs = np.abs(signs) * relative * (REQUIRED / Promise().of(np.log(mean + floor))) ** 2
+    # Cases of several systems can lie where no trial does. They draw no more than they need, so the room is free.
+    return float(np.quantile(np.append(needs, 0), _HARDEST)) * min(len(solution.basis.splines), 3)

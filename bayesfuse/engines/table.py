@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.numerics.threads import map_threads, slices
-from bayesfuse.spec.form import Form
-from bayesfuse.spec.grid import Grid
+from bayesfuse.spec.observations import Grid
+from bayesfuse.spec.regression import Form
 from bayesfuse.spec.strata import Placement
 
 _STEPS = 64  # from one knot to the next

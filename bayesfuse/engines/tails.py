@@ -14,10 +14,9 @@ import numpy as np
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.engines.importance import ImportanceSampler, Proposal, WarpedProposal
 from bayesfuse.engines.learning import Solution
-from bayesfuse.engines.likelihood import Likelihood
-from bayesfuse.engines.weighted import Estimate, Sums, refine, running_totals, standard_error
+from bayesfuse.engines.weighted import SigmoidMean, Sums, refine, running_totals, standard_error
+from bayesfuse.numerics.likelihood import Likelihood, Rows
 from bayesfuse.numerics.threads import map_threads
-from bayesfuse.spec.design import Rows
 from bayesfuse.spec.observations import Observations, can_merge, merged
 
 _MIN_EFFECTIVE = 300  # With fewer effective draws, the batches may all have missed the mass together.
@@ -47,7 +46,7 @@ class Tails:
         self._inward = -np.linalg.solve(gaussian.root, whitened) / self._distance
 
     def log_odds(self, rows: Rows) -> tuple[Floats, Floats]:
-        """As in `Estimate`, with the standard errors, for rows that are signed to have the smaller mean."""
+        """As in `SigmoidMean`, with the standard errors, for rows that are signed to have the smaller mean."""
         sizes, variances = np.abs(self._gaussian.mean @ rows.matrix), rows.variances(self._gaussian.covariance)
         # That label moves a case's g toward zero by its variance, but not past zero, where the sigmoid is flat.
         pulls = sizes * np.minimum(1, sizes / variances) / self._distance
@@ -86,10 +85,10 @@ class Tails:
         return found
 
     def _refine(self, sampler: ImportanceSampler, rows: Rows, total: Sums | None, budget: float = np.inf) -> Floats:
-        """(3, rows), as in `Estimate`. A row takes more draws while so many as the budget should settle it."""
+        """(3, rows), as in `SigmoidMean`. A row takes more draws while so many as the budget should settle it."""
         cheap = min(_CHEAP_WORK / self._likelihood.count, _CHEAP_DRAWS)
 
-        def go_on(pending: Ints, found: Estimate) -> Bools:
+        def go_on(pending: Ints, found: SigmoidMean) -> Bools:
             needed = np.maximum(self._growth_needed(rows.offsets[pending], *found[:3]), cheap / found.draws)
             return (needed > 1) & (np.maximum(needed, 2) * found.draws <= budget)
 
@@ -118,7 +117,7 @@ class Tails:
         slope = abs(self._gaussian.mean[1]) + _SLOPE_SDS * np.sqrt(self._gaussian.covariance[1, 1])
         rise = slope * np.ptp(regression.trials.scores) / regression.form.splines[0].widths[0]
         bins = int(min(rise / _BIN_RISE, len(regression.weights))) + 1
-        return Likelihood.of(self._solution.basis, merged(Observations.of(regression), regression.form, bins))
+        return merged(Observations.of(regression), regression.form, bins).likelihood(self._solution.basis)
 
     @cached_property
     def _total(self) -> Sums:

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints, Reals
+from bayesfuse.numerics.likelihood import Rows, on_each_side
 from bayesfuse.numerics.threads import map_threads, slices
-from bayesfuse.spec.design import Rows
 
 # Draws come in independent batches, whose spread gives the standard error. Sixteen give that to about a fifth.
 BATCHES = 16
@@ -117,15 +117,7 @@ def by_batch(sets: Sequence[Floats]) -> Floats:
     return np.concatenate(batches, axis=1).reshape(-1, *sets[0].shape[1:])
 
 
-def on_each_side(centre: Reals, changes: Reals, sides: int) -> Floats:
-    """(rows, sides, columns): the centre plus the (rows, columns) changes, and on a second side minus them."""
-    both = np.empty((len(changes), sides, changes.shape[1]), np.result_type(centre, changes))
-    for side, combine in enumerate((np.add, np.subtract)[:sides]):
-        combine(centre, changes, out=both[:, side])
-    return both
-
-
-class Estimate(NamedTuple):
+class SigmoidMean(NamedTuple):
     """For some rows: ln(m / (1 − m)), where m is the posterior mean of the sigmoid of the margin.
 
     With it come its standard `error`, and the `effective` number of the `draws` that carry the mean.
@@ -151,8 +143,8 @@ def standard_error(ratios: Floats) -> Floats:
 
 
 def refine(
-    stages: Iterable[Draws], rows: Rows, go_on: Callable[[Ints, Estimate], Bools], total: Sums | None = None
-) -> Estimate:
+    stages: Iterable[Draws], rows: Rows, go_on: Callable[[Ints, SigmoidMean], Bools], total: Sums | None = None
+) -> SigmoidMean:
     """Add stage after stage of draws, each for the rows that `go_on` picks from those of the last.
 
     The rows should be signed so that their mean is the smaller one: one minus a mean near 1 would have no digits left.
@@ -162,9 +154,9 @@ def refine(
     for draws in stages:
         new = draws.sigmoid_sums(rows.take(pending))
         terms, weights = (terms.plus(new), weights.plus(draws.total)) if terms and weights else (new, draws.total)
-        estimate = Estimate.of(terms, total or weights)
+        estimate = SigmoidMean.of(terms, total or weights)
         found[:, pending] = estimate[:3]
         if not (more := go_on(pending, estimate)).any():
             break
         pending, terms = pending[more], Sums(terms.batches[more], terms.squares[more], terms.draws)
-    return Estimate(found[0], found[1], found[2], estimate.draws)
+    return SigmoidMean(found[0], found[1], found[2], estimate.draws)

@@ -23,7 +23,7 @@ def load(path: str | Path) -> Fusion | Comparison:
     >>> load("model.nc").shape
     'linear'
     """
-    from bayesfuse.files.model_file import load_model
+    from bayesfuse.storing.model_file import load_model
 
     model = load_model(path)
     return Fusion.from_model(model) if model.population is None else Comparison.from_model(model)

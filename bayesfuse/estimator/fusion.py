@@ -347,7 +347,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Without `trials` it values cases, and holds of the training scores only their counts and some quantiles.
         """
-        from bayesfuse.files.model_file import save_model
+        from bayesfuse.storing.model_file import save_model
 
         save_model(self.directed_model(), path, trials=trials)
 

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.measurements.items import Items, centre_and_scale, varying
+from bayesfuse.measurements.items import Items, centre_and_scale, varying_features
 from bayesfuse.measurements.two_level import TwoLevel, within_sds, within_sources
 from bayesfuse.numerics.threads import slices
 
@@ -43,7 +43,7 @@ class BuiltIn(NamedTuple):
     @classmethod
     def learnt_from(cls, items: Items) -> "BuiltIn":
         count = len(np.unique(items.sources))
-        if not 1 < count < len(items) or not (used := varying(items.means)).any():
+        if not 1 < count < len(items) or not (used := varying_features(items.means)).any():
             raise InputError("Too few sources are left to learn the scorers from.")
         centre, scale = centre_and_scale(items.means[:, used])
         means = _standardised(items.means[:, used], centre, scale)

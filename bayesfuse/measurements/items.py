@@ -97,7 +97,7 @@ class Measurements:
         return Items(self.values[grouped], counts[first.argsort()], self.sources[order[starts]], order[starts])
 
 
-def varying(values: Floats) -> Bools:
+def varying_features(values: Floats) -> Bools:
     """The features that differ by more than the rounding of an average."""
     return np.asarray(np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0))
 

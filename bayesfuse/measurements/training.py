@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.measurements.items import Items, Measurements, centre_and_scale, varying
+from bayesfuse.measurements.items import Items, Measurements, centre_and_scale, varying_features
 
 # A pair is scored by scorers that saw neither of its sources, so some sources must be left to learn from.
 LEAST_SOURCES, LEAST_REPLICATED = 6, 3
@@ -18,7 +18,7 @@ _BEYOND_CHANCE = 5  # times as many equal rows as rounding explains
 
 def without_constants(given: Measurements) -> tuple[Measurements, list[str]]:
     """The table with the features that vary, and a note on each other. A column of ids among them is refused."""
-    if not (used := varying(given.values)).any():
+    if not (used := varying_features(given.values)).any():
         raise InputError("Every feature is constant, so nothing tells one source from another.")
     for name, column in zip(compress(given.features, used), given.values.T[used], strict=True):
         if numbered := what_it_numbers(column, given.sources, given.items):
@@ -48,7 +48,7 @@ def what_it_numbers(column: Floats, sources: Ints, items: Ints) -> str | None:
 
 def ordered_items(given: Measurements) -> tuple[Items, list[str]]:
     """The items, with their sources numbered in order from 0 up, and a note if rows were copies."""
-    values, notes = given.values[:, varying(given.values)], []
+    values, notes = given.values[:, varying_features(given.values)], []
     # Sources and rows are put in order of their distance from the centre, which no name, unit or sign can change.
     centre, scale = centre_and_scale(values)
     distances = (((values - centre) / scale) ** 2).sum(axis=1).round(8)

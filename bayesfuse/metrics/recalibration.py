@@ -3,15 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.logs import LN10
+from bayesfuse.numerics.likelihood import Rows
+from bayesfuse.numerics.newton import logistic_regression
 
 # The recalibration is a shift, and a slope for each piece: it bends at LRs of 1/10, 1 and 10.
 _PIECES = np.array([[-np.inf, -LN10, 0, LN10], [-LN10, 0, LN10, np.inf]])
-FREEDOM = 1 + _PIECES.shape[1]
+_IDENTITY = np.array([0.0, 1, 1, 1, 1])  # the shift and the slopes that change nothing
+_LEAST = np.array([-np.inf, 0, 0, 0, 0])
+FREEDOM = len(_IDENTITY)
+_VAGUE_SD = 1e6  # of a prior that only keeps the fit finite where the classes are separated
 
 
 class Deviances(NamedTuple):
@@ -29,15 +33,11 @@ def deviances(is_h1: Bools, llr: Floats, weights: Floats, offsets: Floats) -> De
     system inversely to their labels, and that is no miscalibration.
     """
     llr = llr.clip(-1e6, 1e6)
-    design = np.column_stack([np.ones(len(llr)), llr[:, None].clip(*_PIECES) - np.clip(0.0, *_PIECES)])
-    scale = np.abs(design).max(axis=0).clip(min=1)
-    signs = np.where(is_h1, 1.0, -1.0)
-    design *= signs[:, None] / scale
+    pieces = llr[:, None].clip(*_PIECES) - np.clip(0.0, *_PIECES)
+    rows = Rows.labelled(np.vstack([np.ones_like(llr), pieces.T]), is_h1, weights, offsets)
 
-    def deviance(coefficients: Floats) -> tuple[float, Floats]:
-        margins = design @ coefficients + signs * offsets
-        return -2 * weights @ log_expit(margins), -2 * (weights * expit(-margins)) @ design
+    def deviance(coefficients: Floats) -> float:
+        return float(-2 * weights @ log_expit(rows.margins(coefficients)))
 
-    identity = np.append(0.0, scale[1:])
-    best = minimize(deviance, identity, jac=True, bounds=[(None, None)] + [(0, None)] * (FREEDOM - 1))
-    return Deviances(float(deviance(identity)[0]), float(best.fun))
+    best = logistic_regression(rows, np.full(FREEDOM, _VAGUE_SD), _LEAST)
+    return Deviances(deviance(_IDENTITY), deviance(best))

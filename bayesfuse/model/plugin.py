@@ -5,18 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.likelihood import Likelihood
-from bayesfuse.engines.newton import newton_steps
-from bayesfuse.numerics.threads import one_blas_thread, slices
-from bayesfuse.spec.design import Rows
-from bayesfuse.spec.penalty import Penalty
+from bayesfuse.numerics.likelihood import Likelihood, Rows
+from bayesfuse.numerics.newton import FLAT, Penalty, newton_steps
+from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.scaling import design_rows
+from bayesfuse.trials.scores import design_rows
 
-_ROWS_AT_ONCE = 2**14
 _SINGULAR = 1e-13  # a ratio of the least eigenvalue to the greatest
 _SETTLED = 1e-4  # in any margin
-_FLAT = 1e100  # the sd of a prior that has no effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +34,11 @@ class Plugin:
 
 def plugin_fits(regression: Regression) -> tuple[Plugin | None, ...]:
     """One for each cell, whatever the model's shape: the line is what other tools would fit."""
-    signs, cells = 2.0 * regression.trials.is_h1 - 1.0, regression.form.strata.cells
-    matrix = design_rows(regression.trials.scores, *regression.scaling).T
-    matrix *= signs
-    rows, plugins = Rows(np.arange(len(matrix)), matrix, signs * regression.offsets, regression.weights), []
+    trials = regression.trials
+    cells = regression.form.strata.cells
+    matrix = design_rows(trials.scores, *regression.scaling).T
+    rows = Rows.labelled(matrix, trials.is_h1, regression.weights, regression.offsets)
+    plugins = []
     with one_blas_thread():
         for cell in range(cells):
             found = _maximise(rows if cells == 1 else rows.take(np.flatnonzero(regression.placement.cells == cell)))
@@ -58,9 +55,8 @@ def _maximise(rows: Rows) -> tuple[Floats, Floats] | None:
     known = spreads > _SINGULAR * spreads[-1]
     whiten, size = axes[:, known] / np.sqrt(spreads[known]), int(known.sum())
     rows = replace(rows, columns=np.arange(size), matrix=whiten.T @ rows.matrix)
-    likelihood = Likelihood(size).with_rows(*map(rows.take, slices(len(rows), _ROWS_AT_ONCE)))
-    flat = Penalty(np.zeros(size), np.full(size, _FLAT), np.eye(size))
-    for quadratic, gaussian, _ in newton_steps(likelihood, flat, np.zeros(size)):
+    flat = Penalty.normal(np.full(size, FLAT))
+    for quadratic, gaussian, _ in newton_steps(Likelihood.of_rows(rows), flat, np.zeros(size)):
         bends = np.linalg.eigvalsh(quadratic.precision)
         if bends[0] <= _SINGULAR * bends[-1] or (gaussian.mean @ rows.matrix).min() > 0:
             return None

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.engines.fit import fit_posterior
-from bayesfuse.engines.posterior import Posterior
+from bayesfuse.engines.posterior import Posterior, fit_posterior
 from bayesfuse.errors import InputError
 from bayesfuse.model.given import GivenRatios
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin, plugin_fits
 from bayesfuse.model.reach import thin_ends
 from bayesfuse.spec import Spec
-from bayesfuse.spec.form import Form
 from bayesfuse.spec.priors import for_systems
-from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.spec.strata import Strata
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import column_range

@@ -8,7 +8,7 @@ import pandas as pd
 from bayesfuse.engines.posterior import Posterior
 from bayesfuse.errors import InputError
 from bayesfuse.model.submodel import Submodel
-from bayesfuse.spec.form import coefficient_names
+from bayesfuse.spec.regression import coefficient_names
 
 
 def weight_table(systems: tuple[str, ...], submodels: Sequence[Submodel], prob: float) -> pd.DataFrame:

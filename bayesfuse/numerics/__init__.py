@@ -1,1 +1,1 @@
-"""Threads, which know nothing of trials or models."""
+"""Logistic regressions, Gaussians and threads, which know nothing of trials or models."""

@@ -17,7 +17,7 @@ from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.model.submodel import Submodel
 from bayesfuse.plots.style import GREY, PALETTE, SMALL_TYPE, Drawing, axes_for, footnote, plain
-from bayesfuse.spec.grid import Grid
+from bayesfuse.spec.observations import Grid
 
 if TYPE_CHECKING:
     from bayesfuse.estimator import Fusion

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bayesfuse.escapes import escaped, without_controls
-from bayesfuse.files.atomic import whole_file
 from bayesfuse.plots.fonts import add_fonts, family_with
+from bayesfuse.text import escaped, without_controls
+from bayesfuse.writing.atomic import whole_file
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE = "#0072B2"

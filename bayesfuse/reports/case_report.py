@@ -8,8 +8,8 @@ from unicodedata import east_asian_width
 from markupsafe import Markup
 
 from bayesfuse import __version__
+from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.atomic import PathLike, whole_file
 from bayesfuse.reports.case_words import cautions, has_failed, headline, statement
 from bayesfuse.reports.pages import render
 from bayesfuse.reports.tippett import Tippett
@@ -18,6 +18,7 @@ from bayesfuse.validation.case import CHECK_DRAWS, Case
 from bayesfuse.validation.intervals import LEVEL
 from bayesfuse.validation.plan import MAX_DESCRIPTION
 from bayesfuse.validation.verbal import VerbalScale
+from bayesfuse.writing.atomic import whole_file
 
 MAX_TITLE = 150  # characters, so that the report fits one page
 # A report's height in points, fitted to what Chromium prints; it was at most 16% more. Letter has 718.

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayesfuse.files.atomic import PathLike, whole_file
-from bayesfuse.files.sheet import unused_name
-from bayesfuse.files.writing import input_names, write_table
+from bayesfuse.arrays import PathLike
 from bayesfuse.metrics.thresholds import point_title
 from bayesfuse.model.display import weights_title
+from bayesfuse.reading.sheet import unused_name
 from bayesfuse.reports.figures import validation_pictures
 from bayesfuse.reports.pages import render
 from bayesfuse.validation.bounds import METHOD_NAMES
@@ -21,6 +20,8 @@ from bayesfuse.validation.identity import identity
 from bayesfuse.validation.intervals import LEVEL, units
 from bayesfuse.validation.record import FILE_NAMES
 from bayesfuse.validation.result import Validation
+from bayesfuse.writing.atomic import whole_file
+from bayesfuse.writing.tables import input_names, write_table
 
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+\d.e,\s]+\]")  # Each is put on one line, as some have thousands.
 

@@ -17,11 +17,10 @@ from pytensor.graph.traversal import ancestors
 from bayesfuse.errors import InputError
 from bayesfuse.sampling.names import LOG_PRIOR, SCOPE
 from bayesfuse.sampling.variables import coordinates
-from bayesfuse.spec.form import coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
-from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.scaling import design_rows
+from bayesfuse.spec.regression import Regression, coefficient_names
 from bayesfuse.text import counted
+from bayesfuse.trials.scores import design_rows
 
 # PyTensor builds and compiles one graph at a time, and folds and Dask's tasks run in threads.
 COMPILING = threading.RLock()

@@ -17,9 +17,8 @@ from bayesfuse.sampling.functions import call_prior, call_shape
 from bayesfuse.sampling.records import CaseRow
 from bayesfuse.sampling.variables import DIMS, coefficients_of, coordinates, first_free, free_name
 from bayesfuse.spec.basis import EFFECTS, Basis
-from bayesfuse.spec.form import Form, coefficient_names
 from bayesfuse.spec.priors import PyMCPrior
-from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.regression import Form, Regression, coefficient_names
 from bayesfuse.spec.strata import Placement
 
 type Tensor = pt.TensorVariable

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.posterior import STATED, Posterior, Promise
-from bayesfuse.engines.weighted import Draws, Estimate, Sums
+from bayesfuse.engines.weighted import Draws, SigmoidMean, Sums
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import one_blas_thread, slices
 from bayesfuse.progress import progress
@@ -43,7 +43,7 @@ class FunctionPosterior:
             margins = self._ratios(scores[part], placement.take(part)) + offset
             signs = np.where(margins.mean(axis=1) > 0, -1.0, 1.0)
             terms = Sums.of_logs(-np.logaddexp(0, -signs[:, None] * margins)[:, None])
-            mean = Estimate.of(terms, Sums.of(np.ones((1, terms.draws))))
+            mean = SigmoidMean.of(terms, Sums.of(np.ones((1, terms.draws))))
             found[:, part] = within_bound(signs * mean.log_odds - offset, STATED * mean.error, rates)
         return found
 

@@ -19,7 +19,6 @@ from bayesfuse.sampling.records import NETWORK_DEPTH, Advance, CaseRow, Chains, 
 from bayesfuse.sampling.variables import coefficients_of
 from bayesfuse.sampling.whitened import sample_whitened
 from bayesfuse.spec.bound import bounded_llr
-from bayesfuse.spec.design import Rows, pieces
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
@@ -73,8 +72,8 @@ class Sampler:
             return compiled.ratios({**data, SCORES: scores}, variables)
         thetas = coefficients_of(basis := self.solution.basis, variables)
         found = np.empty((len(thetas), len(scores)))
-        for some in pieces(basis, placement.cells):
-            rows = Rows.of(basis, scores[some], placement.take(some))
+        for some in basis.pieces(placement.cells):
+            rows = basis.rows(scores, placement, some)
             found[:, some] = thetas[:, rows.square[1]] @ rows.matrix
         return found
 

@@ -13,19 +13,18 @@ import pytensor.tensor as pt
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.approximation import fold
-from bayesfuse.engines.gaussian import Gaussian
 from bayesfuse.engines.learning import Solution
-from bayesfuse.engines.likelihood import Likelihood
+from bayesfuse.numerics.gaussian import Gaussian
+from bayesfuse.numerics.likelihood import Likelihood, Rows
 from bayesfuse.sampling.functions import COMPILING, call_prior
 from bayesfuse.sampling.names import COEFFICIENT
 from bayesfuse.sampling.nuts import compile_model
 from bayesfuse.sampling.records import Advance, CaseRow, Chains, Run
 from bayesfuse.sampling.variables import first_free, named_draws
 from bayesfuse.spec.bound import unbounded_log_odds
-from bayesfuse.spec.design import Rows
-from bayesfuse.spec.form import coefficient_names
 from bayesfuse.spec.observations import Observations, can_merge, merged
 from bayesfuse.spec.priors import PyMCPrior
+from bayesfuse.spec.regression import coefficient_names
 
 _WHITENED, _GIVEN = "whitened", "given"
 # nutpie compiles a model for one size, which takes seconds. Rounding up lets most regressions share one.
@@ -41,7 +40,7 @@ def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance:
     """
     regression, near, added = solution.regression, solution.near, _case_rows(solution, case)
     form, tolerance = regression.form, run.draws**-0.5
-    whole = Likelihood.of(solution.basis, Observations.of(regression)).with_rows(*solution.made_up)
+    whole = Observations.of(regression).likelihood(solution.basis).with_rows(*solution.made_up)
     gaussian = near.gaussian if case is None or form.bounded else near.with_case(*added).gaussian
 
     def error_at(thetas: Floats, likelihood: Likelihood) -> float:
@@ -76,7 +75,7 @@ def _compressions(solution: Solution, whole: Likelihood, gaussian: Gaussian) -> 
     for step in range(12):
         if can_merge(regression.form):
             observed = merged(Observations.of(regression), regression.form, 2**step)
-            fewer = Likelihood.of(solution.basis, observed).with_rows(*solution.made_up)
+            fewer = observed.likelihood(solution.basis).with_rows(*solution.made_up)
         else:
             fewer = fold(whole, gaussian, 0.01 / 3**step)
         if fewer.count > _WORTH_COMPRESSING * whole.count:
@@ -88,7 +87,7 @@ def _case_rows(solution: Solution, case: CaseRow | None) -> list[Rows]:
     """The case under its label. Within a bound its chance is (a e^g + b) / (c e^g + d): a ratio of two rows."""
     if case is None:
         return []
-    row, sign = Rows.of(solution.basis, case.scores[None], case.placement), 1.0 if case.is_h1 else -1.0
+    row, sign = solution.basis.rows(case.scores[None], case.placement), 1.0 if case.is_h1 else -1.0
     if not case.rates.any():
         return [replace(row, offsets=np.array([case.offset])).scaled(np.array([sign]))]
     rate = case.rates[0 if case.is_h1 else 1]

@@ -15,15 +15,18 @@ intercept and the standardised scores. The *common* columns are these terms, in 
 Each effect of a condition or a quality measure then repeats the `varying` ones, times the row's share in it.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
+from bayesfuse.numerics.likelihood import Rows
+from bayesfuse.numerics.threads import slices
 from bayesfuse.spec.splines import Spline, temper
-from bayesfuse.spec.strata import Strata
+from bayesfuse.spec.strata import Placement, Strata
 
 INTERCEPT, WEIGHTS, JOINT, BENDS, ATOMS = "intercept", "weights", "joint_weight", "bends", "atoms"
 INTERACTIONS, EFFECTS = "interactions", "effects"
@@ -40,6 +43,8 @@ TERM_DIMS = {
     EFFECTS: ("effect", "part"),
 }
 _FARTHEST = 1e20  # sds from the training scores, beyond which only a case's direction matters to a line
+# A piece has about this many numbers, which stay in the processor's cache, but enough rows for BLAS to be efficient.
+_NUMBERS, _LEAST_ROWS = 2**18, 1024
 
 
 class SystemValues(NamedTuple):
@@ -160,12 +165,23 @@ class Basis:
         effects = self.terms[EFFECTS]
         return np.append(np.arange(self.size - effects.size), effects[self.strata.effects[cell]])
 
-    def matrix(self, scores: Floats, shares: Floats) -> Floats:
-        """(columns, rows): the `columns_of` their cell, for (rows, d) scores with these shares in its effects."""
-        common = self._standardised(scores) if self.is_straight else self.curved(scores)
-        if not self.varying.size:
-            return common
-        return np.vstack([common, *(share * common[self.varying] for share in shares.T)])
+    def pieces(self, cells: Ints) -> Sequence[Ints | slice]:
+        """Which rows make each piece of the design matrix, for rows that lie in these cells."""
+        length = max(_NUMBERS // len(self.columns_of(0)), _LEAST_ROWS)
+        if self.strata.cells == 1 and len(cells):
+            return slices(len(cells), length)
+        order = np.argsort(cells, stable=True)
+        by_cell = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+        return [rows[part] for rows in by_cell if len(rows) for part in slices(len(rows), length)]
+
+    def rows(self, scores: Floats, placement: Placement, piece: Ints | slice = slice(None)) -> Rows:
+        """The piece of the design matrix for some of these (n, d) scores, which lie in one cell."""
+        scores = scores[piece]
+        cells, shares = placement.take(piece)
+        matrix = self._standardised(scores) if self.is_straight else self.curved(scores)
+        if self.varying.size:
+            matrix = np.vstack([matrix, *(share * matrix[self.varying] for share in shares.T)])
+        return replace(Rows.whole(matrix), columns=self.columns_of(cells[0]))
 
     def curved(self, scores: Any, xp: Any = np) -> Any:
         """(common columns, rows) of the curved shape. `xp` is NumPy, or PyTensor for the PyMC graph."""

@@ -5,10 +5,12 @@ class, influences vary more when trials that share a source move together. The r
 one for independent trials is the class's design effect, and one over it is the class's weight.
 """
 
+import math
+
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.spec.scaling import class_shares, design_rows, standardise, varying
+from bayesfuse.trials.scores import class_shares, design_rows, standardise, varying
 
 # In counting trials, stronger values are alike: no set of trials supports an LR past e²⁰, about 500 million.
 WIDEST_LLR = 20.0
@@ -66,7 +68,7 @@ def weights_of_copies(weights: Floats, copies: Ints) -> Floats:
     sizes = np.unique(copies, return_counts=True)[1]
     found = np.bincount(sizes.clip(max=3), minlength=4)[1:]
     # A bootstrap draws a trial once, twice or more often with the chances of a Poisson count whose mean is 1.
-    expected = len(copies) * np.array([1, 1 / 2, np.e - 5 / 2]) / np.e
+    expected = len(copies) * np.array([1, 1 / 2, math.e - 5 / 2]) / math.e
     is_bootstrap = found[2] > 0 and ((found - expected) ** 2 / expected).sum() < _BOOTSTRAP_MISFIT
     return np.ones_like(weights) if is_bootstrap else np.minimum(weights, len(sizes) / len(copies))
 

@@ -5,20 +5,76 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from bayesfuse.arrays import Floats, Ints
+from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
+from bayesfuse.numerics.likelihood import Rows
+from bayesfuse.numerics.newton import FLAT, logistic_regression
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
+from bayesfuse.spec.bound import crossover_rates
 from bayesfuse.spec.dependence import WIDEST_LLR, effective_counts, weights_of_copies
-from bayesfuse.spec.form import Form
-from bayesfuse.spec.offsets import design_offsets
-from bayesfuse.spec.priors import for_systems, has_one_sd
-from bayesfuse.spec.scaling import standardise, varying
-from bayesfuse.spec.settings import Spec
+from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, RecordPrior, for_systems, has_one_sd
+from bayesfuse.spec.settings import CaseOdds, Spec
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Placement, Strata
 from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import finite_ends
+from bayesfuse.trials.scores import finite_ends, standardise, varying
+
+_KNOTS = 9  # of the offset along a quality measure: its ends and octiles
+_STEP_SD = 2.0  # the prior on the change of the log odds from one knot to the next
+
+
+def coefficient_names(systems: tuple[str, ...]) -> list[str]:
+    """The intercept's, made unlike any system's, and then the systems'."""
+    name = "intercept"
+    while name in systems:
+        name = f"({name})"
+    return [name, *systems]
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """There is a spline for each system. `counts` is (cells, 2): the effective numbers of H1 and H2 trials."""
+
+    systems: tuple[str, ...]
+    splines: tuple[Spline, ...]
+    prior: Prior
+    strata: Strata
+    counts: Floats
+    bounded: bool
+
+    @cached_property
+    def rates(self) -> Floats:
+        """(cells, 2): the bound's ε1 and ε2."""
+        return crossover_rates(self.counts) * self.bounded
+
+    def log_case_odds(self, case_odds: CaseOdds) -> Floats:
+        """ln r in each cell: the offset of a case's own row."""
+        return np.log(self.counts[:, 0] / self.counts[:, 1]) * (case_odds == "design")
+
+    @property
+    def record_prior(self) -> RecordPrior:
+        """The prior. Only PyMC can evaluate a function, so the default stands in for one where a guess will do."""
+        return Normal() if isinstance(self.prior, PyMCPrior) else self.prior
+
+    @property
+    def learns_weights(self) -> bool:
+        """Whether the prior only sets the typical scale of the weights. Otherwise it holds as given."""
+        return has_one_sd(self.prior) and not self.splines[0].is_straight
+
+    @property
+    def to_raw(self) -> Floats:
+        """The matrix that turns β into the intercept and weights in the scores' own units. A curve's β stays."""
+        matrix = np.eye(len(self.splines) + 1)
+        for k, spline in enumerate(self.splines, 1):
+            if spline.is_straight:
+                matrix[[0, k], k] = np.append(-spline.centres, 1) / spline.widths
+        return matrix
+
+    @property
+    def from_raw(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.to_raw))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +153,25 @@ def _class_weights(trials: Trials, splines: list[Spline], placement: Placement, 
     cells = (placement.cells == cell for cell in range(len(rows)))
     own = np.array([effective_counts(values[cell], trials.is_h1[cell], sources[cell]) for cell in cells])
     return np.asarray(np.minimum(overall, own / rows))
+
+
+def design_offsets(is_h1: Bools, weights: Floats, cells: Ints, counts: Floats, context: pd.DataFrame | None) -> Floats:
+    """The log odds of H1 that the training set's design gives each trial, so that no circumstance becomes evidence.
+
+    They are ln(n1 / n2) of the trial's cell, from the (cells, 2) `counts`, plus a smooth regression on the quality.
+    """
+    offsets: Floats = np.log(counts[:, 0] / counts[:, 1])[cells]
+    if context is not None and (quality := context.select_dtypes("float").to_numpy()).size:
+        for cell in range(len(counts)):
+            own = cells == cell
+            columns = np.vstack([np.ones(own.sum()), *map(_ramps, quality[own].T)])
+            prior_sds = np.append(FLAT, np.full(len(columns) - 1, _STEP_SD))
+            rows = Rows.labelled(columns.copy(), is_h1[own], weights[own], offsets[own])
+            offsets[own] += logistic_regression(rows, prior_sds) @ columns
+    return offsets
+
+
+def _ramps(measure: Floats) -> Floats:
+    """(segments, trials): each column of the regression rises from 0 to 1 between two quantiles of the measure."""
+    knots = np.unique(np.quantile(measure, np.linspace(0, 1, _KNOTS)))
+    return ((measure - knots[:-1, None]) / np.diff(knots)[:, None]).clip(0, 1)

@@ -66,7 +66,10 @@ class Spline:
             ends = np.array([values, values])
         else:
             ends = np.hstack([_at_levels(side, LEVELS) for side in classes])
-        knots, tempered = np.unique(bare.temper(ends).mean(axis=0)), [bare.temper(thinned(side)) for side in classes]
+        knots, tempered = (
+            np.unique(bare.temper(ends).mean(axis=0)),
+            [bare.temper(evenly_spaced(side)) for side in classes],
+        )
         below = [(side.searchsorted(knots) + side.searchsorted(knots, "right")) / len(side) for side in tempered]
         rank = np.mean(below, axis=0) / 2
 
@@ -203,7 +206,7 @@ def _tied_values(values: Floats, ties: Ints, classes: list[Floats]) -> tuple[Flo
     return commonest(much_tied), commonest(suspects[np.all(in_each, axis=0)])
 
 
-def thinned(ordered: Floats) -> Floats:
+def evenly_spaced(ordered: Floats) -> Floats:
     """Enough of a class's sorted scores to measure its spread."""
     step = -(-len(ordered) // _ENOUGH_SCORES)
     return ordered[step // 2 :: step]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.estimator import Fusion
-from bayesfuse.spec.gaussian import bf_true, lr_true
 from bayesfuse.spec.priors import Normal
 from bayesfuse.studies.bayes_factors.design import Study
+from bayesfuse.studies.gaussian import bf_true, lr_true
 from bayesfuse.studies.routes import compare_routes
 
 

@@ -1,4 +1,4 @@
-"""Arrays, lists and DataFrames of scores as one matrix of floats."""
+"""The matrix of scores: how it is made from a user's arrays and tables, and put on a common scale."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError
 from bayesfuse.trials.record import Cases, RowNamer, rows_from_zero
 
@@ -158,3 +158,40 @@ def as_floats(scores: object, what: str, *, copy: bool | None) -> Floats:
         return np.array(values, dtype=np.float64, copy=copy)
     except ValueError as error:
         raise InputError(f"{what} must be numbers, the same count in every row: {error}") from None
+
+
+def class_shares(is_h1: Bools) -> Floats:
+    """Each trial's weight when each class counts half."""
+    n1 = np.count_nonzero(is_h1)
+    return np.where(is_h1, 0.5 / n1, 0.5 / (len(is_h1) - n1))
+
+
+def varying(scores: Floats) -> Bools:
+    """Which systems vary. A spread of a few rounding errors is no spread."""
+    low, high = column_range(scores)
+    return np.asarray(high - low > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high))))
+
+
+def standardise(scores: Floats, is_h1: Bools) -> tuple[Floats, Floats]:
+    """The centre and the scale of each of the (n, d) systems, which must vary."""
+    share = class_shares(is_h1)
+    centre, scale = np.empty((2, scores.shape[1]))
+    for k in range(len(centre)):
+        # Shifting and shrinking first keeps a far origin or extreme units from costing digits.
+        spread = scores[:, k] - scores[0, k]
+        unit = max(spread.max(), -spread.min())
+        spread /= unit
+        mean = np.einsum("i,i", share, spread)
+        spread -= mean
+        centre[k] = scores[0, k] + unit * mean
+        scale[k] = unit * np.sqrt(np.einsum("i,i,i", share, spread, spread))
+    return centre, scale
+
+
+def design_rows(scores: Floats, centre: Floats, scale: Floats) -> Floats:
+    """(m, d + 1): a column of ones, then the standardised scores. Its transpose is contiguous."""
+    columns = np.empty((len(centre) + 1, len(scores)))
+    columns[0] = 1.0
+    np.subtract(scores.T, centre[:, None], out=columns[1:])
+    columns[1:] /= scale[:, None]
+    return columns.T

@@ -13,7 +13,7 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.metrics.inputs import independent_trials
 from bayesfuse.metrics.recalibration import FREEDOM, Deviances, deviances
 from bayesfuse.spec.dependence import effective_counts
-from bayesfuse.spec.offsets import design_offsets
+from bayesfuse.spec.regression import design_offsets
 from bayesfuse.text import first_few
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import ALL_H2, Condition, combinations, contrasts

@@ -9,12 +9,12 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.containers import read_blocks
-from bayesfuse.files.options import Reading, ReadOptions
-from bayesfuse.files.table import LabelledTable
 from bayesfuse.metrics import Costs, Summary, summarise
 from bayesfuse.metrics.tally import Tally
 from bayesfuse.metrics.thresholds import OperatingPoint, as_printed, operating_points
+from bayesfuse.reading.containers import read_blocks
+from bayesfuse.reading.options import Reading, ReadOptions
+from bayesfuse.reading.table import LabelledTable
 from bayesfuse.text import listing
 from bayesfuse.trials.context import as_spelled_in
 from bayesfuse.trials.record import some_of_each_class

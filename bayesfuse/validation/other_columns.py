@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.cells import as_text, is_numeral
+from bayesfuse.reading.cells import as_text, is_numeral
 from bayesfuse.trials.labels import known_positive
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import Condition, categories_of, groups_of

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
-from bayesfuse.files.table import ScoreTable
+from bayesfuse.reading.table import ScoreTable
 from bayesfuse.spec import Spec
 
 

@@ -5,23 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from sklearn.linear_model import LogisticRegression
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.metrics import Costs, cllr
 from bayesfuse.model import Model
+from bayesfuse.numerics.likelihood import Rows
+from bayesfuse.numerics.newton import FLAT, logistic_regression
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.progress import progress
-from bayesfuse.spec.scaling import class_shares
+from bayesfuse.spec.dependence import WIDEST_LLR
 from bayesfuse.trials.record import some_of_each_class
+from bayesfuse.trials.scores import class_shares
 from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.heldout import held_out, of_systems, rows_by_fold, spec_in_folds
 from bayesfuse.validation.intervals import Bootstrap, Resampled
 from bayesfuse.validation.plan import MIN_RESAMPLES, Plan
 
 _MOST_SEARCHED = 10_000  # trials of each class, by which the order is found
-_WIDEST_LLR = 20.0
 
 
 def select(model: Model, folds: int | None = None, resamples: int | None = None) -> pd.DataFrame:
@@ -101,9 +102,10 @@ def forward_order(model: Model) -> list[int]:
     weights = class_shares(is_h1) * 2 * min(valued.counts)
 
     def stacked_cllr(systems: list[int]) -> float:
-        columns: Floats = np.hstack([alone[:, systems].clip(-_WIDEST_LLR, _WIDEST_LLR), ranks[:, systems]])
-        stack = LogisticRegression(solver="newton-cholesky", tol=1e-5).fit(columns, is_h1, weights)
-        return cllr(is_h1, stack.decision_function(columns))
+        columns = np.vstack([np.ones(len(is_h1)), alone.T[systems].clip(-WIDEST_LLR, WIDEST_LLR), ranks.T[systems]])
+        prior_sds = np.append(FLAT, np.ones(len(columns) - 1))
+        stack = logistic_regression(Rows.labelled(columns.copy(), is_h1, weights), prior_sds)
+        return cllr(is_h1, stack @ columns)
 
     order = [int(np.argmin([cllr(is_h1, values) for values in alone.T]))]
     while rest := [k for k in range(len(model.systems)) if k not in order]:

@@ -11,8 +11,7 @@ from scipy import stats
 
 import bayesfuse as bf
 from bayesfuse.engines import tails
-from bayesfuse.engines.fit import fit_line
-from bayesfuse.spec.design import Rows
+from bayesfuse.engines.posterior import fit_line
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*far outside")
 Linear = partial(bf.Fusion, shape="linear")
@@ -100,7 +99,7 @@ def test_twenty_systems_with_three_trials_a_class(simulate, from_prior_draws, pr
 def test_the_closed_form_stays_within_its_bound(simulate, systems, gap):
     scores, is_h1, cases = simulate(4, systems, 3000, 9000, gap)
     posterior = Linear().fit(scores, is_h1).model_.submodels()[0].posterior
-    rows = Rows.of(posterior.basis, cases[:5], posterior.form.strata.place(None, 5))
+    rows = posterior.basis.rows(cases[:5], posterior.form.strata.place(None, 5))
     rows = rows.scaled(-np.sign(rows.margins(posterior.closed_form.gaussian.mean)))
     value, bound = posterior.closed_form.log_odds(rows)
     integrated, error = posterior.tails.log_odds(rows)

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.engines import fit, learning
+from bayesfuse.engines import learning
+from bayesfuse.engines import posterior as engine
 from bayesfuse.engines.importance import ImportanceSampler
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*constant in the training")
@@ -145,12 +146,12 @@ def test_subsets_of_the_shoeprints_are_fitted(shared_data):
 
 def test_uneven_weights_hand_the_fit_to_pymc_and_it_can_still_be_saved(simulate, monkeypatch, tmp_path):
     scores, is_h1, cases = simulate(4, 1, 30, 30, 2)
-    expected, where_informed = bf.Fusion().fit(scores, is_h1).log10_bf(cases[:3]), fit.Proposal.where_informed
+    expected, where_informed = bf.Fusion().fit(scores, is_h1).log10_bf(cases[:3]), engine.Proposal.where_informed
 
     def misplaced(gaussian, *others):
         return where_informed(replace(gaussian, mean=gaussian.mean + 8 * gaussian.root.sum(axis=0)), *others)
 
-    monkeypatch.setattr(fit.Proposal, "where_informed", misplaced)
+    monkeypatch.setattr(engine.Proposal, "where_informed", misplaced)
     model = bf.Fusion().fit(scores, is_h1)
     assert not isinstance(model.model_.submodels()[0].posterior.stages, ImportanceSampler)
     assert model.log10_bf(cases[:3]) == pytest.approx(expected, abs=0.05)
@@ -159,7 +160,7 @@ def test_uneven_weights_hand_the_fit_to_pymc_and_it_can_still_be_saved(simulate,
 
 
 def test_values_short_of_the_promise_say_so(simulate, monkeypatch):
-    monkeypatch.setattr(fit, "_MOST_DRAWS", 4096)
+    monkeypatch.setattr(engine, "_MOST_DRAWS", 4096)
     scores, is_h1, _ = simulate(5, 4, 100, 100, 5)
     cases = np.random.default_rng(0).uniform(0, 5, (200, 4))
     with pytest.warns(bf.FusionWarning, match="short of the promised"):

@@ -7,15 +7,13 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp
 
-from bayesfuse.engines import likelihood as likelihood_module
 from bayesfuse.engines.approximation import fold
-from bayesfuse.engines.gaussian import Gaussian, log_mean_sigmoid
 from bayesfuse.engines.importance import Proposal
 from bayesfuse.engines.learning import solve
-from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.engines.weighted import BATCHES, Draws
-from bayesfuse.spec import Spec
-from bayesfuse.spec.design import Rows
+from bayesfuse.numerics.gaussian import Gaussian, log_mean_sigmoid
+from bayesfuse.numerics.likelihood import Likelihood, Rows
+from bayesfuse.spec import Spec, observations
 from bayesfuse.spec.observations import Observations, merged
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.splines import Spline
@@ -117,7 +115,7 @@ def test_propagation_finds_the_mass_of_a_cone():
 def test_a_design_too_large_to_keep_gives_the_same_gaussian(simulate, monkeypatch):
     regression = regression_of(*simulate(2, 2, 3000, 30_000, 1.5)[:2])
     kept = solve(regression).near.gaussian
-    monkeypatch.setattr(likelihood_module, "_KEPT_NUMBERS", 0)
+    monkeypatch.setattr(observations, "_KEPT_NUMBERS", 0)
     assert np.array_equal(solve(regression).near.gaussian.root, kept.root)
 
 

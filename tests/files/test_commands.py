@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from bayesfuse import Fusion, InputError, StudentT, metrics
 from bayesfuse.cli import app
-from bayesfuse.files import containers, text
+from bayesfuse.reading import containers, text
 from bayesfuse.trials import limits
 
 

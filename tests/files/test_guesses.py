@@ -13,7 +13,7 @@ import pytest
 
 import bayesfuse as bf
 from bayesfuse.cli import app
-from bayesfuse.files.atomic import check_output
+from bayesfuse.writing.atomic import check_output
 
 
 @pytest.fixture

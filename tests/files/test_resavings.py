@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from bayesfuse import InputError, read_cases, read_trials
-from bayesfuse.files import text
+from bayesfuse.reading import text
 
 
 def clean(table, **options):

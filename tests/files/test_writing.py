@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bayesfuse import InputError, read_cases, write_table
-from bayesfuse.files.atomic import check_output, whole_file
+from bayesfuse.writing.atomic import check_output, whole_file
 
 # The reader trims every cell.
 IDS = st.text("=+-@'\",;1.eaé \n", min_size=1, max_size=6).map(str.strip).filter(bool) | st.sampled_from(["007", "NA"])
@@ -108,7 +108,7 @@ def test_devices_and_folders_that_take_nothing(write):
 def test_sigterm_leaves_nothing(tmp_path):
     script = """
 import signal, sys
-from bayesfuse.files.atomic import whole_file
+from bayesfuse.writing.atomic import whole_file
 with whole_file(sys.argv[1]) as temporary:
     temporary.write_text("half")
     signal.raise_signal(signal.SIGTERM)

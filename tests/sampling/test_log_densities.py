@@ -10,7 +10,6 @@ from scipy.special import log_expit
 
 from bayesfuse import Normal, PyMCPrior, StudentT
 from bayesfuse.engines.learning import solve
-from bayesfuse.engines.likelihood import Likelihood
 from bayesfuse.sampling import whitened
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.records import CaseRow
@@ -113,7 +112,7 @@ def solution(request, circumstances):
 
 
 def whole_likelihood(solution):
-    return Likelihood.of(solution.basis, Observations.of(solution.regression)).with_rows(*solution.made_up)
+    return Observations.of(solution.regression).likelihood(solution.basis).with_rows(*solution.made_up)
 
 
 def test_the_engines_density_and_a_traces_log_prior_are_the_graphs(solution):
@@ -123,7 +122,7 @@ def test_the_engines_density_and_a_traces_log_prior_are_the_graphs(solution):
     expected, deviations = in_the_graph(solution, None, thetas), thetas - near.gaussian.mean
     found = whole_likelihood(solution).at_draws(near.gaussian.mean, deviations)[:, 0] + near.penalty.log_density(thetas)
     assert np.ptp(found - expected) < 1e-4  # The engine sums its rows in single precision.
-    trials = Likelihood.of(solution.basis, Observations.of(solution.regression))
+    trials = Observations.of(solution.regression).likelihood(solution.basis)
     priors = sum(
         each.reshape(5, -1).sum(axis=1) for each in log_priors(solution, named_draws(solution, thetas)).values()
     )

@@ -11,9 +11,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import bayesfuse as bf
-from bayesfuse.files.model_file import load_model
 from bayesfuse.reports import Propositions, write_case
 from bayesfuse.sampling.estimates import Estimate
+from bayesfuse.storing.model_file import load_model
 from bayesfuse.validation import VerbalScale, assess_case, read_validation
 from bayesfuse.validation.case import Kind
 from bayesfuse.validation.tails import Tail

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.files.model_file import load_model
+from bayesfuse.storing.model_file import load_model
 from bayesfuse.validation import read_validation
 from bayesfuse.validation.bounds import Support
 

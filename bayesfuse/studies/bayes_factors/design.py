@@ -13,10 +13,10 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.sampling.records import Run, require_whole
 from bayesfuse.spec import Spec
-from bayesfuse.spec.gaussian import bf_true, check_gaussian_model, finite, positive
-from bayesfuse.spec.induced import induced_prior
 from bayesfuse.spec.priors import Normal
 from bayesfuse.studies.bayes_factors.distributions import Truth
+from bayesfuse.studies.gaussian import bf_true, check_gaussian_model, finite, positive
+from bayesfuse.studies.induced import induced_prior
 from bayesfuse.text import counted
 from bayesfuse.trials.scores import default_names
 

@@ -9,9 +9,9 @@ import xarray as xr
 from bayesfuse import __version__
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
-from bayesfuse.files.atomic import whole_file
 from bayesfuse.studies.bayes_factors.design import EXPERIMENTS, Experiment, Replicate, Study
 from bayesfuse.studies.bayes_factors.replicate import Values
+from bayesfuse.writing.atomic import whole_file
 
 FINISHED, UNFINISHED = "results.nc", "unfinished.nc"
 _FORMAT = "bayesfuse bayes-factors study 1"

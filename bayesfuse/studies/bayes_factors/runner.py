@@ -8,8 +8,8 @@ from pathlib import Path
 import xarray as xr
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
+from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError
-from bayesfuse.files.atomic import PathLike
 from bayesfuse.progress import progress as show_progress
 from bayesfuse.sampling.records import require_whole
 from bayesfuse.studies.bayes_factors.design import Study

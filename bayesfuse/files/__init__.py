@@ -1,1 +1,0 @@
-"""Score files to trials, results to files, and the saved model."""

@@ -1,0 +1,1 @@
+"""From tables to files, which are written whole or not at all."""
