@@ -1,7 +1,7 @@
 """Counts and lists in a sentence, and users' text made safe to show."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from typing import SupportsInt
 
@@ -34,3 +34,18 @@ def escaped(text: str) -> str:
 def without_controls(text: str) -> str:
     """With each control character shown as its escape."""
     return _CONTROLS.sub(lambda found: escaped(found[0]), text)
+
+
+def first_true(candidates: Mapping[str, object]) -> str:
+    """The first text whose value is true, or else an empty one."""
+    return next(filter(candidates.get, candidates), "")
+
+
+def all_true(candidates: Mapping[str, object]) -> list[str]:
+    """The texts whose values are true."""
+    return [text for text, applies in candidates.items() if applies]
+
+
+def as_sentence(words: str) -> str:
+    """With a capital and a full stop. Other letters keep their case, since they may be the user's."""
+    return f"{words[0].upper()}{words[1:]}."

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayesfuse import Fusion
 from bayesfuse.model import Model
-from bayesfuse.spec import Spec
-from bayesfuse.spec.settings import Shape
+from bayesfuse.spec.shape import ShapeOption
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.conditions import split_conditions
@@ -34,7 +34,7 @@ class Design:
     test_size: int = 0
     systems: int = 1
     shift: float = 0.0
-    shape: Shape = "linear"
+    shape: ShapeOption = "linear"
     others: int = 0
 
     def draw(self, rng: np.random.Generator, size: int) -> tuple[Trials, pd.DataFrame]:
@@ -63,7 +63,7 @@ class Design:
 
     def passes(self, rng: np.random.Generator) -> bool:
         training, by = self.draw(rng, self.size)
-        trials, model = training, Model(training, Spec(self.shape, keep_outliers=True))
+        trials, model = training, Model.of(training, Fusion(shape=self.shape, keep_outliers=True).spec_for(()))
         if self.test_size:
             trials, by = self.draw(rng, self.test_size)
             values = Values.of(model.value(trials.cases))

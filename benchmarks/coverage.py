@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesfuse import Fusion
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
-from bayesfuse.spec import Spec
-from bayesfuse.spec.settings import Shape
+from bayesfuse.spec.shape import ShapeOption
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
 from benchmarks.reference import from_tests
 
 # Each column's shape, whether it is told the sources, and its replicates.
-COLUMNS: dict[str, tuple[Shape, bool, int]] = {
+COLUMNS: dict[str, tuple[ShapeOption, bool, int]] = {
     "curved": ("curved", True, 50),
     "linear": ("linear", True, 200),
     "linear, sources ignored": ("linear", False, 40),
@@ -54,11 +54,11 @@ DESIGNS = {
 }
 
 
-def coverage(design: Design, shape: Shape, with_sources: bool, replicates: int) -> tuple[float, float]:
+def coverage(design: Design, shape: ShapeOption, with_sources: bool, replicates: int) -> tuple[float, float]:
     """The share of intervals that cover, and its standard error."""
     rng, gaps, shares = np.random.default_rng(0), np.array(design.gaps), []
     for _ in range(replicates):
-        model = Model(design.simulate(rng, with_sources), Spec(shape)).refit(quick=True)
+        model = Model.of(design.simulate(rng, with_sources), Fusion(shape=shape).spec_for(())).refit(quick=True)
         cases = rng.normal(np.outer(np.arange(CASES) % 2, gaps))
         lower, upper = Part(model.submodels()[0], 1.0, model.systems, cases, None).ratio_quantiles([0.05, 0.95]).T
         truth = (cases - gaps / 2) @ gaps

@@ -5,6 +5,7 @@ from scipy.stats import binomtest
 
 import bayesfuse as bf
 from bayesfuse.model import Model
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
@@ -19,10 +20,10 @@ _LEVEL = 0.01
 def pulled_shares(sd: float, replicates: list[tuple[int, int]]) -> str:
     """At each case, how often the value falls on 1's side of the true LR. A star marks what is beyond chance."""
     rng, truth = np.random.default_rng(0), bf.lr_true(CASES, (1.5, 0.0)).log10
-    spec, pulled = Spec("linear", bf.Normal(sd), "design", keep_outliers=True), np.zeros(len(CASES), dtype=int)
+    spec, pulled = Spec(Line(), bf.Normal(sd), "design", keep_outliers=True), np.zeros(len(CASES), dtype=int)
     for counts in replicates:
         is_h1 = np.repeat([True, False], counts)
-        values = Model(Trials(rng.normal(1.5 * is_h1)[:, None], is_h1, ("score",)), spec).log10_bf(CASES)
+        values = Model.of(Trials(rng.normal(1.5 * is_h1)[:, None], is_h1, ("score",)), spec).log10_bf(CASES)
         pulled += (truth - values) * truth > 0
     clear = [float(binomtest(count, len(replicates)).pvalue) < _LEVEL for count in pulled.tolist()]
     return ", ".join(f"{count / len(replicates):.0%}{'*' * star}" for count, star in zip(pulled, clear, strict=True))

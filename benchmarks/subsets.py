@@ -10,7 +10,7 @@ import pandas as pd
 
 import bayesfuse as bf
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.engines.posterior import Posterior
+from bayesfuse.engines.posterior import RegressionPosterior
 from bayesfuse.logs import LN10
 from benchmarks import reference
 from benchmarks.measure import print_header, print_row
@@ -28,7 +28,7 @@ def outcome(train: Labelled, cases: Floats, is_h1: Bools | None = None) -> dict[
     except bf.InputError:
         return {"refused": 1}
     posteriors = [each.posterior for each in model.submodels() if each.form.systems]
-    by_pymc = any(isinstance(each, Posterior) and each.closed_form is None for each in posteriors)
+    by_pymc = any(isinstance(each, RegressionPosterior) and each.closed_form is None for each in posteriors)
     row = {"refused": 0, "by_pymc": by_pymc, "notes": found.rough.mean(), "seconds": time.perf_counter() - start}
     if is_h1 is not None and np.ptp(train.scores, axis=0).all():  # The plain program takes no constant system.
         ours, theirs = (bf.metrics.cllr(is_h1, llr) for llr in (found.llr, LN10 * reference.curved(*train, cases)))

@@ -61,8 +61,10 @@ def write_files():
     train, test = trials(0), trials(1)
     Path("eval").mkdir()
     for folder, table in (("", train), ("eval/", test)):
-        for name, column in {"plda.txt": "face", "cosine.txt": "finger", "scores.txt": "face"}.items():
-            table[["enrol", "probe", column]].to_csv(folder + name, sep=" ", header=False, index=False)
+        for name, column in {"plda.txt": "face", "cosine.txt": "finger", "scores.txt": "llr"}.items():
+            table.assign(llr=15 * (table.face - 0.575))[["enrol", "probe", column]].to_csv(
+                folder + name, sep=" ", header=False, index=False
+            )
     for name in ("trials", "trials.txt"):
         train[["enrol", "probe", "label"]].to_csv(name, sep=" ", header=False, index=False)
     for name, label in (("same.txt", "target"), ("different.txt", "nontarget")):

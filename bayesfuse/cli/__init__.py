@@ -15,7 +15,7 @@ from bayesfuse.cli.demo import demo
 from bayesfuse.cli.evaluate import evaluate
 from bayesfuse.cli.fit import fit
 from bayesfuse.cli.select import select
-from bayesfuse.cli.terminal import safe_printing
+from bayesfuse.cli.terminal import replace_unprintable, say, show, warnings_as_notes
 from bayesfuse.cli.validate import validate
 from bayesfuse.errors import InputError, command_line
 
@@ -37,7 +37,7 @@ app.add_typer(reproduce.app, name="reproduce")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"bayesfuse {__version__}")
+        show(f"bayesfuse {__version__}")
         raise typer.Exit
 
 
@@ -47,6 +47,7 @@ def _before_any_command(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     context.with_resource(command_line())
+    context.with_resource(warnings_as_notes())
 
 
 def main() -> None:
@@ -54,9 +55,9 @@ def main() -> None:
     # The libraries make a million lasting objects. Searching those for garbage takes a fifth of a small command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    with safe_printing():
-        try:
-            app()
-        except (InputError, OSError) as error:
-            print(f"Error: {error}", file=sys.stderr)
-            sys.exit(2)
+    replace_unprintable()
+    try:
+        app()
+    except (InputError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(2)

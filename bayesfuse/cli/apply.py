@@ -1,15 +1,24 @@
 """`bayesfuse apply`: a saved model and cases in, their evidence out."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from bayesfuse.cli.model_options import KindShares
-from bayesfuse.cli.options import MEASUREMENTS, CaseOptions, ItemOptions, ModelFile, option_groups
+from bayesfuse.cli.options import CaseOptions, ModelFile, PairingOptions, option_groups
+from bayesfuse.cli.terminal import say, tell
 from bayesfuse.errors import InputError
+from bayesfuse.progress import progress
 from bayesfuse.text import counted
+
+if TYPE_CHECKING:
+    from bayesfuse import Comparison, Fusion
+    from bayesfuse.writing.results import CaseBlock
+
+_MOST_WARNINGS = 5  # Each block of a large file may have its own.
 
 
 @option_groups
@@ -34,40 +43,53 @@ def apply(
     ] = None,
     kind_share: KindShares = None,
     reading: CaseOptions,
-    items: ItemOptions,
-    all_pairs: Annotated[
-        bool, MEASUREMENTS.flag("--all-pairs", "Compare each questioned item with each known one.")
-    ] = False,
+    items: PairingOptions,
 ) -> None:
     """Give every case its Bayes factor: each input row, in order, with the evidence columns added."""
-    from bayesfuse.cli import inputs, measurements, models
-    from bayesfuse.progress import progress
-    from bayesfuse.writing.results import CaseBlock, Results
+    from bayesfuse.casework.record import FILE_NAMES
+    from bayesfuse.cli import inputs, models
+    from bayesfuse.validation import read_validation
+    from bayesfuse.writing.results import Results
 
     if validation and form in ("kaldi", "nist"):
         raise InputError(f"A {form} file has no column for the limited value that --validation adds. Write CSV.")
-    model, limit = models.saved_model(model_file, reading, kind_share), None
-    sources = [model_file, *inputs.read_options(reading).with_files(files or ()), *items.files]
-    compares_items = measurements.are_compared(model, items, has_scores=bool(files), all_pairs=all_pairs)
-    if not (compares_items or files):
+    fusion, comparison = models.saved_model(model_file, reading, kind_share, items, has_scores=bool(files))
+    if not (comparison or files):
         raise InputError("Name a file of cases.")
+    model = fusion.directed_model()
+    sources = [model_file, *inputs.input_files(files, reading), *items.files]
+    limit = None
     if validation:
-        from bayesfuse.validation import read_validation
-        from bayesfuse.validation.record import FILE_NAMES
-
         record = read_validation(validation, model)
-        inputs.tell(record.cautions)
-        limit, sources = record.limit, [*sources, *(validation / name for name in FILE_NAMES)]
-    results = Results(model, limit)
-    with progress("Valuing cases"):
-        blocks: Iterable[CaseBlock] = (
-            [measurements.compared(model, items, reading, all_pairs=all_pairs)]
-            if compares_items
-            else models.case_blocks(files or (), reading, model)
-        )
+        tell(*record.cautions)
+        limit = record.limit
+        sources += [validation / name for name in FILE_NAMES]
+    results = Results(fusion.evidence, limit)
+    blocks = _pairs(comparison, items, reading) if comparison else _rows(fusion, files or (), reading)
+    with progress("Valuing cases"), warnings.catch_warnings(record=True) as caught:
         results.write(blocks, output, form, sources)
-    inputs.tell(results.notes())
-    for warning in results.warnings:
-        typer.echo(f"Warning: {warning}", err=True)
+    tell(*results.notes(), *model.shares_notes())
+    for warning in caught[:_MOST_WARNINGS]:
+        say(f"Warning: {warning.message}")
     summary = f"Valued {counted(results.count, 'case')} at {model.spec.case_odds} case odds"
-    typer.echo(f"{summary}; saved to {output}." if output else f"{summary}.", err=True)
+    say(f"{summary}; saved to {output}." if output else f"{summary}.")
+
+
+def _rows(fusion: "Fusion", files: Sequence[Path], reading: CaseOptions) -> Iterator["CaseBlock"]:
+    from bayesfuse.cli.models import case_options
+    from bayesfuse.reading.readers import stream_cases
+
+    blocks = stream_cases(files, fusion.model_.systems, case_options(reading, fusion))
+    first = next(blocks)
+    tell(*first.notes)
+    yield first
+    yield from blocks
+
+
+def _pairs(comparison: "Comparison", items: PairingOptions, reading: CaseOptions) -> Iterator["CaseBlock"]:
+    from bayesfuse.casework.items import compared, grouping_notes
+    from bayesfuse.cli.models import item_tables
+
+    tables = item_tables(comparison, items, reading)
+    tell(*grouping_notes(tables))
+    yield compared(comparison, tables, all_pairs=items.all_pairs)

@@ -1,18 +1,22 @@
 """`bayesfuse case`: a saved model and one case in, a one-page report out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bayesfuse.cli.assignments import numbers_by_name, texts_by_name
 from bayesfuse.cli.model_options import KindShares
 from bayesfuse.cli.options import CaseOptions, ItemOptions, ModelFile, Panel, option_groups
+from bayesfuse.cli.terminal import say, show, tell
 from bayesfuse.errors import InputError
+from bayesfuse.text import as_sentence
 
 if TYPE_CHECKING:
-    from bayesfuse.model import Model
-    from bayesfuse.trials.record import Cases
+    from bayesfuse import Fusion
+    from bayesfuse.reading.table import ScoreTable
 
 _SCORES, _WORDS = Panel("The case's scores"), Panel("In your words")
 
@@ -80,56 +84,82 @@ def case(
     reading: CaseOptions,
 ) -> None:
     """Report one case on one page: its Bayes factor, and how far the validation supports it."""
-    from bayesfuse.cli import inputs, measurements, models
-    from bayesfuse.cli.assignments import numbers_by_name
-    from bayesfuse.reports.case_report import Propositions, write_case
+    from bayesfuse.casework.items import one_pair
+    from bayesfuse.casework.record import FILE_NAMES
+    from bayesfuse.casework.verbal import DEFAULT_BANDS
+    from bayesfuse.cli import inputs, models
+    from bayesfuse.reports import Propositions, write_case
     from bayesfuse.reports.case_words import cautions, summary
     from bayesfuse.validation import VerbalScale, assess_case, read_validation
-    from bayesfuse.validation.record import FILE_NAMES
-    from bayesfuse.validation.verbal import DEFAULT_BANDS
     from bayesfuse.writing.atomic import check_output
 
     propositions = Propositions(**vars(words))
     scale = VerbalScale(numbers_by_name(band, "--band", "strong=1000") if band else DEFAULT_BANDS, scale_source)
-    model = models.saved_model(model_file, reading, kind_share)
-    record = None if validation is None else read_validation(validation, model)
-    sources = [model_file, *inputs.read_options(reading).with_files(files or ()), *items.files]
-    sources += [validation / name for name in FILE_NAMES] if validation else []
+    has_scores = bool(files) or given != ScoreOptions()
+    fusion, comparison = models.saved_model(model_file, reading, kind_share, items, has_scores=has_scores)
+    model = fusion.directed_model()
+    sources = [model_file, *inputs.input_files(files, reading), *items.files]
+    record = None
+    if validation:
+        record = read_validation(validation, model)
+        sources += [validation / name for name in FILE_NAMES]
     check_output(output, sources)
-    if measurements.are_compared(model, items, has_scores=bool(files) or given != ScoreOptions()):
-        scores, origin = measurements.one_case(model, items, reading)
+    if comparison:
+        scores, origin = one_pair(comparison, models.item_tables(comparison, items, reading))
+        tell(as_sentence(origin))
     else:
-        scores, origin = _scores(model, files, given, reading)
+        scores, origin = _scores(fusion, files, given, reading)
     assessed = assess_case(model, scores, record, check)
     write_case(assessed, propositions, output, scale, origin, sources, annex=annex)
-    inputs.tell(f"{title}. {text}" for title, text in cautions(assessed))
-    inputs.tell([f"{assessed.note}."] if assessed.note else ())
-    print(summary(assessed))
-    typer.echo(f"Saved the report to {output}.", err=True)
+    tell(*(f"{title}. {text}" for title, text in cautions(assessed)))
+    if assessed.note:
+        tell(f"{assessed.note}.")
+    show(summary(assessed))
+    say(f"Saved the report to {output}.")
 
 
-def _scores(model: "Model", files: list[Path] | None, given: ScoreOptions, reading: CaseOptions) -> tuple["Cases", str]:
+def _scores(fusion: "Fusion", files: list[Path] | None, given: ScoreOptions, reading: CaseOptions) -> tuple[Any, str]:
     """The one case, and where it came from."""
-    from bayesfuse.cli import inputs, models
-    from bayesfuse.cli.assignments import numbers_by_name, texts_by_name
-    from bayesfuse.trials.record import Cases
-    from bayesfuse.trials.scores import blank_codes
-    from bayesfuse.validation.picking import context_in_order, pick_row, scores_in_order
+    from bayesfuse import read_cases
+    from bayesfuse.casework.typed import typed_case
+    from bayesfuse.cli.models import case_options
 
-    typed, picked = given.score or given.condition or given.quality, files or given.row is not None or given.where
-    if not (given.score or files) or (typed and picked):
+    systems = fusion.model_.systems
+    options = case_options(reading, fusion)
+    is_typed = given.score or given.condition or given.quality
+    is_picked = files or given.row is not None or given.where
+    if not (given.score or files) or (is_typed and is_picked):
         raise InputError(
-            f"Give the case either as --score {model.systems[0]}=SCORE for each system, with any --condition and "
+            f"Give the case either as --score {systems[0]}=SCORE for each system, with any --condition and "
             "--quality, or as a file with --row or --where."
         )
     if given.score:
-        named = numbers_by_name(given.score, "--score", f"{model.systems[0]}=0.8")
-        scores = blank_codes(scores_in_order(named, model.systems), inputs.read_options(reading).missing_codes)
+        scores = numbers_by_name(given.score, "--score", f"{systems[0]}=0.8")
         conditions = texts_by_name(given.condition or (), "--condition", "channel=phone")
         quality = numbers_by_name(given.quality or (), "--quality", "duration=30")
-        context = context_in_order(conditions, quality, model.spec)
-        return Cases(scores[None], context, lambda _: "the case given"), "given on the command line"
-    table = models.case_table(files, reading, model)
-    row = pick_row(table, given.row, given.where or ())
+        return typed_case(
+            fusion.model_, scores, conditions, quality, options.missing_codes
+        ), "given on the command line"
+    table = read_cases(*files or (), systems=systems, options=options)
+    tell(*table.notes)
+    row = _pick_row(table, given.row, given.where or ())
     ids = f" ({table.sheet.trial(row)})" if table.ids and table.sheet.lines is not None else ""
     return table.cases.take(slice(row, row + 1)), f"{table.sheet.where([row])}{ids}"
+
+
+def _pick_row(table: "ScoreTable", row: int | None, where: Sequence[str]) -> int:
+    """The position of the one case that has this number (from 1) and meets each COLUMN=TEXT."""
+    if row is not None and not 1 <= row <= len(table):
+        raise InputError(f"--row must be from 1 to {len(table)}, not {row}.")
+    matches = set(range(len(table))) if row is None else {row - 1}
+    for condition in where:
+        column, equals, text = condition.partition("=")
+        if not equals:
+            raise InputError(f"--where takes COLUMN=TEXT, not {condition!r}.")
+        matches &= set((table.column(column, "--where") == text).to_numpy().nonzero()[0].tolist())
+    if len(matches) != 1:
+        raise InputError(
+            f"A report is of one case, but {len(matches):,} rows of {table.sheet.path} match. "
+            "Pick one with --row N or --where COLUMN=TEXT."
+        )
+    return matches.pop()

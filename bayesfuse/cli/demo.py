@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bayesfuse.cli.terminal import say, show
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,12 +37,12 @@ def demo(
     from bayesfuse.studies.demo import demo_table
 
     table = demo_table(draws, seed)
-    typer.echo(f"{table.attrs['setting']}\n")
-    typer.echo(f"Values of evidence in log10 (± one Monte Carlo standard error)\n{_values(table)}\n")
-    typer.echo(f"Diagnostics, the worst over both posteriors\n{_diagnostics(table)}")
+    show(f"{table.attrs['setting']}\n")
+    show(f"Values of evidence in log10 (± one Monte Carlo standard error)\n{_values(table)}\n")
+    show(f"Diagnostics, the worst over both posteriors\n{_diagnostics(table)}")
     with whole_file(output) as temporary:
         demo_figure(table).savefig(temporary, dpi=150)
-    typer.echo(f"\nSaved {output}.", err=True)
+    say(f"\nSaved {output}.")
 
 
 def _values(table: "pd.DataFrame") -> str:

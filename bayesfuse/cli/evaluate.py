@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bayesfuse.cli.options import LABELS, LabelOptions, Panel, ScoreFiles, option_groups
+from bayesfuse.cli.terminal import show, tell
 from bayesfuse.errors import InputError, option
 
 if TYPE_CHECKING:
+    from bayesfuse.evaluation import Evaluation
     from bayesfuse.metrics import Costs
-    from bayesfuse.validation.evaluation import Evaluation
 
 _COUNTS = {"n_h1": "H1 trials", "n_h2": "H2 trials", "n_missing": "Left out, no value"}
 _DECISIONS = Panel("Decisions")
@@ -91,25 +92,23 @@ def evaluate(
 ) -> None:
     """Measure labelled scores or Bayes factors: EER, DCF, Cllr and thresholds."""
     from bayesfuse.cli import inputs
-    from bayesfuse.validation.evaluation import NONE, evaluate_table, evidence_columns, read_headers, states_base
+    from bayesfuse.evaluation import NONE, evaluate_table, evidence_columns, read_headers, states_base
 
     costs, headers = decisions.costs(), read_headers(files or (), inputs.read_options(reading))
     if not (log_base or reading.sources or states_base(headers)):
         reading = replace(reading, independent=True)  # plain scores have no bounds, so no sources are needed
     if not reading.scores and (columns := evidence_columns(headers)):
-        inputs.tell([f"Evaluating {' and '.join(columns)}, in base 10. For other columns, give --scores."])
+        tell(f"Evaluating {' and '.join(columns)}, in base 10. For other columns, give --scores.")
         reading, log_base = replace(reading, scores=",".join(columns)), None
-    table = inputs.labelled_table(files, reading, infinite=True, by=by or ())
+    table = inputs.labelled_table(files, reading, by=by or ())
     negated = None if distances is None else [] if distances == NONE else inputs.listed(distances)
     results = evaluate_table(table, log_base, costs, by or (), skip_missing=skip_missing, distances=negated)
     if unknown := dict.fromkeys(result.system for result in results if not (result.log_base or result.is_distance)):
-        inputs.tell(
-            [
-                f"No log base is stated for {', '.join(unknown)}, so calibration is not measured. "
-                "If they are log LRs, give --log-base e or --log-base 10 for Cllr and the rest."
-            ]
+        tell(
+            f"No log base is stated for {', '.join(unknown)}, so calibration is not measured. "
+            "If they are log LRs, give --log-base e or --log-base 10 for Cllr and the rest."
         )
-    print(_json(results, costs, table.labels) if as_json else _text(results, costs, table.labels))
+    show(_json(results, costs, table.labels) if as_json else _text(results, costs, table.labels))
 
 
 def _record(result: "Evaluation") -> dict[str, object]:

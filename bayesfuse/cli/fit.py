@@ -1,16 +1,13 @@
 """`bayesfuse fit`: labelled scores in, a saved model out."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import MeasurementOptions, ScoreFiles, TrainingOptions, option_groups
-
-if TYPE_CHECKING:
-    from bayesfuse.model import Model
-    from bayesfuse.reading.table import LabelledTable
+from bayesfuse.cli.terminal import say, show, tell
 
 
 @option_groups
@@ -29,50 +26,23 @@ def fit(
     choices: ModelOptions,
 ) -> None:
     """Fit a model to labelled scores, or to measurements, and save it."""
-    from bayesfuse.cli import inputs, measurements, models
-    from bayesfuse.progress import progress
-    from bayesfuse.storing.model_file import save_model
+    from bayesfuse import Comparison, Fusion
+    from bayesfuse.cli import inputs
+    from bayesfuse.cli.models import fusion_options
+    from bayesfuse.reports.model_summary import facts_of_pairs, facts_of_trials, model_summary
     from bayesfuse.writing.atomic import check_output
 
-    check_output(output, paths := inputs.read_options(reading).with_files(files or ()))
-    if measurements.are_given(measured):
-        model = measurements.training_model(files, measured, reading, choices)
-        facts = measurements.facts(model)
+    check_output(output, inputs.input_files(files, reading))
+    fitted: Comparison | Fusion
+    if measured.measurements:
+        measurements = inputs.measurement_table(files, measured, reading)
+        fitted = Comparison(**fusion_options(choices, Comparison.SCORERS, reading)).fit(measurements)
+        facts = facts_of_pairs(fitted.population_, fitted.model_)
     else:
-        table, model = models.training_model(files, reading, choices)
-        facts = _facts(table, model)
-    with progress("Fitting"):
-        summary, notes = _summary(facts, model), model.notes()
-    inputs.tell(notes)
-    save_model(model, output, paths, trials=trials)
-    print(summary)
-    typer.echo(f"Saved the model to {output}.", err=True)
-
-
-def _facts(table: "LabelledTable", model: "Model") -> dict[str, str]:
-    (n1, n2), (h1, h2), spec = table.trials.counts, table.labels, model.spec
-    sources = [] if table.sources is None else list(table.sources.columns)
-    used = {table.label, *table.sheet.systems.values(), *sources, *spec.context}
-    shares = model.kind_shares
-    return {
-        "Scores": ", ".join(table.systems),
-        "Labels": f"{table.label}: {n1:,} H1 trials ({h1}), {n2:,} H2 trials ({h2})",
-        "Kinds of H2": ", ".join(f"{k} ({n:,} trials, share {shares[k]:.4g})" for k, n in model.training.kinds.items()),
-        "Sources": ", ".join(sources) or "none; trials are taken as independent",
-        "Other columns": ", ".join(name for name in table.sheet.columns if name not in used),
-    }
-
-
-def _summary(facts: dict[str, str], model: "Model") -> str:
-    from bayesfuse.model.display import settings_in_words, weights_title
-
-    facts, spec = facts | settings_in_words(model), model.spec
-    lines = [f"{name + ':':<15}{value}" for name, value in facts.items() if value]
-    if not spec.has_weights:
-        return "\n".join(lines)
-    transforms = {name: f"{transform}({name})" for name, transform in spec.transforms.items()}
-    weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
-    weights = weights.rename(index=transforms, level=weights.index.nlevels - 1)
-    weights = weights.drop(columns="standardised") if spec.shape == "curved" else weights
-    title = f"{weights_title(model)}, with 95% intervals:"
-    return "\n".join([*lines, "", title, weights.to_string(float_format="{:.4g}".format, col_space=10)])
+        table = inputs.labelled_table(files, reading)
+        fitted = Fusion(**fusion_options(choices, table.systems, reading)).fit(table)
+        facts = facts_of_trials(table, fitted.model_)
+    tell(*fitted.model_.notes())
+    fitted.save(output, trials)
+    show(model_summary(facts, fitted.model_))
+    say(f"Saved the model to {output}.")

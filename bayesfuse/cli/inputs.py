@@ -4,22 +4,22 @@ Each reader prints its notes to standard error.
 """
 
 import csv
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from itertools import chain
 from pathlib import Path
 
 from bayesfuse.cli.assignments import texts_by_name
-from bayesfuse.cli.options import FileOptions, LabelOptions
+from bayesfuse.cli.options import FileOptions, LabelOptions, MeasurementOptions, TrainingOptions
+from bayesfuse.cli.terminal import tell
+from bayesfuse.errors import InputError, option
+from bayesfuse.reading.measurements import NO_ITEMS, MeasurementTable, read_measurements
 from bayesfuse.reading.options import COLUMN_LISTS, ReadOptions
 from bayesfuse.reading.readers import read_trials
 from bayesfuse.reading.table import LabelledTable
+from bayesfuse.text import first_true
 
-
-def tell(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+_FOR_ANY_TABLE = ("missing", "encoding", "decimal", "sheet")
 
 
 def listed(text: str) -> list[str]:
@@ -46,7 +46,6 @@ def labelled_table(
     options: LabelOptions,
     *,
     systems: Sequence[str] | None = None,
-    infinite: bool = False,
     by: Sequence[str] = (),
     test: bool = False,
 ) -> LabelledTable:
@@ -58,6 +57,34 @@ def labelled_table(
     if test:
         own = {name: f"test_{name}" for name in ("key", "system", "h1", "h2")}
         reading = replace(reading, spelling={**reading.spelling, **own})
-    table = read_trials(*paths or (), options=reading, systems=systems, infinite=infinite)
-    tell(table.notes)
+    table = read_trials(*paths or (), options=reading, systems=systems)
+    tell(*table.notes)
     return table
+
+
+def measurement_table(
+    paths: Sequence[Path] | None,
+    options: MeasurementOptions,
+    reading: TrainingOptions,
+    like: MeasurementTable | None = None,
+) -> MeasurementTable:
+    """A test set is read `like` its training set: with the same features, and asking nothing of its items."""
+    refuse_with_measurements(reading, *(field.name for field in fields(reading) if field.name not in _FOR_ANY_TABLE))
+    if not paths or len(paths) > 1:
+        raise InputError("Name one table of measurements.")
+    features, item = listed(options.features or ""), options.item
+    if like:
+        features, item = list(like.features.columns), item or NO_ITEMS
+    table = read_measurements(paths[0], str(options.source), item, features, read_options(reading))
+    tell(*(f"In the test set, {note}" if like else note for note in table.notes))
+    return table
+
+
+def refuse_with_measurements(options: object, *names: str) -> None:
+    if name := first_true({name: getattr(options, name) for name in names}):
+        raise InputError(f"{option(name)} is for tables of scores, and does not go with measurements.")
+
+
+def input_files(paths: Sequence[Path] | None, options: FileOptions) -> list[Path]:
+    """These, and every file that the options name."""
+    return list(read_options(options).with_files(paths or ()))

@@ -1,81 +1,82 @@
-"""From a command's options to a model and its cases. Import it inside a command: it loads pandas."""
+"""From a command's options to those of `Fusion`, and to a saved model. Import it inside a command: it loads pandas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from bayesfuse import Comparison, Fusion, Normal, StudentT, load
+from bayesfuse.casework.items import read_items
 from bayesfuse.cli.assignments import numbers_by_name
-from bayesfuse.cli.inputs import labelled_table, read_options, tell
+from bayesfuse.cli.inputs import read_options, refuse_with_measurements
 from bayesfuse.cli.model_options import ModelOptions
-from bayesfuse.cli.options import CaseOptions, TrainingOptions
-from bayesfuse.errors import InputError
-from bayesfuse.model import Model, fit_model
+from bayesfuse.cli.options import CaseOptions, ItemOptions, TrainingOptions
+from bayesfuse.cli.terminal import tell
+from bayesfuse.errors import InputError, not_none
+from bayesfuse.reading.measurements import MeasurementTable
 from bayesfuse.reading.options import ReadOptions
-from bayesfuse.reading.readers import read_cases, stream_cases
-from bayesfuse.reading.table import LabelledTable, ScoreTable
-from bayesfuse.spec import Spec
-from bayesfuse.spec.priors import Normal, StudentT
-from bayesfuse.storing.model_file import load_model
 
 
-def training_model(
-    paths: Sequence[Path] | None, options: TrainingOptions, choices: ModelOptions, by: Sequence[str] = ()
-) -> tuple[LabelledTable, Model]:
-    """The training table and its model. The columns in `by` are no scores."""
-    table = labelled_table(paths, options, infinite=True, by=by)
-    spec = model_spec(choices, table.systems, options)
-    return table, fit_model(table.marked_trials, spec, table.labels, where=table.cases.where)
-
-
-def model_spec(choices: ModelOptions, systems: Sequence[str], options: TrainingOptions) -> Spec:
+def fusion_options(choices: ModelOptions, systems: Sequence[str], reading: TrainingOptions) -> dict[str, Any]:
+    """For a model of these systems. Its conditions, quality measures and missing codes come with its table."""
     if choices.prior == "normal" and choices.prior_df is not None:
         raise InputError("--prior-df goes with --prior student-t.")
-    df = StudentT.df if choices.prior_df is None else choices.prior_df
     transforms: dict[str, str] = {}
     # One for all systems gives way to one for a named system.
     for text in sorted(choices.transform or (), key=lambda text: "=" in text):
         system, _, name = text.rpartition("=")
         transforms |= dict.fromkeys([system] if system else systems, name.lower())
-    reading = read_options(options)
-    return Spec(
-        shape=choices.shape,
-        prior=Normal(choices.prior_scale) if choices.prior == "normal" else StudentT(df, choices.prior_scale),
-        case_odds=choices.case_odds,
-        transforms=transforms,
-        missing_codes=reading.missing_codes,
-        missingness=choices.missingness,
-        conditions=tuple(reading.conditions),
-        quality=tuple(reading.quality),
-        kind_shares=_shares(choices.kind_share),
-        keep_outliers=options.keep_outliers,
-        log_base=choices.log_base,
-    )
+    return {
+        "shape": choices.shape,
+        "prior": Normal(choices.prior_scale)
+        if choices.prior == "normal"
+        else StudentT(**not_none(df=choices.prior_df), scale=choices.prior_scale),
+        "case_odds": choices.case_odds,
+        "transform": transforms,
+        "missingness": choices.missingness,
+        "kind_shares": _shares(choices.kind_share),
+        "keep_outliers": reading.keep_outliers,
+        "log_base": choices.log_base,
+    }
 
 
-def saved_model(path: Path, options: CaseOptions, kind_share: list[str] | None = None) -> Model:
-    """The model in this file, with the choices that may be made when cases are valued."""
-    return load_model(path).valuing_with(_shares(kind_share) or None, options.keep_outliers or None)
+def saved_model(
+    path: Path, reading: CaseOptions, kind_share: list[str] | None, items: ItemOptions, *, has_scores: bool
+) -> tuple[Fusion, Comparison | None]:
+    """The fusion in this file, with the choices that may be made when cases are valued.
+
+    A model of measurements also has the `Comparison` that scores its cases, which must be `items`.
+    """
+    loaded = load(path)
+    if isinstance(loaded, Comparison):
+        fusion, comparison = loaded.fusion_, loaded
+        if has_scores or len(items.files) < 2:
+            raise InputError("This model compares measurements. Give them as --questioned FILE and --known FILE.")
+        refuse_with_measurements(reading, "key", "system", "ids", "layout")
+    else:
+        fusion, comparison = loaded, None
+        if any(vars(items).values()):
+            raise InputError(
+                "This model was fitted to scores, so its cases are scores, and not items with measurements."
+            )
+    fusion.set_params(**not_none(kind_shares=_shares(kind_share) or None, keep_outliers=reading.keep_outliers or None))
+    return fusion, comparison
 
 
-def case_table(paths: Sequence[Path] | None, options: CaseOptions, model: Model) -> ScoreTable:
-    """All the cases, matched to the model's systems, conditions and quality measures."""
-    table = read_cases(*paths or (), systems=model.systems, options=_case_options(options, model), infinite=True)
-    tell(table.notes)
-    return table
-
-
-def case_blocks(paths: Sequence[Path], options: CaseOptions, model: Model) -> Iterator[ScoreTable]:
-    """The same, block by block."""
-    for number, table in enumerate(stream_cases(paths, model.systems, _case_options(options, model), infinite=True)):
-        tell(table.notes if number == 0 else ())
-        yield table
-
-
-def _case_options(options: CaseOptions, model: Model) -> ReadOptions:
-    given, spec = read_options(options), model.spec
+def case_options(options: CaseOptions, fusion: Fusion) -> ReadOptions:
+    """Those for reading the cases of this model."""
+    given, spec = read_options(options), fusion.model_.spec
     missing = (*given.missing, *spec.missing_codes)
     return replace(given, missing=missing, conditions=spec.conditions, quality=spec.quality)
 
 
 def _shares(texts: list[str] | None) -> dict[str, float]:
     return numbers_by_name(texts or (), "--kind-share", "spoof=0.05")
+
+
+def item_tables(comparison: Comparison, items: ItemOptions, reading: CaseOptions) -> list[MeasurementTable]:
+    """The questioned and the known one."""
+    options = case_options(reading, comparison.fusion_)
+    tables = [read_items(comparison, path, items.item, options) for path in items.files]
+    tell(*(note for table in tables for note in table.notes))
+    return tables

@@ -12,6 +12,8 @@ from typing import Annotated
 
 import typer
 
+from bayesfuse.errors import InputError
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -116,6 +118,13 @@ class MeasurementOptions:
     item: Annotated[str | None, MEASUREMENTS("COLUMN", "The item of each row, if items have repeats; or none.")] = None
     features: Annotated[str | None, MEASUREMENTS("A,B", "The columns of features.")] = None
 
+    def __post_init__(self) -> None:
+        if any(vars(self).values()) and not (self.measurements and self.source):
+            raise InputError(
+                "For a table of measurements, give both --measurements and --source COLUMN. For a table of trials, the "
+                "options are --sources and --scores."
+            )
+
 
 @dataclass(frozen=True)
 class ItemOptions:
@@ -130,6 +139,15 @@ class ItemOptions:
     @property
     def files(self) -> list[Path]:
         return [path for path in (self.questioned, self.known) if path]
+
+
+@dataclass(frozen=True)
+class PairingOptions(ItemOptions):
+    """For many such items."""
+
+    all_pairs: Annotated[
+        bool, MEASUREMENTS.flag("--all-pairs", "Compare each questioned item with each known one.")
+    ] = False
 
 
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
 from typer import Option
 
 from bayesfuse.cli.options import Panel
+from bayesfuse.cli.terminal import say
 from bayesfuse.errors import InputError
 
 _SIZE, _MODEL, _RUN = Panel("Size of the study"), Panel("The simulated model"), Panel("Where it runs")
@@ -80,7 +80,7 @@ def bayes_factors(
     with whole_file(output / "findings.md") as temporary:
         temporary.write_text(report, encoding="utf-8")
     Console().print(Markdown(report))
-    typer.echo(f"In {output}: results.nc, figure1.png, figure1.pdf and findings.md.", err=True)
+    say(f"In {output}: results.nc, figure1.png, figure1.pdf and findings.md.")
 
 
 def _numbers[T: (int, float)](option: str, text: str, kind: Callable[[str], T]) -> tuple[T, ...]:

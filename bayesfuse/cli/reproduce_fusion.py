@@ -9,10 +9,12 @@ import typer
 from bayesfuse.cli.evaluate import CostOptions
 from bayesfuse.cli.model_options import ModelOptions, PriorOptions
 from bayesfuse.cli.options import TrainingOptions, option_groups
+from bayesfuse.cli.terminal import say, show, tell
 from bayesfuse.errors import InputError
+from bayesfuse.text import all_true
 
 if TYPE_CHECKING:
-    from bayesfuse.model import Model
+    from bayesfuse import Fusion
     from bayesfuse.reading.table import LabelledTable
     from bayesfuse.studies.fusion import FusionStudy
 
@@ -50,14 +52,12 @@ def fusion(
     priors: PriorOptions,
 ) -> None:
     """The fusion paper's Figures 1 to 3 and an EER table. With no files, on simulated scores."""
-    from bayesfuse.cli import inputs, models
-    from bayesfuse.model import Model
+    from bayesfuse import Fusion, fusion_study, simulated_fusion_scores, write_table
+    from bayesfuse.cli import inputs
+    from bayesfuse.cli.models import fusion_options
     from bayesfuse.plots.fusion import FIGURE_SIZE, fusion_det
     from bayesfuse.plots.style import new_figure, save_figure
-    from bayesfuse.studies.fusion import fusion_study
-    from bayesfuse.studies.fusion_simulation import simulated_trials
     from bayesfuse.writing.atomic import check_output
-    from bayesfuse.writing.tables import write_table
 
     costs = decisions.costs()
     choices = ModelOptions(**vars(priors), shape="linear", missingness="random")
@@ -65,31 +65,35 @@ def fusion(
         raise InputError("This study takes tables: give --train and --test, not --h1 and --h2.")
     if bool(train) != bool(test) or (not train and (test_key or reading != TrainingOptions())):
         raise InputError("Give both --train and --test; or, for simulated scores, no option on files at all.")
-    sources = inputs.read_options(reading).with_files([*(train or ()), *(test or ()), *filter(None, [test_key])])
+    sources = inputs.input_files([*(train or ()), *(test or ()), *filter(None, [test_key])], reading)
     for name in ("eer.csv", "ranking.csv"):
         check_output(output / name, sources)
     if train and test:
-        _, model = models.training_model(train, reading, choices)
-        trials = _test_table(test, replace(reading, key=test_key or reading.key), model).trials
+        training = inputs.labelled_table(train, reading)
+        fitted = Fusion(**fusion_options(choices, training.systems, reading)).fit(training)
+        table = _test_table(test, replace(reading, key=test_key or reading.key), fitted)
+        scores, labels = table.scores, table.is_h1
     else:
-        training, trials = simulated_trials(seed)
-        model = Model(training, models.model_spec(choices, training.systems, reading))
-    inputs.tell(model.notes())
-    study = fusion_study(model, trials.scores, trials.is_h1, k=k, costs=costs, positive=True, simulated=not train)
+        simulated, scores = simulated_fusion_scores(seed)
+        is_h1, labels = simulated.pop("label"), scores.pop("label").to_numpy() == 1
+        fitted = Fusion(**fusion_options(choices, list(simulated.columns), reading)).fit(simulated, is_h1)
+    tell(*fitted.model_.notes())
+    study = fusion_study(fitted, scores, labels, k=k, costs=costs, positive=True, simulated=not train)
     for number in (1, 2, 3):
         drawing = fusion_det(study, number, ax=new_figure(FIGURE_SIZE).add_subplot())
         save_figure(drawing.figure, output / f"figure{number}")
     write_table(study.table(), output / "eer.csv", sources)
     write_table(study.ranking_table(), output / "ranking.csv", sources)
-    print(_text(study))
-    typer.echo(f"Saved Figures 1 to 3 as PNG and PDF, eer.csv and ranking.csv in {output}.", err=True)
+    show(_text(study))
+    say(f"Saved Figures 1 to 3 as PNG and PDF, eer.csv and ranking.csv in {output}.")
 
 
-def _test_table(paths: list[Path], reading: TrainingOptions, model: "Model") -> "LabelledTable":
+def _test_table(paths: list[Path], reading: TrainingOptions, fitted: "Fusion") -> "LabelledTable":
     """Read as the training table was, and checked for failure codes as any cases are."""
     from bayesfuse.cli import inputs
     from bayesfuse.validation.overlap import check_overlap
 
+    model = fitted.model_
     table = inputs.labelled_table(
         paths, replace(reading, sources=None, independent=True), systems=model.systems, test=True
     )
@@ -97,7 +101,7 @@ def _test_table(paths: list[Path], reading: TrainingOptions, model: "Model") -> 
     try:
         check_overlap(model.trials, table.trials)
     except InputError as overlap:
-        inputs.tell([f"The error rates will be too good. {overlap}"])
+        tell(f"The error rates will be too good. {overlap}")
     return table
 
 
@@ -108,7 +112,7 @@ def _text(study: "FusionStudy") -> str:
     )
     ranked = ", ".join(f"{name} {weight:.2f}" for name, weight in study.ranking.items())
     lines = [
-        *["Simulated scores, not the paper's NIST'99 data."] * study.simulated,
+        *all_true({"Simulated scores, not the paper's NIST'99 data.": study.simulated}),
         *study.notes,
         "",
         shown.to_string(index=False, na_rep="–"),

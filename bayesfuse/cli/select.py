@@ -7,6 +7,7 @@ import typer
 
 from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.terminal import say, show, tell
 
 _FILE_NAMES = ("selection.csv", "selection.png", "selection.pdf")
 
@@ -27,16 +28,17 @@ def select(
     """Find which systems to keep, by adding them one at a time."""
     import pandas as pd
 
-    from bayesfuse.cli import inputs, models
-    from bayesfuse.validation import selection
+    from bayesfuse import select_systems, write_table
+    from bayesfuse.cli import inputs
+    from bayesfuse.cli.models import fusion_options
+    from bayesfuse.validation.selection import advice
     from bayesfuse.writing.atomic import check_output
-    from bayesfuse.writing.tables import write_table
 
     for name in _FILE_NAMES if output else ():
-        check_output(Path(output or "", name), inputs.read_options(reading).with_files(files or ()))
-    _, model = models.training_model(files, reading, choices)
-    inputs.tell(model.notes())
-    table = selection.select(model, folds, resamples)
+        check_output(Path(output or "", name), inputs.input_files(files, reading))
+    trials = inputs.labelled_table(files, reading)
+    table = select_systems(trials, folds=folds, resamples=resamples, **fusion_options(choices, trials.systems, reading))
+    tell(*table.attrs["notes"])
 
     def interval(name: str) -> pd.Series:
         return table.apply(lambda row: f"{row[f'{name}_lower']:z.4f} to {row[f'{name}_upper']:z.4f}", axis=1)
@@ -49,9 +51,9 @@ def select(
         "Worse than all by": interval("excess"),
         "Folds that agree": table["agreement"].map("{:.0%}".format),
     }
-    print(pd.DataFrame(shown).rename_axis(None).to_string(), selection.advice(table), sep="\n\n")
+    show(f"{pd.DataFrame(shown).rename_axis(None).to_string()}\n\n{advice(table)}")
     if output is None:
-        typer.echo("To save the table and its plot, give -o FOLDER.", err=True)
+        say("To save the table and its plot, give -o FOLDER.")
         return
     from bayesfuse import plots
     from bayesfuse.plots.selection_steps import selection_size
@@ -60,4 +62,4 @@ def select(
     write_table(table.reset_index(), output / "selection.csv")
     figure = new_figure(selection_size(len(table)))
     save_figure(plots.selection(table, figure.add_subplot()).figure, output / "selection")
-    typer.echo(f"Saved {', '.join(_FILE_NAMES)} in {output}.", err=True)
+    say(f"Saved {', '.join(_FILE_NAMES)} in {output}.")

@@ -1,43 +1,62 @@
-"""Printing that no encoding can crash, and with which no text from a file can steer the terminal."""
+"""Printing that no encoding can crash, and with which no text from a file can steer the terminal.
+
+Commands print only through this module, and ruff holds them to that.
+"""
 
 import codecs
 import io
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import TextIO, cast
+from contextlib import contextmanager
 
+from bayesfuse.errors import FusionWarning
 from bayesfuse.text import escaped, without_controls
 
 _PLAIN = str.maketrans({"−": "-", "–": "-", "…": "...", "×": "x", "±": "+/-", "≥": ">=", "≤": "<="})
+_warned: set[str] = set()  # in this command
 
 
-class _Visible:
-    """A stream that shows control characters as escapes."""
-
-    def __init__(self, stream: TextIO) -> None:
-        # rich writes to the stream of this name, so its own colours and progress bars still work.
-        self.rich_proxied_file = stream
-
-    def write(self, text: str) -> int:
-        return self.rich_proxied_file.write(without_controls(text))
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self.rich_proxied_file, name)
+def show(result: object) -> None:
+    """To standard output."""
+    print(without_controls(str(result)))  # noqa: T201
 
 
-def _substitute(error: UnicodeError) -> tuple[str, int]:
-    """What an encoding lacks: our own signs in plain form, and any other character as its escape."""
-    assert isinstance(error, UnicodeEncodeError)
-    return escaped(error.object[error.start : error.end].translate(_PLAIN)), error.end
+def say(message: str) -> None:
+    """To standard error."""
+    print(without_controls(message), file=sys.stderr)  # noqa: T201
+
+
+def tell(*notes: str) -> None:
+    """Say each as a note, unless it has come as a warning."""
+    for note in notes:
+        if note not in _warned:
+            say(f"Note: {note}")
 
 
 @contextmanager
-def safe_printing() -> Iterator[None]:
-    """Within this block, whatever is printed to standard output or standard error is safe."""
+def warnings_as_notes() -> Iterator[None]:
+    """Within this block, whatever Python's interface warns of is told as a note."""
+
+    def show_warning(message: Warning | str, *_: object) -> None:
+        tell(str(message))
+        _warned.add(str(message))
+
+    _warned.clear()
+    with warnings.catch_warnings(action="always", category=FusionWarning):
+        warnings.showwarning = show_warning  # type: ignore[assignment]
+        yield
+
+
+def replace_unprintable() -> None:
+    """From now on, what an encoding lacks is printed in another form."""
     codecs.register_error("bayesfuse", _substitute)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="bayesfuse")
-    with redirect_stdout(cast(TextIO, _Visible(sys.stdout))), redirect_stderr(cast(TextIO, _Visible(sys.stderr))):
-        yield
+
+
+def _substitute(error: UnicodeError) -> tuple[str, int]:
+    """Our own signs in plain form, and any other character as its escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    return escaped(error.object[error.start : error.end].translate(_PLAIN)), error.end

@@ -4,21 +4,20 @@ import shlex
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from bayesfuse.cli.assignments import numbers_by_name
 from bayesfuse.cli.evaluate import SpoofCostOptions
 from bayesfuse.cli.model_options import ModelOptions
 from bayesfuse.cli.options import MeasurementOptions, Panel, ScoreFiles, TrainingOptions, option_groups
+from bayesfuse.cli.terminal import say, show, tell
 from bayesfuse.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayesfuse.model import Model
+    from bayesfuse.reading.measurements import MeasurementTable
     from bayesfuse.reading.table import LabelledTable
-    from bayesfuse.validation import Plan, Validation
 
 _VALIDATION = Panel("Validation")
 
@@ -85,65 +84,67 @@ def validate(
     choices: ModelOptions,
 ) -> None:
     """Show on held-out trials whether the model works, and whether fusion helped."""
-    from bayesfuse.cli import inputs, measurements
-    from bayesfuse.cli.assignments import numbers_by_name
-    from bayesfuse.reports import write_validation
-    from bayesfuse.validation import Plan
+    import bayesfuse as bf
+    from bayesfuse.casework.record import FILE_NAMES
+    from bayesfuse.cli import inputs
+    from bayesfuse.cli.models import fusion_options
     from bayesfuse.validation.document import Provenance
-    from bayesfuse.validation.record import FILE_NAMES
     from bayesfuse.writing.atomic import check_output
 
-    criteria = numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5")
-    scheme, costs, not_by = options.scheme, decisions.costs(), inputs.listed("\n".join(options.not_by or ()))
-    plan = Plan(scheme, options.folds, options.resamples, criteria, costs, options.bounds, options.population, not_by)
+    plan: dict[str, Any] = {
+        "scheme": options.scheme,
+        "folds": options.folds,
+        "resamples": options.resamples,
+        "criteria": numbers_by_name(options.criterion or (), "--criterion", "cllr=0.5"),
+        "costs": decisions.costs(),
+        "bounds": options.bounds,
+        "population": options.population,
+        "by": options.by or None,
+        "not_by": inputs.listed("\n".join(options.not_by or ())),
+    }
     if output.is_file():
         raise InputError(f"The output {output} is a file. Name a folder.")
-    paths = [*inputs.read_options(reading).with_files(files or ()), *options.test_files]
+    paths = [*inputs.input_files(files, reading), *options.test_files]
     for name in FILE_NAMES:
         check_output(output / name, paths)
-    if measurements.are_given(measured):
-        measurements.refuse_others(options, "by", "not_by", "test_key", "test_system", "test_h1", "test_h2")
-        model = measurements.training_model(files, measured, reading, choices)
-        validation, columns = measurements.validated(model, plan, options.test, reading)
+    if measured.measurements:
+        table, test = _measurement_tables(files, options, measured, reading)
+        validation = bf.validate(table, test=test, **plan, **fusion_options(choices, bf.Comparison.SCORERS, reading))
     else:
-        validation, columns = _of_scores(files, plan, options, reading, choices)
-    write_validation(validation, output, columns, Provenance.of(shlex.join(["bayesfuse", *sys.argv[1:]]), paths))
-    print(validation)
-    typer.echo(f"Saved {', '.join(FILE_NAMES)} in {output}.", err=True)
+        trials, new = _trial_tables(files, options, reading)
+        validation = bf.validate(trials, test=new, **plan, **fusion_options(choices, trials.systems, reading))
+    tell(*validation.model.notes())
+    provenance = Provenance.of(shlex.join(["bayesfuse", *sys.argv[1:]]), paths)
+    bf.reports.write_validation(validation, output, provenance=provenance)
+    show(validation)
+    say(f"Saved {', '.join(FILE_NAMES)} in {output}.")
 
 
-def _of_scores(
-    files: list[Path] | None, plan: "Plan", options: ValidationOptions, reading: TrainingOptions, choices: ModelOptions
-) -> tuple["Validation", "pd.DataFrame"]:
-    """With the columns of the trials that were valued."""
-    import pandas as pd
+def _trial_tables(
+    files: list[Path] | None, options: ValidationOptions, reading: TrainingOptions
+) -> tuple["LabelledTable", "LabelledTable | None"]:
+    """The training set, and any test set."""
+    from bayesfuse.cli.inputs import labelled_table
 
-    from bayesfuse.cli import inputs, models
-    from bayesfuse.validation import validate_model
-    from bayesfuse.validation.worst import TrialNames
-
-    training, model = models.training_model(files, reading, choices, by=options.by or ())
-    test = _test_table(options, reading, training, model) if options.separate else None
-    valued = training if test is None else test
-    by = pd.DataFrame({name: valued.column(name, "--by") for name in options.by}) if options.by else None
-    inputs.tell(model.notes())
-    names = TrialNames(valued.frame[list(valued.ids)], valued.sources, valued.cases.where)
-    trials = None if test is None else test.marked_trials
-    return validate_model(model, plan, trials, by, names, valued.others), valued.frame
-
-
-def _test_table(
-    options: ValidationOptions, reading: TrainingOptions, training: "LabelledTable", model: "Model"
-) -> "LabelledTable":
-    from bayesfuse.cli import inputs
-    from bayesfuse.validation.overlap import refuse_shared_sources
-
+    by = options.by or ()
+    training = labelled_table(files, reading, by=by)
+    if not options.separate:
+        return training, None
     if not (options.test or options.test_h1):
         raise InputError("Name the test set with --test, or with --test-h1 and --test-h2.")
     system = options.test_system or reading.system
-    test_reading = replace(reading, key=options.test_key, system=system, h1=options.test_h1, h2=options.test_h2)
-    test = inputs.labelled_table(
-        options.test, test_reading, systems=model.systems, infinite=True, by=options.by or (), test=True
-    )
-    refuse_shared_sources(*((table.trials, table.sources, table.samples) for table in (training, test)))
-    return test
+    reading = replace(reading, key=options.test_key, system=system, h1=options.test_h1, h2=options.test_h2)
+    return training, labelled_table(options.test, reading, systems=training.systems, by=by, test=True)
+
+
+def _measurement_tables(
+    files: list[Path] | None, options: ValidationOptions, measured: MeasurementOptions, reading: TrainingOptions
+) -> tuple["MeasurementTable", "MeasurementTable | None"]:
+    """The training set, and any test set, which is read by the same columns."""
+    from bayesfuse.cli.inputs import measurement_table, refuse_with_measurements
+
+    refuse_with_measurements(options, "by", "not_by", "test_key", "test_system", "test_h1", "test_h2")
+    training = measurement_table(files, measured, reading)
+    if not options.test:
+        return training, None
+    return training, measurement_table(options.test, measured, reading, like=training)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.posterior import Posterior
+from bayesfuse.engines.posterior import RegressionPosterior
 from bayesfuse.engines.weighted import Draws
 from bayesfuse.spec.observations import can_merge
 from bayesfuse.spec.strata import Placement
@@ -15,7 +15,7 @@ _NARROW = 0.9  # a variance of g, as a share of the promised error
 
 
 @dataclass(frozen=True, eq=False)
-class Format2Posterior(Posterior):
+class Format2Posterior(RegressionPosterior):
     """A case whose log ratio varies little takes its value from a few of the draws, moved to have the mean of all.
 
     That is up to about 0.01 in log10 from the mean over all draws, and the stated error takes in the difference.
@@ -29,7 +29,7 @@ class Format2Posterior(Posterior):
         chosen = draws.deviations[:: len(draws.deviations) // _FEW][:_FEW]
         mean = draws.centre + np.average(draws.deviations, axis=0, weights=np.exp(draws.log_weights[0]))
         few = Draws(mean, chosen - chosen.mean(axis=0), np.zeros((1, _FEW)))
-        values, _ = Posterior(self.form, self.basis, (few,)).llr(scores, placement, log_case_odds)
+        values, _ = RegressionPosterior(self.form, self.basis, (few,)).llr(scores, placement, log_case_odds)
         variances = np.empty(len(scores))
         for cases in self.basis.pieces(placement.cells):
             rows = self.basis.rows(scores, placement, cases)

@@ -19,7 +19,6 @@ from bayesfuse.spec.blocks import (
     other_blocks,
     penalty_of,
     slope_rows,
-    spreads_show_a_turn,
     weight_blocks,
     whole_basis,
 )
@@ -48,7 +47,7 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
     """Of a regression that has some system. Nothing here is random. `quick` thins the trials, and settles less."""
     form, observed = regression.form, Observations.of(regression)
     with one_blas_thread(), progress("Fitting", 2 * _ROUNDS + 3) as advance:
-        if form.bounded and can_merge(form) and not form.splines[0].is_straight:
+        if can_merge(form) and not form.splines[0].is_straight:
             observed = merged(observed, form, _BINS)
         # First the weights alone, to learn how much each system matters. That is the whole of the paper's model.
         basis = Basis(tuple(spline.without_bends() for spline in form.splines))
@@ -73,7 +72,7 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
             slopes = Rows.whole(slope_rows(basis, np.copysign(sizes[0], weights[0])))
             in_sds = slopes.margins(near.gaussian.mean) / np.sqrt(slopes.variances(near.gaussian.covariance))
             turns = in_sds.min() <= -_TURN
-            if not (turns or (regression.spec.refined and spreads_show_a_turn(regression, np.sign(weights[0])))):
+            if not (turns or regression.spec.shape.turns(regression, np.sign(weights[0]))):
                 near, made_up = near.with_rows(slopes), [slopes]
         return Solution(regression, basis, tuple(made_up), near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
 

@@ -55,10 +55,10 @@ class Promise(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
-    """`stages` are weighted draws. Those of a Markov chain or an older file have no closed form beside them.
+class RegressionPosterior:
+    """The `Posterior` of the coefficients of a basis.
 
-    The `scores` of its methods are (m, d), transformed and complete, and all lie in some cell.
+    `stages` are weighted draws. Those of a Markov chain or an older file have no closed form beside them.
     """
 
     form: Form
@@ -70,10 +70,6 @@ class Posterior:
     _tables: dict[bytes, Table] = field(default_factory=dict, init=False)
 
     def llr(self, scores: Floats, placement: Placement, log_case_odds: Floats) -> Floats:
-        """(2, m): each case's natural-log Bayes factor, and an amount that its numerical error seldom exceeds.
-
-        `log_case_odds` has a value for each cell.
-        """
         value = partial(self._value, offsets=unbounded_log_odds(log_case_odds, self.form.rates))
         if self.basis.is_straight or not can_merge(self.form):
             return value(scores, placement)
@@ -82,7 +78,6 @@ class Posterior:
         return self._tables[key].look_up(scores, placement.cells, value)
 
     def ratio_quantiles(self, scores: Floats, placement: Placement, probabilities: Sequence[float]) -> Floats:
-        """(m, probabilities): quantiles of each case's natural-log likelihood ratio g, without the bound."""
         found = np.empty((len(scores), len(probabilities)))
         for cases in self.basis.pieces(placement.cells):
             found[cases] = self._quantiles(self.basis.rows(scores, placement, cases), probabilities)
@@ -92,8 +87,13 @@ class Posterior:
         """(entries, probabilities): quantiles of each entry of matrix @ β, the intercept and the weights."""
         return self._quantiles(Rows.whole((matrix @ self.basis.to_beta).T), probabilities)
 
-    def drawn(self) -> "Posterior":
-        """The same with all its draws made, so that it holds no trial and can be saved."""
+    def promised_error(self, llr: Floats) -> Floats:
+        return self.promise.of(llr)
+
+    def drawn(self) -> "RegressionPosterior | None":
+        """The paper's line makes draws for each strong case, so it has none to store."""
+        if not self.form.bounded:
+            return None
         with one_blas_thread():
             return replace(self, stages=tuple(self.stages))
 
@@ -179,7 +179,7 @@ def modest(found: SigmoidMean) -> tuple[Floats, Floats]:
     return log_odds, found.error + np.abs(log_odds - found.log_odds) / STATED
 
 
-def fit_posterior(regression: Regression, *, quick: bool = False) -> Posterior | None:
+def fit_posterior(regression: Regression, *, quick: bool = False) -> RegressionPosterior | None:
     """None if the importance weights are too uneven for any affordable number of draws, and a chain must serve.
 
     `quick` takes few draws, which is enough where the values are only averaged.
@@ -199,15 +199,17 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> Posterior |
         else:
             return None
     wanted = FIRST_STAGE if quick else max(_effective_draws_needed(solution) * sums.draws / effective, _LEAST_DRAWS)
-    return Posterior(form, solution.basis, replace(sampler, most=np.clip(wanted, sums.draws, most)), closed_form)
+    return RegressionPosterior(
+        form, solution.basis, replace(sampler, most=np.clip(wanted, sums.draws, most)), closed_form
+    )
 
 
-def fit_line(regression: Regression) -> Posterior:
+def fit_line(regression: Regression) -> RegressionPosterior:
     """The paper's model. It promises more digits than the others, and makes draws only for cases that need them."""
     solution = solve(regression)
     promise = Promise(0.005, 0) if len(regression.form.systems) == 1 else Promise(0.02, 0.01)
     tails = Tails(solution, lambda llr: promise.of(llr) / _LINE_REQUIRED)
-    return Posterior(regression.form, solution.basis, (), ClosedForm.of(solution.near), tails, promise)
+    return RegressionPosterior(regression.form, solution.basis, (), ClosedForm.of(solution.near), tails, promise)
 
 
 def _effective_draws_needed(solution: Solution) -> float:

@@ -25,5 +25,5 @@ def load(path: str | Path) -> Fusion | Comparison:
     """
     from bayesfuse.storing.model_file import load_model
 
-    model = load_model(path)
-    return Fusion.from_model(model) if model.population is None else Comparison.from_model(model)
+    model, population = load_model(path)
+    return Comparison.from_model(model, population) if population else Fusion.from_model(model)

@@ -1,6 +1,6 @@
 """`Comparison`: Bayes factors from measurements, by the `Fusion` of several scores."""
 
-import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,17 +9,24 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
 from bayesfuse.arrays import Floats, Ints
-from bayesfuse.errors import FusionWarning, InputError
+from bayesfuse.errors import InputError, option, warn
 from bayesfuse.estimator.fusion import Fusion
+from bayesfuse.estimator.inputs import refuse_beside
 from bayesfuse.measurements.built_in import SCORERS
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.measurements.population import Population
 from bayesfuse.measurements.scorers import by_name
 from bayesfuse.measurements.tables import case_table, training_table
-from bayesfuse.model import Model, fit_measurements
-from bayesfuse.trials.record import Cases
+from bayesfuse.model import Model
+from bayesfuse.model.display import summary_html
+from bayesfuse.model.fitting import fit_model
+from bayesfuse.progress import progress
+from bayesfuse.reading.measurements import MeasurementTable
+from bayesfuse.trials.record import Cases, RowNamer, rows_from_zero
 
 type Ids = ArrayLike | None
+type GivenItems = ArrayLike | MeasurementTable
+_LABELS = ("same source", "different sources")
 
 
 class Comparison:
@@ -57,41 +64,57 @@ class Comparison:
     def __init__(self, scorers: Any = None, **options: Any) -> None:
         Fusion(**options)  # It refuses an option that it does not know.
         self.scorers, self.options = scorers, options
+        self._fitted: tuple[Fusion, Population] | None = None
 
-    def fit(self, features: ArrayLike, sources: ArrayLike, items: Ids = None) -> Self:
+    def fit(self, features: ArrayLike | MeasurementTable, sources: Ids = None, items: Ids = None) -> Self:
         """Learn the scorers and their fusion from measurements whose sources are known.
 
         Parameters
         ----------
-        features : (n, p)
-            One row for each measurement.
+        features : (n, p), or a table from `read_measurements`
+            One row for each measurement. A table as it was read has its own sources, items and missing codes.
         sources : (n,), or the name of a column of `features`
             The source of each row.
         items : (n,), or the name of a column of `features`, optional
             Rows with the same source and item are repeats, and are averaged. Without `items`, each row is an item.
         """
         scorers = by_name(self.scorers)
-        spec = Fusion(**self.options).spec_for(tuple(scorers))
-        model = fit_measurements(training_table(features, sources, items, spec.missing_codes), spec, scorers)
-        for note in model.data_notes():
-            warnings.warn(note, FusionWarning, stacklevel=2)
-        self._fusion = Fusion.from_model(model)
+        read_with = None
+        where: RowNamer = rows_from_zero
+        if isinstance(features, MeasurementTable):
+            refuse_beside("A table from read_measurements", sources=sources, items=items)
+            table = features
+            features, sources, items = table.features, table.sources, table.items
+            read_with, where = table.options, table.sheet.where
+        spec = Fusion(**self.options).spec_for(tuple(scorers), read_with)
+        given = training_table(features, sources, items, spec.missing_codes, where)
+        for name in ("conditions", "quality", "kind_shares", "log_base"):
+            if self.options.get(name):
+                raise InputError(f"A model of measurements takes no {option(name)}.")
+        with progress("Fitting"):
+            population, trials = Population.learnt_from(given, scorers)
+            # The codes are those of missing features. A score that was computed here is none, however far out it lies.
+            model = fit_model(trials, replace(spec, keep_outliers=True), labels=_LABELS, scoring=population.scoring)
+        self._fitted = Fusion.from_model(model), population
+        warn(*model.data_notes())
         return self
 
     @classmethod
-    def from_model(cls, model: Model) -> Self:
-        """The estimator around a model of measurements that is already fitted."""
-        assert model.population is not None
+    def from_model(cls, model: Model, population: Population) -> Self:
+        """The estimator around a model of this population's scores that is already fitted."""
         fusion = Fusion.from_model(model)
-        comparison = cls(dict(model.population.scorers.chosen), **fusion.get_params())
-        comparison._fusion = fusion
+        comparison = cls(dict(population.scorers.chosen), **fusion.get_params())
+        comparison._fitted = fusion, population
         return comparison
+
+    def _parts(self) -> tuple[Fusion, Population]:
+        if self._fitted is None:
+            raise NotFittedError("This Comparison is not fitted yet. Call fit first.")
+        return self._fitted
 
     @property
     def fusion_(self) -> Fusion:
-        if "_fusion" not in vars(self):
-            raise NotFittedError("This Comparison is not fitted yet. Call fit first.")
-        return self._fusion
+        return self._parts()[0]
 
     @property
     def model_(self) -> Model:
@@ -99,13 +122,12 @@ class Comparison:
 
     @property
     def population_(self) -> Population:
-        assert self.model_.population is not None
-        return self.model_.population
+        return self._parts()[1]
 
     def log10_bf(
         self,
-        questioned: ArrayLike,
-        known: ArrayLike,
+        questioned: GivenItems,
+        known: GivenItems,
         *,
         questioned_items: Ids = None,
         known_items: Ids = None,
@@ -125,18 +147,18 @@ class Comparison:
         """
         return self.model_.log10_bf(self._compare(questioned, known, questioned_items, known_items, all_pairs)[0])
 
-    def llr(self, questioned: ArrayLike, known: ArrayLike, **pairing: Any) -> Floats:
+    def llr(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> Floats:
         """As `log10_bf`, in natural logs."""
         return self.model_.llr(self.cases(questioned, known, **pairing))
 
-    def evidence(self, questioned: ArrayLike, known: ArrayLike, **pairing: Any) -> pd.DataFrame:
+    def evidence(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> pd.DataFrame:
         """As `log10_bf`, with a row a pair: its items' places from 0, its scores, and all of `Fusion.evidence`."""
         cases, places = self._compare(questioned, known, **pairing)
         pairs = pd.DataFrame(places.T, columns=["questioned", "known"])
         scores = pd.DataFrame(cases.scores, columns=list(self.model_.systems))
         return pd.concat([pairs, scores, self.model_.evidence(cases)], axis=1)
 
-    def cases(self, questioned: ArrayLike, known: ArrayLike, **pairing: Any) -> Cases:
+    def cases(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> Cases:
         """The pairs as `validation.assess_case` and a validation's `limit` take them."""
         return self._compare(questioned, known, **pairing)[0]
 
@@ -145,16 +167,23 @@ class Comparison:
 
         Without `trials` it values cases, and holds of the training measurements only covariances and some quantiles.
         """
-        self.fusion_.save(path, trials)
+        from bayesfuse.storing.model_file import save_model
 
-    def as_measurements(self, given: ArrayLike, sources: Ids = None, items: Ids = None) -> Measurements:
+        save_model(self.fusion_.directed_model(), path, trials=trials, population=self.population_)
+
+    def as_measurements(
+        self, given: ArrayLike | MeasurementTable, sources: Ids = None, items: Ids = None
+    ) -> Measurements:
         """New measurements, matched to the model's features."""
-        return case_table(given, self.population_, sources, items, self.model_.spec.missing_codes)
+        missing = self.model_.spec.missing_codes
+        if isinstance(given, MeasurementTable):
+            return case_table(given.features, self.population_, given.sources, given.items, missing, given.sheet.where)
+        return case_table(given, self.population_, sources, items, missing)
 
     def _compare(
         self,
-        questioned: ArrayLike,
-        known: ArrayLike,
+        questioned: GivenItems,
+        known: GivenItems,
         questioned_items: Ids = None,
         known_items: Ids = None,
         all_pairs: bool = False,
@@ -168,7 +197,7 @@ class Comparison:
         return self.population_.compare(*sides, all_pairs=all_pairs)
 
     def __repr__(self) -> str:
-        return f"Comparison({self.population_})" if "_fusion" in vars(self) else "Comparison()"
+        return f"Comparison({self.population_})" if self._fitted else "Comparison()"
 
     def _repr_html_(self) -> str | None:
-        return self._fusion._repr_html_() if "_fusion" in vars(self) else None
+        return summary_html(self.model_, "Comparison") if self._fitted else None

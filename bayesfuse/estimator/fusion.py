@@ -1,8 +1,8 @@
 """`Fusion`: the model behind scikit-learn's interface."""
 
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from inspect import signature
 from numbers import Real
@@ -19,17 +19,29 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import FusionWarning, InputError
-from bayesfuse.estimator.direction import cloned_for_recoded_labels, h1_class, hidden_direction
+from bayesfuse.errors import InputError, warn
+from bayesfuse.estimator.inputs import (
+    as_names,
+    assemble_trials,
+    cloned_for_recoded_labels,
+    h1_class,
+    hidden_direction,
+    refuse_beside,
+    split_scores,
+    with_circumstances,
+)
 from bayesfuse.model import Model, fit_model
 from bayesfuse.model.display import summary_html
 from bayesfuse.model.notes import SUPERSEDED
-from bayesfuse.sampling.records import Run
+from bayesfuse.reading.options import ReadOptions
+from bayesfuse.reading.table import LabelledTable, ScoreTable
+from bayesfuse.shapes import shape_for
 from bayesfuse.spec import Spec
-from bayesfuse.spec.priors import Normal, Prior, PyMCPrior
-from bayesfuse.spec.settings import CaseOdds, Missingness, Shape
-from bayesfuse.trials.assembly import assemble_trials, split_scores
-from bayesfuse.trials.labels import known_positive, labels_from_text, two_classes, unknown_direction
+from bayesfuse.spec.priors import Prior, as_prior
+from bayesfuse.spec.settings import CaseOdds, Missingness
+from bayesfuse.spec.shape import ShapeOption
+from bayesfuse.trials.labels import h1_position, known_positive, labels_from_text, two_classes, unknown_direction
+from bayesfuse.trials.record import Cases
 from bayesfuse.trials.scores import refuse_misaligned
 from bayesfuse.trials.sources import NO_WEIGHTS, refuse_weights
 
@@ -37,6 +49,7 @@ if TYPE_CHECKING:
     import pymc as pm
     from xarray import DataTree
 
+type GivenCases = ArrayLike | ScoreTable | Cases
 type Shares = Mapping[str, float] | None
 type Seed = int | np.random.RandomState | np.random.Generator | None
 
@@ -96,7 +109,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         keep_outliers: bool = False,
         random_state: Seed = 0,
         *,
-        shape: Shape = "curved",
+        shape: ShapeOption = "curved",
         conditions: str | Sequence[str] | None = None,
         quality: str | Sequence[str] | None = None,
         kind_shares: Shares = None,
@@ -131,8 +144,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | LabelledTable,
+        y: ArrayLike | None = None,
         sources: ArrayLike | None = None,
         *,
         kinds: ArrayLike | None = None,
@@ -143,8 +156,10 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : (n,) or (n, d)
-            The scores, with NaN where one is missing; in a table, beside any conditions and quality measures.
+        X : (n,) or (n, d), or a table from `read_trials`
+            The scores, with NaN where one is missing; in a DataFrame, beside any conditions and quality measures.
+            A table as it was read needs no other argument. Its labels, sources, ids, kinds, conditions and missing
+            codes all count, as they do for the commands.
         y : (n,)
             Two labels.
         sources : (n,) or (n, 2)
@@ -159,8 +174,26 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Fusion has no sample_weight. {NO_WEIGHTS}")
         if refused:
             raise TypeError(f"Fusion.fit() got an unexpected keyword argument {next(iter(refused))!r}")
-        if y is None:
+        if isinstance(X, LabelledTable):
+            refuse_beside("A table from read_trials", labels=y, sources=sources, kinds=kinds, samples=samples)
+            self._fit_table(X)
+        elif y is None:
             raise InputError("Fusion requires y to be passed, but the target y is None.")
+        else:
+            self._fit_arrays(X, y, sources, kinds, samples)
+        warn(*self.model_.data_notes())
+        return self
+
+    def _fit_table(self, table: LabelledTable) -> None:
+        if self.positive is not None and h1_position(table.labels, self.positive):
+            raise InputError(f"In this table {table.labels[0]!r} means H1. To change that, give read_trials positive=.")
+        table = with_circumstances(table, as_names(self.conditions), as_names(self.quality))
+        spec = self.spec_for(table.systems, table.options)
+        self._adopt(fit_model(table.marked_trials, spec, table.sheet.where, labels=table.labels))
+
+    def _fit_arrays(
+        self, X: ArrayLike, y: ArrayLike, sources: ArrayLike | None, kinds: ArrayLike | None, samples: ArrayLike | None
+    ) -> None:
         refuse_misaligned(X, y, sources, kinds, samples)
         columns = split_scores(X, as_names(self.conditions), as_names(self.quality))
         classes, is_second = two_classes(column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y)
@@ -170,53 +203,57 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position
         trials = assemble_trials(columns, is_second == h1, sources, kinds, samples)
-        labels = str(classes[h1]), str(classes[1 - h1])
-        model = fit_model(trials, spec, labels, columns.named)
+        model = fit_model(trials, spec, labels=(str(classes[h1]), str(classes[1 - h1])), named=columns.named)
         if position is None:
-            model.training = model.training.without_direction()
-        for note in model.data_notes():
-            warnings.warn(note, FusionWarning, stacklevel=2)
-        return self._adopt(model, classes, position)
+            model = replace(model, training=model.training.without_direction())
+        self._adopt(model)
+        self.classes_ = classes
+        self._h1_position = position
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
         """The estimator around a model that is already fitted."""
-        spec, classes = model.spec, labels_from_text(model.labels)
+        spec = model.spec
         fusion = cls(
-            *(spec.prior, spec.case_odds, classes[0].item(), dict(spec.transforms) or None, spec.missing_codes or None),
+            prior=spec.prior,
+            case_odds=spec.case_odds,
+            positive=labels_from_text(model.labels)[0].item(),
+            transform=dict(spec.transforms) or None,
+            missing=spec.missing_codes or None,
             keep_outliers=spec.keep_outliers,
             random_state=spec.random_state,
-            shape=spec.shape,
+            shape=spec.shape.option,
             conditions=list(spec.conditions) or None,
             quality=list(spec.quality) or None,
             kind_shares=dict(spec.kind_shares) or None,
             missingness=spec.missingness,
-            log_base=spec.log_base,
+            log_base=spec.shape.log_base,
         )
-        return fusion._adopt(model, np.sort(classes), int(classes[0] > classes[1]))
+        fusion._adopt(model)
+        return fusion
 
-    def log10_bf(self, cases: ArrayLike, kind_shares: Shares = None) -> Floats:
+    def log10_bf(self, cases: GivenCases, kind_shares: Shares = None) -> Floats:
         """The base-10 log of each case's Bayes factor for H1 over H2.
 
         Parameters
         ----------
-        cases : (m, d)
+        cases : (m, d), or a table from `read_cases`
             Tables are matched by name. Flat scores are m cases of one system, or one case of several.
         kind_shares : dict from kind to its share of H2
             For these cases, in place of the model's.
         """
-        return self.directed_model(kind_shares).log10_bf(cases)
+        return self.directed_model(kind_shares).log10_bf(self._matched(cases))
 
-    def llr(self, cases: ArrayLike, kind_shares: Shares = None) -> Floats:
+    def llr(self, cases: GivenCases, kind_shares: Shares = None) -> Floats:
         """As `log10_bf`, in natural logs."""
-        return self.directed_model(kind_shares).llr(cases)
+        return self.directed_model(kind_shares).llr(self._matched(cases))
 
-    def evidence(self, cases: ArrayLike, kind_shares: Shares = None) -> pd.DataFrame:
+    def evidence(self, cases: GivenCases, kind_shares: Shares = None) -> pd.DataFrame:
         """As `log10_bf`, with a row a case: log10_bf, log10_bf_error, llr, log10_lr_plugin, note and case_odds.
 
         With kinds of H2, log10_bf_against_KIND has the Bayes factor against each.
         """
-        table = self.directed_model(kind_shares).evidence(cases)
+        table = self.directed_model(kind_shares).evidence(self._matched(cases))
         if isinstance(cases, pd.DataFrame | pd.Series) and len(cases) == len(table):
             table.index = cases.index
         return table
@@ -310,37 +347,34 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kind : str
             Which kind of H2, if the model has kinds.
         """
-        options = _sampler_options(locals())
         from bayesfuse.model.traces import regression_of
         from bayesfuse.sampling.route import sample
 
-        return sample(regression_of(self.model_to_refit(), kind), **options)
+        return sample(
+            regression_of(self.model_to_refit(), kind),
+            draws=draws,
+            chains=chains,
+            tune=tune,
+            seed=seed,
+            cores=cores,
+            target_accept=target_accept,
+            max_depth=max_depth,
+            log_likelihood=log_likelihood,
+            prior_draws=prior_draws,
+            accelerate=accelerate,
+            progress=progress,
+        )
 
     def sample_augmented(
-        self,
-        case: ArrayLike,
-        draws: int = 100_000,
-        *,
-        chains: int = 4,
-        tune: int = 500,
-        seed: int | None = None,
-        cores: int | None = None,
-        target_accept: float | None = None,
-        max_depth: int | None = None,
-        log_likelihood: bool = False,
-        prior_draws: int = 0,
-        accelerate: bool = True,
-        progress: bool = True,
-        kind: str | None = None,
+        self, case: ArrayLike, draws: int = 100_000, *, kind: str | None = None, **options: Any
     ) -> tuple["DataTree", "DataTree"]:
         """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. The options are those of `sample`.
 
         With kinds of H2 and no `kind`, each holds a trace "against_KIND" for every kind, and those functions mix them.
         """
-        options = _sampler_options(locals())
         from bayesfuse.model.traces import sample_case
 
-        return sample_case(self.model_to_refit(), case, kind, **options)
+        return sample_case(self.model_to_refit(), case, kind, draws=draws, **options)
 
     def save(self, path: str | Path, trials: bool = True) -> None:
         """Write one netCDF file, which `bayesfuse.load` reads.
@@ -362,8 +396,13 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def model_to_refit(self) -> Model:
         """`directed_model`, for work that fits or samples it again. It warns if that will be another model."""
         if (model := self.directed_model()).superseded and model.has_trials:
-            warnings.warn(SUPERSEDED, FusionWarning, stacklevel=3)
+            warn(SUPERSEDED)
         return model
+
+    def _matched(self, cases: GivenCases) -> ArrayLike | Cases:
+        if not isinstance(cases, ScoreTable):
+            return cases
+        return cases.matched(self.model_.systems, self.model_.spec.conditions, self.model_.spec.quality).cases
 
     def _model(self, kind_shares: Shares = None) -> Model:
         """The shares of kinds and the choice on far scores need no new fit, so `set_params` can change them."""
@@ -374,42 +413,45 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return model
         return model.valuing_with(shares, bool(self.keep_outliers))
 
-    def spec_for(self, systems: tuple[str, ...]) -> Spec:
-        """The options, checked, for a model of these systems."""
-        prior = PyMCPrior(self.prior) if callable(self.prior) else self.prior
+    def spec_for(self, systems: tuple[str, ...], read_with: ReadOptions | None = None) -> Spec:
+        """The options, checked, for a model of these systems. Those that their table was `read_with` count too."""
+        read_with = read_with or ReadOptions()
+        conditions = as_names(self.conditions) or tuple(read_with.conditions)
+        quality = as_names(self.quality) or tuple(read_with.quality)
+        prior = as_prior(self.prior)
         transform = vars(self)["transform"]
         return Spec(
-            shape=self.shape,
-            prior=Normal() if prior is None else prior,
+            shape=shape_for(self.shape, _base(self.log_base), prior, conditions + quality),
+            prior=prior,
             case_odds=self.case_odds,
             transforms=dict.fromkeys(systems, transform) if isinstance(transform, str) else dict(transform or {}),
-            missing_codes=() if self.missing is None else tuple(np.atleast_1d(self.missing)),
+            missing_codes=(*np.ravel(() if self.missing is None else self.missing), *read_with.missing_codes),
             missingness=self.missingness,
-            conditions=as_names(self.conditions),
-            quality=as_names(self.quality),
+            conditions=conditions,
+            quality=quality,
             kind_shares=_by_name(self.kind_shares),
             keep_outliers=bool(self.keep_outliers),
             random_state=_seed(self.random_state),
-            log_base=_base(self.log_base),
         )
 
-    def _adopt(self, model: Model, classes: NDArray[np.generic], h1_position: int | None) -> Self:
+    def _adopt(self, model: Model) -> None:
+        h1, h2 = classes = labels_from_text(model.labels)
         self.model_ = model
-        self.classes_ = classes
-        self._h1_position = h1_position
-        self.copies_ = model.trials.copies if model.has_trials else None
-        self.n_features_in_ = len(columns := [*model.systems, *model.spec.context])
+        self.classes_ = np.sort(classes)
+        self._h1_position = int(h1 > h2)
+        self.copies_ = model.steps and model.trials.copies
+        columns = [*model.systems, *model.spec.context]
+        self.n_features_in_ = len(columns)
         self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array(columns, dtype=object)
-        return self
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def _repr_html_(self) -> str:
         try:
-            return summary_html(self.directed_model())
+            return summary_html(self.directed_model(), "Fusion")
         except (NotFittedError, InputError) as reason:
             return f"<p><code>{escape(repr(self))}</code><br>{escape(str(reason))}</p>"
 
@@ -424,15 +466,6 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _sampler_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a method's arguments that are fields of a `Run`. None leaves one at its default."""
-    return {name: arguments[name] for name in signature(Run).parameters if arguments[name] is not None}
-
-
-def as_names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
-    return () if columns is None else (columns,) if isinstance(columns, str) else tuple(map(str, columns))
 
 
 def _seed(state: Seed) -> int:

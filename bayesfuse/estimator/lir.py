@@ -8,7 +8,8 @@ from lir import FeatureData, LLRData, Transformer
 from numpy.typing import NDArray
 
 from bayesfuse.errors import InputError
-from bayesfuse.estimator.fusion import Fusion, as_names
+from bayesfuse.estimator.fusion import Fusion
+from bayesfuse.estimator.inputs import as_names
 from bayesfuse.trials.context import categories, folded, respelled
 
 

@@ -13,11 +13,11 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.measurements.items import Items, Measurements
 from bayesfuse.measurements.pairs import make_pairs
-from bayesfuse.measurements.scorers import Scorer, Scorers, by_name, cross_fitted
+from bayesfuse.measurements.scorers import Scorer, Scorers, cross_fitted
 from bayesfuse.measurements.training import ordered_items, refuse_too_few, without_constants
 from bayesfuse.text import counted, first_few
 from bayesfuse.trials.limits import check_size
-from bayesfuse.trials.record import Cases, Trials
+from bayesfuse.trials.record import Cases, Scoring, Trials
 
 
 class Paired(NamedTuple):
@@ -50,9 +50,9 @@ class Population:
     training: Paired | None
 
     @classmethod
-    def learnt_from(cls, given: Measurements, scorers: Mapping[str, Scorer] | None) -> tuple["Population", Trials]:
+    def learnt_from(cls, given: Measurements, chosen: Mapping[str, Scorer]) -> tuple["Population", Trials]:
         """With the trials that its items make."""
-        chosen, (table, constant) = by_name(scorers), without_constants(given)
+        table, constant = without_constants(given)
         items, copies = ordered_items(table)
         refuse_too_few(items)
         training = Paired(items, make_pairs(items.sources), given)
@@ -85,13 +85,11 @@ class Population:
         said[items_outside == 2] += "; both items lie outside it, so the value cannot support H1"
         return Cases(self.scorers.scores(means, repeats, pairs), items_outside=items_outside, notes=said), places
 
-    def checksum(self) -> int:
-        """Of the training measurements, whatever the order of their rows and columns. A float holds it exactly."""
-        assert self.training is not None
-        items, digest = self.training.items, hashlib.sha256(repr(sorted(self.features)).encode())
-        for array in (items.values[:, np.argsort(self.features)] + 0.0, items.counts, items.sources):
-            digest.update(array.astype("<f8").tobytes())
-        return int.from_bytes(digest.digest()[:6])
+    @property
+    def scoring(self) -> Scoring:
+        """What a model of its pairs' scores must know of it."""
+        checksum = _checksum(self.training.items, self.features) if self.training and not self.scorers.own else None
+        return Scoring(str(self), self.features, self.notes, checksum)
 
     def _notes(self, means: Floats, repeats: Ints, outside: Bools) -> NDArray[np.object_]:
         """For each item, how it is unlike the training items."""
@@ -114,3 +112,11 @@ class Population:
         sources, items, rows = self.size
         repeats = f"{rows:,} measurements of " * (rows > items)
         return f"{counted(len(self.features), 'feature')}, in {repeats}{items:,} items of {sources:,} sources"
+
+
+def _checksum(items: Items, features: tuple[str, ...]) -> int:
+    """Of the training measurements, whatever the order of their rows and columns. A float holds it exactly."""
+    digest = hashlib.sha256(repr(sorted(features)).encode())
+    for array in (items.values[:, np.argsort(features)] + 0.0, items.counts, items.sources):
+        digest.update(array.astype("<f8").tobytes())
+    return int.from_bytes(digest.digest()[:6])

@@ -10,19 +10,27 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.measurements.population import Population
+from bayesfuse.trials.record import RowNamer, rows_from_zero
 from bayesfuse.trials.scores import as_floats, as_table, blank_codes, column_names, refuse_misaligned
 
 
-def training_table(given: Any, sources: Any, items: Any, missing: Sequence[float]) -> Measurements:
+def training_table(given: Any, sources: Any, items: Any, missing: Sequence[float], where: RowNamer) -> Measurements:
     """A flat input is one feature."""
     if sources is None:
         raise InputError("Give the source of each row.")
     table, sources, items = _with_ids(given, sources, items)
     values = _numbers(table, missing)
-    return Measurements.of(values[:, None] if values.ndim == 1 else values, column_names(table), sources, items)
+    return Measurements.of(values[:, None] if values.ndim == 1 else values, column_names(table), sources, items, where)
 
 
-def case_table(given: Any, population: Population, sources: Any, items: Any, missing: Sequence[float]) -> Measurements:
+def case_table(
+    given: Any,
+    population: Population,
+    sources: Any,
+    items: Any,
+    missing: Sequence[float],
+    where: RowNamer = rows_from_zero,
+) -> Measurements:
     """Of the population's features. A flat input is one measurement, unless there is just one feature."""
     if isinstance(given, list | tuple | np.ndarray) and len(given) and np.ndim(given[0]) == 2:
         if items is not None:
@@ -32,7 +40,7 @@ def case_table(given: Any, population: Population, sources: Any, items: Any, mis
     else:
         table, sources, items = _with_ids(given, sources, items)
         values = _features(table, population, missing)
-    return Measurements.of(values, population.features, sources, items)
+    return Measurements.of(values, population.features, sources, items, where)
 
 
 def _with_ids(given: Any, sources: Any, items: Any) -> tuple[Any, Any, Any]:

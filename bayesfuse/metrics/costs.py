@@ -1,6 +1,6 @@
 """What errors cost: hard decisions at a stated prior, and LLRs under the logarithmic score."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,8 +10,6 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
 
 LN2 = float(np.log(2))
-
-type GivenCosts = Costs | float | Sequence[float] | None
 
 
 @dataclass(frozen=True)
@@ -67,15 +65,6 @@ class Costs:
         if not np.isclose(sum(self.a_dcf_priors), 1):
             raise InputError(f"{option('a_dcf_priors')} must sum to 1, not {sum(self.a_dcf_priors):g}.")
 
-    @classmethod
-    def of(cls, costs: GivenCosts = None, *fields: Any, **named: Any) -> "Costs":
-        """A `Costs` as it is, or one made from its fields."""
-        if not isinstance(costs, Costs):
-            return cls(*fields, **named) if costs is None else cls(costs, *fields, **named)
-        if fields or named:
-            raise InputError("Give a Costs or its fields, but not both.")
-        return costs
-
     @property
     def _priors(self) -> tuple[float, ...]:
         return _numbers(self.p_target)
@@ -128,3 +117,12 @@ def mean_bits(log_odds_against: Floats, weights: Floats | None = None) -> float:
     np.log1p(np.exp(nats, out=nats), out=nats)
     nats += np.maximum(log_odds_against, 0.0)
     return float(nats.mean() if weights is None else (nats * weights).sum() / weights.sum()) / LN2
+
+
+def given_costs(costs: Costs | None, fields: Mapping[str, Any]) -> Costs:
+    """From a function's `costs`, or from the `fields` of those that it was given by name in their place."""
+    if costs is None:
+        return Costs(**fields)
+    if fields or not isinstance(costs, Costs):
+        raise InputError("Give a Costs, or its fields by name as in p_target=0.01, but not both.")
+    return costs

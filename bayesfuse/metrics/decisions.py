@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Bools
 from bayesfuse.errors import InputError
-from bayesfuse.metrics.costs import Costs, GivenCosts
+from bayesfuse.metrics.costs import Costs, given_costs
 from bayesfuse.metrics.inputs import one_column, two_labels
 from bayesfuse.metrics.tally import Tally
 
 
-def decide(llr: ArrayLike, costs: GivenCosts = None, *fields: float, **named: Any) -> Bools:
+def decide(llr: ArrayLike, costs: Costs | None = None, **named: Any) -> Bools:
     """True where accepting H1 has the lower expected cost, at one operating point.
 
     Parameters
@@ -34,14 +34,14 @@ def decide(llr: ArrayLike, costs: GivenCosts = None, *fields: float, **named: An
     """
     if costs is None and "p_target" not in named:
         raise InputError("A decision needs the prior probability of H1: give a Costs, or p_target=.")
-    return one_column(np.atleast_1d(llr)) > Costs.of(costs, *fields, **named).llr_threshold
+    return one_column(np.atleast_1d(llr)) > given_costs(costs, named).llr_threshold
 
 
 def min_dcf(
     labels: ArrayLike,
     scores: ArrayLike,
-    costs: GivenCosts = None,
-    *fields: float,
+    costs: Costs | None = None,
+    *,
     positive: object = None,
     **named: Any,
 ) -> float:
@@ -63,11 +63,11 @@ def min_dcf(
     >>> min_dcf([1, 1, 0, 0], [1, 3, 0, 2], p_target=[0.01, 0.005])
     0.5
     """
-    return Tally.of(labels, scores, positive=positive).min_dcf(Costs.of(costs, *fields, **named))
+    return Tally.of(labels, scores, positive=positive).min_dcf(given_costs(costs, named))
 
 
 def act_dcf(
-    labels: ArrayLike, llr: ArrayLike, costs: GivenCosts = None, *fields: float, positive: object = None, **named: Any
+    labels: ArrayLike, llr: ArrayLike, costs: Costs | None = None, *, positive: object = None, **named: Any
 ) -> float:
     """The normalised detection cost of the decisions that `decide` makes; for several operating points, the mean.
 
@@ -85,7 +85,7 @@ def act_dcf(
     >>> act_dcf([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0], p_target=0.5)
     1.0
     """
-    return Tally.of(labels, llr, positive=positive).act_dcf(Costs.of(costs, *fields, **named))
+    return Tally.of(labels, llr, positive=positive).act_dcf(given_costs(costs, named))
 
 
 def min_a_dcf(
@@ -148,7 +148,7 @@ def _with_spoofs(labels: ArrayLike, values: ArrayLike, kinds: ArrayLike | None, 
 
 
 def _a_dcf_costs(given: Costs | None, named: dict[str, Any]) -> Costs:
-    costs = Costs.of(given, **named)
+    costs = given_costs(given, named)
     if costs != Costs() and costs.with_spoofs() == Costs().with_spoofs():
         raise InputError("The a-DCF does not use p_target, c_miss or c_fa. Set a_dcf_priors= and a_dcf_costs=.")
     return costs

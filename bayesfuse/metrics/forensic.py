@@ -1,11 +1,9 @@
 """Forensic checks on LRs: how often they mislead, how far they are from calibrated, and how strong they may be."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesfuse.errors import FusionWarning
+from bayesfuse.errors import warn
 from bayesfuse.metrics.bounds import Bounds
 from bayesfuse.metrics.calibration import NO_DEVPAV
 from bayesfuse.metrics.tally import Misleading, Tally
@@ -48,7 +46,7 @@ def devpav(labels: ArrayLike, llr: ArrayLike, *, positive: object = None) -> flo
     """
     deviation = Tally.of(labels, llr, positive=positive).devpav()
     if np.isnan(deviation):
-        warnings.warn(NO_DEVPAV, FusionWarning, stacklevel=2)
+        warn(NO_DEVPAV)
     return deviation
 
 

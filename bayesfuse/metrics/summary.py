@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayesfuse.metrics.calibration import NO_DEVPAV
 from bayesfuse.metrics.catalogue import METRICS, metrics_for
-from bayesfuse.metrics.costs import Costs, GivenCosts
+from bayesfuse.metrics.costs import Costs, given_costs
 from bayesfuse.metrics.tally import Tally
 from bayesfuse.metrics.thresholds import OperatingPoint, operating_points, threshold_notes
 
@@ -45,8 +45,8 @@ class Summary:
 def summarise(
     labels: ArrayLike,
     values: ArrayLike,
-    costs: GivenCosts = None,
-    *fields: float,
+    costs: Costs | None = None,
+    *,
     are_llr: bool = True,
     positive: object = None,
     sources: ArrayLike | None = None,
@@ -72,7 +72,7 @@ def summarise(
     0.25
     """
     tally = Tally.of(labels, values, positive=positive, sources=sources if are_llr else None, kinds=kinds)
-    costs = Costs.of(costs, *fields, **named)
+    costs = given_costs(costs, named)
     found: dict[str, float | None] = {}
     for name, metric in metrics_for(costs).items():
         applies = (are_llr or not metric.needs_llr) and (tally.spoofs is not None or not metric.needs_spoofs)

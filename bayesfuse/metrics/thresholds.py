@@ -1,6 +1,5 @@
 """Thresholds for decisions, and the error rates at them."""
 
-import warnings
 from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import FusionWarning, InputError
+from bayesfuse.errors import InputError, warn
 from bayesfuse.metrics.costs import Costs
 from bayesfuse.metrics.roc import Roc
 from bayesfuse.metrics.tally import Tally
@@ -69,8 +68,7 @@ def operating_point(
     asked = Costs(far=() if far is None else far, frr=() if frr is None else frr)
     if frr is not None and not _is_reachable(tally, frr):
         raise InputError(_unreachable(tally, frr))
-    for note in _too_few_trials(tally, asked):
-        warnings.warn(note, FusionWarning, stacklevel=2)
+    warn(*_too_few_trials(tally, asked))
     if far is not None:
         return thresholds.at_far(float(far))
     return thresholds.at_equal_rates() if frr is None else thresholds.at_frr(float(frr))

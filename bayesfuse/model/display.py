@@ -9,26 +9,20 @@ def settings_in_words(model: Model) -> dict[str, str]:
     """The choices behind the values, by their titles. Those that do not apply are left out."""
     spec, categories = model.spec, model.training.categories
     facts = {
-        "Measurements": str(model.population or ""),
-        "Shape": spec.shape_name + (", bounded" if spec.bounded else ", the paper's model" if spec.learns else ""),
+        "Measurements": model.scoring.description,
+        "Shape": spec.shape.description,
         "Conditions": "; ".join(f"{name} ({', '.join(known)})" for name, known in categories.items()),
         "Quality": ", ".join(spec.quality),
         "Transforms": ", ".join(f"{name}({system})" for system, name in spec.transforms.items()),
         "Missing codes": ", ".join(f"{code:g}" for code in spec.missing_codes),
         "Missingness": spec.missingness or "",
-        "Prior": str(spec.prior) if spec.has_weights else "",
-        "Case odds": spec.case_odds if spec.learns else "",
+        "Prior": str(spec.prior) if spec.shape.has_weights else "",
+        "Case odds": spec.case_odds if spec.shape.learns else "",
     }
     return {title: words for title, words in facts.items() if words}
 
 
-def weights_title(model: Model) -> str:
-    if model.spec.shape == "curved":
-        return "Weights of the systems' curves, whose sd is about 1, in the natural-log LLR"
-    return "Weights in the natural-log LLR"
-
-
-def summary_html(model: Model) -> str:
+def summary_html(model: Model, title: str) -> str:
     (n1, n2), (h1, h2) = model.training.counts, model.labels
     lines = [
         f"Trials: {n1:,} H1 ({h1}) and {n2:,} H2 ({h2}).",
@@ -37,9 +31,8 @@ def summary_html(model: Model) -> str:
         *model.notes(),
     ]
     table = ""
-    if model.spec.learns and not model.spec.needs_pymc:  # whose weights would have to be sampled first
-        lines.append(f"{weights_title(model)}:")
+    if model.spec.shape.has_weights:
+        lines.append(f"{model.spec.shape.weights_title}:")
         weights = model.weights().rename(columns={"lower": "2.5%", "upper": "97.5%"})
         table = weights.to_html(float_format="{:.4g}".format, border=0)
-    title = "Comparison" if model.population else "Fusion"
     return f"<div><p><b>{title}</b><br>{'<br>'.join(map(escape, lines))}</p>{table}</div>"

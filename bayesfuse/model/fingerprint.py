@@ -8,38 +8,34 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal, Prior, StudentT
 from bayesfuse.trials.record import Trials
 
 
-def checksums(trials: Trials, spec: Spec, superseded: bool = False, graph: str = "") -> dict[str, str]:
+def checksums(trials: Trials, spec: Spec, revision: str) -> dict[str, str]:
     """SHA-256 of the whole model; of its trials without their sources; and of those with them.
 
-    The `superseded` model of 0.2, the additive one and its refined form give other values, so none takes another's
-    validation. `graph` is the digest of what a user's function builds, since its source does not show the values that
-    it reads.
+    `revision` tells apart models that have the same settings and give other values, so that none takes another's
+    validation.
     """
-    plain = Spec("linear")
-    model = ""
-    if spec.bounded and not callable(spec.shape) and not superseded:
-        model = "refined additive" if spec.shape == "curved" and spec.refined else "additive"
+    plain = Spec(Line())
     return {
-        "fingerprint": _checksum(trials, spec, (model + graph).encode()),
+        "fingerprint": _checksum(trials, spec, revision),
         "scores_checksum": _checksum(replace(trials, sources=None, copies=None), plain),
         "sources_checksum": _checksum(trials, plain),
     }
 
 
-def _checksum(trials: Trials, spec: Spec, model: bytes = b"") -> str:
+def _checksum(trials: Trials, spec: Spec, revision: str = "") -> str:
     """The same whatever the order of the rows and the numbering of the sources.
 
     The shares of kinds and the choice on far scores are left out, since they may change from case to case.
     """
     scores = np.where(np.isnan(trials.scores), np.nan, trials.scores + 0.0)  # one NaN, and no −0
-    columns = [pd.DataFrame(scores), pd.DataFrame(trials.is_h1)]
-    columns += [] if trials.context is None else [trials.context.reset_index(drop=True)]
-    columns += [] if trials.kinds is None else [pd.Series(trials.kinds).to_frame()]
+    parts = scores, trials.is_h1, trials.context, trials.kinds
+    columns = [pd.DataFrame(part).reset_index(drop=True) for part in parts if part is not None]
     rows = pd.util.hash_pandas_object(pd.concat(columns, axis=1, ignore_index=True), index=False).to_numpy()
     digest = hashlib.sha256(np.sort(rows).astype("<u8").tobytes())
     if (clusters := trials.clusters) is not None:
@@ -52,12 +48,12 @@ def _checksum(trials: Trials, spec: Spec, model: bytes = b"") -> str:
         f"{trials.systems!r}, {_spelled(spec.prior)}, {spec.case_odds!r}, {transforms!r}, {spec.missing_codes!r}"
     )
     digest.update(f"({described}, {spec.random_state})".encode())
-    if spec.shape != "linear" or spec.context or spec.missingness == "evidence":
-        digest.update(repr((spec.shape_name, spec.conditions, spec.quality, spec.missingness == "evidence")).encode())
-    for function in (spec.shape, getattr(spec.prior, "build", None)):
+    if spec.shape != Line() or spec.missing_is_evidence:
+        digest.update(repr((spec.shape.name, spec.conditions, spec.quality, spec.missing_is_evidence)).encode())
+    for function in (spec.shape.option, getattr(spec.prior, "build", None)):
         with suppress(TypeError, OSError):  # It is no function, or one that only its name can stand for.
             digest.update(inspect.getsource(function).encode())  # type: ignore[arg-type]
-    digest.update(model)
+    digest.update(revision.encode())
     return digest.hexdigest()
 
 

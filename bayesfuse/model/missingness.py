@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError, option
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.spec.bound import bounded_llr, crossover_rates
 from bayesfuse.spec.regression import Regression
@@ -51,9 +53,8 @@ class PatternFactor:
         return np.append(self.llr, 0.0)[cells], np.vstack([self.counts, np.zeros(2)])[cells]
 
 
-def refuse_unexplained_gaps(trials: Trials, spec: Spec, h2: str = "H2") -> None:
+def refuse_unexplained_gaps(trials: Trials, spec: Spec, kind: str) -> None:
     """Ask what missing scores mean, if the classes' rates of them differ in like circumstances."""
-    from scipy.special import xlogy
 
     gaps = np.isnan(trials.scores)
     for k in np.flatnonzero(gaps.any(axis=0)):
@@ -73,7 +74,7 @@ def refuse_unexplained_gaps(trials: Trials, spec: Spec, h2: str = "H2") -> None:
         if material and 2 * xlogy(table, table / expected).sum() > _BEYOND_CHANCE:
             raise InputError(
                 f"System {trials.systems[k]!r} has no score in {first:.1%} of the H1 trials but {second:.1%} of the "
-                f"{h2} trials. If a case's score would be missing for the same reasons, as when only scores above a "
+                f"{kind} trials. If a case's score would be missing for the same reasons, as when only scores above a "
                 f"threshold are returned, give {option('missingness', 'evidence')}. If the gaps come from how the "
                 f"training set was made, give {option('missingness', 'random')}. The data cannot tell which."
             )
@@ -82,7 +83,7 @@ def refuse_unexplained_gaps(trials: Trials, spec: Spec, h2: str = "H2") -> None:
 def _design(trials: Trials, flags: Bools, spec: Spec) -> tuple[Regression, Bools]:
     """The weights and offsets of the trials when the flag is their one score; and the flags of the trials kept."""
     flagged = Trials(flags[:, None].astype(float), trials.is_h1, ("flag",), trials.clusters, trials.context)
-    design = Regression.build(flagged, Spec("linear", conditions=spec.conditions, quality=spec.quality))
+    design = Regression.build(flagged, Spec(Line(), conditions=spec.conditions, quality=spec.quality))
     return design, flags[design.form.strata.cells_of(trials.context, len(flags)) >= 0]
 
 

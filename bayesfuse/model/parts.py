@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.model.submodel import Submodel
-from bayesfuse.spec.bound import crossover_rates, llr_limits
+from bayesfuse.spec.bound import llr_limits
 from bayesfuse.spec.strata import Placement
 
 
@@ -39,24 +39,29 @@ class Part:
         self.placement = submodel.form.strata.place(context, len(scores))
 
     @property
-    def kind(self) -> str | None:
+    def kind(self) -> str:
         return self.submodel.key.kind
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether the scores of its first case are evidence."""
+        return bool(self.submodel.form.systems and self.placement.cells[0] >= 0)
 
     def llr(self) -> tuple[Floats, Floats]:
         """Natural-log Bayes factors and their errors. Scores are no evidence in a cell that lacks a class."""
-        submodel, (value, error) = self.submodel, np.zeros((2, len(self.scores)))
-        if submodel.form.systems:
-            rows, scores, placement = self._in_cells
-            log_odds = submodel.form.log_case_odds(submodel.spec.case_odds)
-            value[rows], error[rows] = submodel.posterior.llr(scores, placement, log_odds)
-        if submodel.extent.pattern:
+        submodel = self.submodel
+        value, error = np.zeros((2, len(self.scores)))
+        rows, scores, placement = self._in_cells
+        log_odds = submodel.form.log_case_odds(submodel.spec.case_odds)
+        value[rows], error[rows] = submodel.posterior.llr(scores, placement, log_odds)
+        if submodel.pattern:
             value = np.clip(value + self.pattern_llr, *self.limits().T)
         return value, error
 
     def plugin_llr(self) -> Floats:
         """By the maximum-likelihood line of each case's cell; NaN where there is none."""
         values = np.full(len(self.scores), np.nan)
-        for cell, plugin in enumerate(self.submodel.plugins):
+        for cell, plugin in enumerate(self.submodel.explanation.plugins):
             if plugin is not None:
                 rows = self.placement.cells == cell
                 values[rows] = plugin.llr(self.scores if rows.all() else self.scores[rows])
@@ -65,28 +70,24 @@ class Part:
     def ratio_quantiles(self, probabilities: Sequence[float]) -> Floats:
         """(m, probabilities): of the posterior of each case's natural-log likelihood ratio, without the bound."""
         quantiles = np.zeros((len(self.scores), len(probabilities)))
-        if self.submodel.form.systems:
-            rows, scores, placement = self._in_cells
-            quantiles[rows] = self.submodel.posterior.ratio_quantiles(scores, placement, probabilities)
+        rows, scores, placement = self._in_cells
+        quantiles[rows] = self.submodel.posterior.ratio_quantiles(scores, placement, probabilities)
         return quantiles + self.pattern_llr[:, None]
-
-    def promised_error(self, llr: Floats) -> Floats:
-        return self.submodel.posterior.promise.of(llr) if self.submodel.form.systems else np.zeros(len(llr))
 
     def counts(self) -> Floats:
         """(m, 2): the effective numbers of H1 and H2 training trials in each case's cell."""
-        if pattern := self.submodel.extent.pattern:
+        if pattern := self.submodel.pattern:
             return pattern.of_cases(self.context, len(self.scores))[1]
         return np.vstack([self.submodel.form.counts, np.zeros(2)])[self.placement.cells]
 
     def limits(self) -> Floats:
         """(m, 2): the bound on each case's natural-log Bayes factor; infinite in the paper's model."""
-        return llr_limits(crossover_rates(self.counts()) * self.submodel.form.bounded)
+        return llr_limits(self.submodel.form.rates_at(self.counts()))
 
     @cached_property
     def pattern_llr(self) -> Floats:
         """What the pattern of missing systems adds to each case's natural-log Bayes factor."""
-        pattern = self.submodel.extent.pattern
+        pattern = self.submodel.pattern
         return pattern.of_cases(self.context, len(self.scores))[0] if pattern else np.zeros(len(self.scores))
 
     @property

@@ -7,31 +7,36 @@ import numpy as np
 
 from bayesfuse.errors import InputError
 from bayesfuse.model.model import Model
+from bayesfuse.model.submodel import SubmodelCache
 from bayesfuse.progress import progress
 
 # With up to so many systems, a case may lack any of them; with up to so many, any one.
 ANY_MISSING, ONE_MISSING = 4, 12
 
 
-def fit_for_sharing(model: Model) -> None:
-    """Fit the submodels of the likelier patterns of missing systems. The model then holds them."""
-    if model.spec.learns and not model.spec.bounded:
+def submodels_to_share(model: Model) -> SubmodelCache:
+    """Those that the model has, and those of the likelier patterns of missing systems, as a file stores them."""
+    if not all(each.for_storing() for each in model.submodels()):
         raise InputError(
             "The linear shape may need the training trials again for any case, so it cannot be saved without them. "
             "Use the curved shape, or share its weights."
         )
-    if model.population is not None:  # A pair of items has every score.
-        return
-    count = len(model.systems)
-    patterns = [(True,) * count, (False,) * count]
-    if count <= ANY_MISSING:
-        patterns = list(product((True, False), repeat=count))
-    elif count <= ONE_MISSING:
-        patterns += map(tuple, (~np.eye(count, dtype=bool)).tolist())
+    shared = model.cache.for_storing()
+    patterns = [] if model.scoring.features else _likely_patterns(len(model.systems))  # A pair has every score.
     with progress("Fitting models for missing systems", len(patterns)) as advance:
         for present in patterns:
-            for is_evidence in {False, model.spec.missingness == "evidence"}:
+            for is_evidence in {False, model.spec.missing_is_evidence}:
                 with suppress(InputError):  # The training trials cannot value this pattern, with or without them.
-                    for submodel in model.submodels(present, is_evidence=is_evidence):
-                        submodel.keep()
+                    model.submodels(present, is_evidence=is_evidence)
+                    shared.update(model.cache.for_storing())
             advance(1)
+    return shared
+
+
+def _likely_patterns(systems: int) -> list[tuple[bool, ...]]:
+    if systems <= ANY_MISSING:
+        return list(product((True, False), repeat=systems))
+    patterns = [np.zeros(systems, dtype=bool)]
+    if systems <= ONE_MISSING:
+        patterns.extend(~np.eye(systems, dtype=bool))
+    return [tuple(present.tolist()) for present in patterns]

@@ -2,185 +2,143 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import compress
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from bayesfuse.arrays import Bools, Floats
-from bayesfuse.engines.posterior import Posterior, fit_posterior
 from bayesfuse.errors import InputError
-from bayesfuse.model.given import GivenRatios
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin, plugin_fits
 from bayesfuse.model.reach import thin_ends
-from bayesfuse.spec import Spec
+from bayesfuse.shapes.identity import GivenRatios
 from bayesfuse.spec.priors import for_systems
 from bayesfuse.spec.regression import Form, Regression
+from bayesfuse.spec.settings import Spec
+from bayesfuse.spec.shape import Posterior
 from bayesfuse.spec.strata import Strata
-from bayesfuse.trials.record import Trials
+from bayesfuse.trials.kinds import ALL_H2, of_kind
+from bayesfuse.trials.record import Trials, rows_of
 from bayesfuse.trials.scores import column_range
 
-if TYPE_CHECKING:
-    from bayesfuse.sampling.posteriors import FunctionPosterior
+# Submodels are kept for reuse until they hold about this many numbers between them.
+_CACHED_NUMBERS = 60_000_000
+_POSTERIOR_NUMBERS = 200_000  # for each system, in one posterior
 
 
 class Key(NamedTuple):
-    """Which submodel: that of the `present` systems, against one `kind` or all of H2.
+    """Which submodel: that of the `present` systems, against one `kind` of H2.
 
     It learns from the trials that have these systems. If the pattern `is_evidence`, they must have no others.
     """
 
     present: tuple[bool, ...]
-    kind: str | None = None
+    kind: str = ALL_H2
     is_evidence: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Extent:
-    """What a submodel rests on: its `counts` of trials, the (2, d) `span` of their scores, and the pattern's factor."""
+class Explanation(NamedTuple):
+    """What the notes on a value need, and the value itself does not.
 
+    `plugins` has each cell's maximum-likelihood line, or None where its classes are separated. `thin_ends` are those
+    of `reach.thin_ends`. Files before format 4 have none.
+    """
+
+    plugins: tuple[Plugin | None, ...]
+    thin_ends: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Submodel:
+    """The systems of its `form` are those that are present and vary in training.
+
+    It rests on `counts` H1 and H2 trials, whose scores have the (2, d) `span`. `pattern` is the factor of its pattern
+    of missing systems, where that is evidence. One that was fitted here has its `regression`, and one that was stored
+    its `stored_explanation`. It is `superseded` if bayesfuse 0.2 fitted it, by a model that can no longer be fitted.
+    """
+
+    key: Key
+    spec: Spec
+    form: Form
     counts: tuple[int, int]
     span: Floats
     pattern: PatternFactor | None
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A submodel's state, as a file holds it. There is no posterior if there is nothing to learn.
-
-    It is `superseded` if bayesfuse 0.2 fitted it, by a model that can no longer be fitted or sampled.
-    """
-
-    extent: Extent
-    form: Form
-    plugins: tuple[Plugin | None, ...]
-    posterior: Posterior | None
-    thin_ends: Floats | None = None  # Files before format 4 have none.
+    posterior: Posterior
+    regression: Regression | None = None
+    stored_explanation: Explanation | None = None
     superseded: bool = False
 
+    @classmethod
+    def fitted_to(cls, trials: Trials, key: Key, spec: Spec, *, quick: bool) -> Self:
+        """From all of a model's transformed trials. `quick` is as in `Shape.fit`."""
+        regression, pattern = regression_for(trials, key, spec)
+        form = regression.form
+        posterior = spec.shape.fit(regression, quick=quick) if form.systems else GivenRatios()
+        span = np.array(column_range(regression.trials.scores))
+        return cls(key, spec, form, regression.trials.counts, span, pattern, posterior, regression)
 
-class Submodel:
-    """Fitted when first used, unless `fitted` is given. `trials` are all the model's, transformed.
+    @cached_property
+    def explanation(self) -> Explanation:
+        """On many trials it takes longer than the posterior does, so it waits until a note is asked for."""
+        if self.regression is None:
+            return cast(Explanation, self.stored_explanation)
+        if self.form.systems and not self.spec.shape.learns:
+            return Explanation((None,), None)
+        return Explanation(plugin_fits(self.regression), thin_ends(self.regression))
 
-    `quick` spares the draws that only the last digits of the values need.
-    """
+    def for_storing(self) -> Self | None:
+        """The same without its trials. None if its posterior cannot do without them."""
+        if (posterior := self.posterior.drawn()) is None:
+            return None
+        return replace(self, posterior=posterior, regression=None, stored_explanation=self.explanation)
 
-    def __init__(
-        self, key: Key, spec: Spec, trials: Trials | None, fitted: Fitted | None = None, *, quick: bool = False
-    ) -> None:
-        self.key, self.spec, self._trials, self._fitted, self._quick = key, spec, trials, fitted, quick
+
+class SubmodelCache(dict[Key, Submodel]):
+    """A model's submodels: those that its file held, and those that have been fitted since."""
+
+    def add(self, submodel: Submodel) -> None:
+        """If the cache is full, the last one that can be fitted again makes room, unless that is of all systems."""
+        size = (sum(submodel.counts) + _POSTERIOR_NUMBERS) * len(submodel.key.present)
+        if len(self) * size > _CACHED_NUMBERS:
+            spare = [key for key, each in self.items() if each.regression and not all(key.present)]
+            if spare:
+                del self[spare[-1]]
+        self[submodel.key] = submodel
+
+    def for_storing(self) -> "SubmodelCache":
+        return SubmodelCache({key: stored for key, each in self.items() if (stored := each.for_storing())})
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Submodel, (self.key, self.spec, self._trials, self.fitted() if self.holds_draws else self._fitted)
-
-    @property
-    def holds_draws(self) -> bool:
-        has_posterior = "posterior" in vars(self) and self.spec.bounded and not self.spec.needs_pymc
-        return self._fitted is not None or has_posterior
-
-    @property
-    def is_kept(self) -> bool:
-        return self._fitted is not None
-
-    @property
-    def superseded(self) -> bool:
-        return self._fitted is not None and self._fitted.superseded
-
-    def keep(self) -> None:
-        """Fit all that valuing needs now, to be saved."""
-        self._fitted = self.fitted()
-
-    def fitted(self) -> Fitted:
-        if self._fitted:
-            return self._fitted
-        posterior = self.posterior if self.form.systems and self.spec.learns else None
-        assert posterior is None or isinstance(posterior, Posterior)
-        return Fitted(self.extent, self.form, self.plugins, posterior and posterior.drawn(), self.thin_ends)
-
-    @cached_property
-    def form(self) -> Form:
-        """Its systems are those that are present and vary in training."""
-        return self._fitted.form if self._fitted else self._built[0].form
-
-    @cached_property
-    def extent(self) -> Extent:
-        if self._fitted:
-            return self._fitted.extent
-        regression, pattern = self._built
-        return Extent(regression.trials.counts, np.array(column_range(regression.trials.scores)), pattern)
-
-    @cached_property
-    def posterior(self) -> "Posterior | FunctionPosterior | GivenRatios":
-        """Only for a form that has some system."""
-        if not self.spec.learns:
-            return GivenRatios()
-        if self._fitted and self._fitted.posterior:
-            return self._fitted.posterior
-        return _fit(self._built[0], self._quick)
-
-    @cached_property
-    def plugins(self) -> tuple[Plugin | None, ...]:
-        """Each cell's maximum-likelihood line, or None where its classes are separated, or nothing is learnt."""
-        if self.form.systems and not self.spec.learns:
-            return (None,)
-        return self._fitted.plugins if self._fitted else plugin_fits(self._built[0])
-
-    @cached_property
-    def thin_ends(self) -> Floats | None:
-        """As `reach.thin_ends`. Where nothing is learnt, no shape is assumed."""
-        if self._fitted:
-            return self._fitted.thin_ends
-        return thin_ends(self.regression) if self.spec.learns else None
-
-    @property
-    def regression(self) -> Regression:
-        return self._built[0]
-
-    @cached_property
-    def _built(self) -> tuple[Regression, PatternFactor | None]:
-        if self._trials is None:
-            raise without_trials("This")
-        trials, present, pattern = of_kind(self._trials, self.key.kind), np.array(self.key.present), None
-        gaps = np.isnan(trials.scores)
-        rows = ~gaps[:, present].any(axis=1) if gaps.any() else np.ones(len(gaps), dtype=bool)
-        if self.key.is_evidence:
-            exact = rows & gaps[:, ~present].all(axis=1)
-            pattern = PatternFactor.fitted_to(trials, exact, self.spec)
-            if _has_both(trials, exact):
-                rows = exact
-            elif exact.any():  # One class says nothing of what these scores add to their pattern.
-                present, rows = np.zeros_like(present), np.ones_like(rows)
-        if not _has_both(trials, rows):
-            lacking = zip(np.array(trials.systems)[present], gaps[:, present].sum(axis=0), strict=True)
-            raise InputError(
-                f"No {self.key.kind or 'H2' if trials.is_h1[rows].any() else 'H1'} training trial has a score from "
-                f"every system. Missing (NaN): {', '.join(f'{name} {count}' for name, count in lacking if count)}."
-            )
-        prior = for_systems(self.spec.prior, np.flatnonzero(present).tolist(), len(present))
-        trials = (trials if rows.all() else trials.take(rows)).of_systems(present)
-        return Regression.build(trials, replace(self.spec, prior=prior)), pattern
+        return SubmodelCache, (dict(self.for_storing()),)
 
 
-def of_kind(trials: Trials, kind: str | None) -> Trials:
-    """The H1 trials, and the H2 trials of this kind."""
-    return trials if kind is None else trials.take(trials.is_h1 | np.asarray(trials.kinds == kind))
-
-
-def without_trials(what: str) -> InputError:
-    return InputError(f"{what} needs the training trials, and this model was saved without them. Use the whole model.")
+def regression_for(trials: Trials, key: Key, spec: Spec) -> tuple[Regression, PatternFactor | None]:
+    """From all of a model's transformed trials. With it comes the pattern's factor, if that is evidence."""
+    trials = of_kind(trials, key.kind)
+    present = np.array(key.present)
+    gaps = np.isnan(trials.scores)
+    rows = ~gaps[:, present].any(axis=1) if gaps.any() else np.ones(len(gaps), dtype=bool)
+    pattern = None
+    if key.is_evidence:
+        exact = rows & gaps[:, ~present].all(axis=1)
+        pattern = PatternFactor.fitted_to(trials, exact, spec)
+        if _has_both(trials, exact):
+            rows = exact
+        elif exact.any():  # One class says nothing of what these scores add to their pattern.
+            present[:] = False
+            rows[:] = True
+    if not _has_both(trials, rows):
+        lacking = zip(compress(trials.systems, present), gaps[:, present].sum(axis=0), strict=True)
+        raise InputError(
+            f"No {key.kind if trials.is_h1[rows].any() else 'H1'} training trial has a score from "
+            f"every system. Missing (NaN): {', '.join(f'{name} {count}' for name, count in lacking if count)}."
+        )
+    trials = (trials if rows.all() else trials.take(rows)).of_systems(present)
+    return Regression.build(trials, replace(spec, prior=for_systems(spec.prior, present))), pattern
 
 
 def _has_both(trials: Trials, rows: Bools) -> bool:
-    context = None if trials.context is None else trials.context.iloc[rows]
-    if context is None or not rows.any():
-        return bool(trials.is_h1[rows].any() and not trials.is_h1[rows].all())
-    return Strata.fitted_to(context, trials.is_h1[rows]).cells > 0
-
-
-def _fit(regression: Regression, quick: bool) -> "Posterior | FunctionPosterior":
-    """By the engine, or by PyMC where that cannot serve."""
-    if not regression.spec.needs_pymc and (posterior := fit_posterior(regression, quick=quick)):
-        return posterior
-    from bayesfuse.sampling.posteriors import sample_posterior  # It loads PyMC.
-
-    return sample_posterior(regression, quick=quick)
+    """Whether these rows have both classes, under some combination of the conditions."""
+    is_h1 = trials.is_h1[rows]
+    return bool(is_h1.any() and not is_h1.all() and Strata.fitted_to(rows_of(trials.context, rows), is_h1).cells)

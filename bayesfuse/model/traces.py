@@ -9,7 +9,7 @@ import pymc as pm
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, not_none
 from bayesfuse.model.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.progress import progress
@@ -29,13 +29,13 @@ def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | None, ki
         raise InputError(f"label is 'H1' or 'H2', and needs a case; not {label!r}.")
     if case is None:
         return pymc_model(regression_of(model, kind))
-    regression, row = _row(model.one_case(case).parts[_place(model, kind)])
+    regression, row = _row(model, model.one_case(case).parts[_place(model, kind)])
     return pymc_model(regression, replace(row, is_h1=None if label is None else label == "H1"))
 
 
 def regression_of(model: Model, kind: str | None) -> Regression:
     """That of all the systems, against one kind of H2 if the model has kinds."""
-    return model.submodels()[_place(model, kind)].regression
+    return model.regression(model.submodel_keys()[_place(model, kind)])
 
 
 def sample_case(
@@ -43,30 +43,30 @@ def sample_case(
 ) -> tuple[xr.DataTree, xr.DataTree]:
     """As `Fusion.sample_augmented` describes."""
     parts = model.one_case(case).parts
-    if kind is not None or not model.training.kinds or not model.spec.learns:
-        return sample_augmented(*_row(parts[_place(model, kind)]), **options)
-    require_whole("seed", seed := options.get("seed", model.spec.random_state), 0)
-    rows, trees = {part: _row(part) for part in parts if part.share}, (xr.DataTree(), xr.DataTree())
+    if kind is not None or not model.training.kinds or not model.spec.shape.learns:
+        return sample_augmented(*_row(model, parts[_place(model, kind)]), **options)
+    require_whole("seed", seed := not_none(**options).get("seed", model.spec.random_state), 0)
+    rows, trees = {part: _row(model, part) for part in parts if part.share}, (xr.DataTree(), xr.DataTree())
     with progress("Sampling against each kind", len(rows), shown=options.get("progress", True)) as advance:
         for part, own in zip(rows, np.random.SeedSequence(seed).generate_state(len(rows)).tolist(), strict=True):
             options["seed"] = own
             for tree, trace in zip(trees, sample_augmented(*rows[part], **options), strict=True):
                 trace.attrs |= {"kind": part.kind, "share": part.share}
-                tree[AGAINST + quote(str(part.kind), safe=" ")] = trace  # A slash would start a deeper group.
+                tree[AGAINST + quote(part.kind, safe=" ")] = trace  # A slash would start a deeper group.
             advance(1)
     return trees
 
 
 def check_case(model: Model, case: Cases | ArrayLike, draws: int = 4000) -> tuple[Estimate, ...]:
     """BF1 and BF2 from the plain PyMC graph, which shares no density with `log10_bf`. Empty if no score counts."""
-    if not all(_has_scores(part) for part in model.one_case(case).parts if part.share):
+    if not all(part.has_scores for part in model.one_case(case).parts if part.share):
         return ()
     h1, h2 = sample_case(model, case, draws=draws, accelerate=False)
     return bf1(h1, h2), bf2(h2)
 
 
 def _place(model: Model, kind: str | None) -> int:
-    if not model.spec.learns:
+    if not model.spec.shape.learns:
         raise InputError("The identity shape learns nothing, so it has no posterior to sample.")
     kinds = list(model.training.kinds)
     kind = None if kind is None else as_spelled_in(kinds, str(kind))
@@ -77,15 +77,11 @@ def _place(model: Model, kind: str | None) -> int:
     return kinds.index(kind) if kind is not None else 0
 
 
-def _has_scores(part: Part) -> bool:
-    return bool(part.submodel.form.systems and part.placement.cells[0] >= 0)
-
-
-def _row(part: Part) -> tuple[Regression, CaseRow]:
-    if not _has_scores(part):
+def _row(model: Model, part: Part) -> tuple[Regression, CaseRow]:
+    if not part.has_scores:
         raise InputError("No score of this case is evidence, so there is nothing to sample. evidence(case) says why.")
-    regression = part.submodel.regression
+    regression = model.regression(part.submodel.key)
     row = CaseRow.of(regression, part.held[0], part.placement)
-    if part.submodel.extent.pattern:
+    if part.submodel.pattern:
         row = replace(row, pattern_llr=float(part.pattern_llr[0]), limits=part.limits()[0])
     return regression, row

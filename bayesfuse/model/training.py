@@ -1,4 +1,4 @@
-"""What a model keeps of its training trials, whether or not it keeps the trials."""
+"""A model's training trials, and what it keeps of them even if it is saved without them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,11 +7,135 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayesfuse.arrays import Floats, Ints
-from bayesfuse.model.ranges import Ranges
+from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.errors import InputError, option
 from bayesfuse.spec import Spec
-from bayesfuse.trials.record import Trials
+from bayesfuse.spec.strata import Strata
+from bayesfuse.text import first_few, first_true
+from bayesfuse.trials.context import as_spelled_in
+from bayesfuse.trials.outliers import credible_range, h2_sides, is_whole, near_range
+from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
+from bayesfuse.trials.scores import blank_codes, column_range
 from bayesfuse.trials.transforms import logit_limits
+
+_LEAST_SCORES = 10  # of a system in a condition. Fewer say too little of its range, so the overall one serves.
+_ROUNDING = 0.0101  # thirds typed as 0.33 sum to this near 1
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """`span` and `credible` are (cells + 1, 2, d): lower and upper ends in each cell, and last over all trials.
+
+    `span` is that of the training scores, and a score beyond `credible` is far. The cells are the `combinations` of
+    the conditions, as in `Strata`. `h2_sides` is (2, d), and says whether each end is the side of H2.
+    """
+
+    combinations: Ints
+    span: Floats
+    credible: Floats
+    h2_sides: Bools
+
+    @classmethod
+    def of(cls, trials: Trials) -> Self:
+        combinations, cells = _cells(trials)
+        span = np.tile(column_range(trials.scores), (len(cells) + 1, 1, 1))
+        credible = np.tile(credible_range(trials), (len(cells) + 1, 1, 1))
+        for cell, part in enumerate(map(trials.take, cells)):
+            if (enough := np.count_nonzero(~np.isnan(part.scores), axis=0) >= _LEAST_SCORES).any():
+                span[cell] = np.where(enough, column_range(part.scores), span[-1])
+                credible[cell] = np.where(enough, credible_range(part).clip(*credible[-1]), credible[-1])
+        return cls(combinations, span, credible, h2_sides(trials))
+
+    def beyond(self, ends: Floats, scores: Floats, context: pd.DataFrame | None) -> tuple[Bools, Bools]:
+        """Which scores lie below their own cell's `ends`, and which above. A row in no cell has the overall ends."""
+        cells = self._cells_of(context, len(scores))
+        return scores < ends[cells, 0], scores > ends[cells, 1]
+
+    def hold(self, scores: Floats, context: pd.DataFrame | None) -> Floats:
+        """Move each score that lies beyond its own cell's span to just outside it. The end itself may be an atom."""
+        if not self.combinations.size:
+            return scores
+        ends = np.nextafter(self.span, [[-np.inf], [np.inf]])[self._cells_of(context, len(scores))]
+        return np.asarray(scores.clip(ends[:, 0], ends[:, 1]))
+
+    def _cells_of(self, context: pd.DataFrame | None, count: int) -> Ints | int:
+        return Strata(self.combinations).cells_of(context, count) if self.combinations.size else -1
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTrials:
+    """The trials at each step of their way to the regression.
+
+    `given` are the user's, with NaN for each missing code. `transformed` are on the scale that the shape reads.
+    In `tamed`, the lone far scores at the (rows, systems) `far` are moved or dropped. Submodels learn from `used`.
+    """
+
+    given: Trials
+    transformed: Trials
+    tamed: Trials
+    far: tuple[Ints, ...]
+    used: Trials
+
+    @classmethod
+    def of(cls, trials: Trials, spec: Spec, where: RowNamer = rows_from_zero) -> Self:
+        given = trials.with_scores(blank_codes(trials.scores, spec.missing_codes))
+        transformed = given.with_scores(spec.transformed(given.scores, given.systems, where=where))
+        tamed, far = _tame(transformed, given.scores, keep_outliers=spec.keep_outliers)
+        # The paper's model takes every score as it stands.
+        return cls(given, transformed, tamed, far, tamed if spec.shape.bounded else transformed)
+
+    def far_notes(self) -> list[str]:
+        """A sentence for each system that has lone far scores."""
+        rows, systems = self.far
+        return [
+            f"System {self.given.systems[k]!r} has training scores far outside the rest: "
+            f"{first_few([self._fate(row, k) for row in rows[systems == k]], separator='; ')}. "
+            f"Declare any failure code with {option('missing')}."
+            for k in np.unique(systems)
+        ]
+
+    def _fate(self, row: int, system: int) -> str:
+        fates = {
+            "kept": self.used is self.transformed,
+            "taken as missing": np.isnan(self.tamed.scores[row, system]),
+            "moved to the end of the others": True,
+        }
+        label = "H1" if self.given.is_h1[row] else "H2"
+        return f"{self.given.scores[row, system]:.10g} in an {label} trial is {first_true(fates)}"
+
+
+def _tame(trials: Trials, raw: Floats, *, keep_outliers: bool) -> tuple[Trials, tuple[Ints, ...]]:
+    """Move each lone far score to the end of the others, so that it neither widens their range nor stretches a curve.
+
+    As in a case, one that may be a failure code is read in the weaker way. So it is dropped if it would support its
+    own trial's label. `trials` are transformed, and `raw` has their scores as the user gave them. It also
+    gives the rows and the systems of those scores.
+    """
+    given, tamed = trials.scores, trials
+    parts: list[slice | Ints] = [slice(None), *_cells(trials)[1]]
+    for rows in parts:
+        part = tamed if isinstance(rows, slice) else tamed.take(rows)
+        if np.isfinite(ends := near_range(part)).any():
+            scores = tamed.scores.copy() if tamed is trials else tamed.scores
+            scores[rows] = part.scores.clip(*ends)
+            tamed = trials.with_scores(scores)
+    if tamed is trials:
+        return trials, tuple(np.empty((2, 0), np.int64))
+    far = rows, systems = np.nonzero((given < tamed.scores) | (given > tamed.scores))
+    on_h2_side = h2_sides(tamed)[(given[far] > tamed.scores[far]).astype(int), systems]
+    dropped = (is_whole(raw[far]) | ~on_h2_side) & (on_h2_side != trials.is_h1[rows]) & (not keep_outliers)
+    tamed.scores[rows[dropped], systems[dropped]] = np.nan
+    return tamed, far
+
+
+def _cells(trials: Trials) -> tuple[Ints, list[Ints]]:
+    """The combinations of the conditions that have both classes, and the rows of each. Without conditions, none."""
+    strata = Strata.fitted_to(trials.context, trials.is_h1)
+    if not strata.combinations.size:
+        return strata.combinations[:0], []
+    cells = strata.cells_of(trials.context, len(trials.is_h1))
+    order = np.argsort(cells, stable=True)
+    return strata.combinations, np.split(order, cells[order].searchsorted(np.arange(strata.cells)))[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +158,18 @@ class Training:
     copied_rows: int = 0
 
     @classmethod
-    def of(cls, trials: Trials, used: Trials, ranges: Ranges, spec: Spec) -> Self:
-        """From the trials as the user gave them, and as the fit `used` them."""
-        context, gaps = pd.DataFrame() if trials.context is None else trials.context, np.isnan(used.scores)
-        rows = np.flatnonzero(gaps.any(axis=1)) if gaps.any() else np.empty(0, np.int64)
+    def of(cls, steps: TrainingTrials, spec: Spec) -> Self:
+        trials = steps.given
+        rows, systems = np.nonzero(np.isnan(steps.used.scores))
+        missing = np.zeros((2, len(trials.systems)), np.int64)
+        np.add.at(missing, (1 - trials.is_h1[rows], systems), 1)
         return cls(
             systems=trials.systems,
             counts=trials.counts,
-            categories={name: tuple(context[name].cat.categories) for name in spec.conditions},
+            categories={name: tuple(trials.condition(name).categories) for name in spec.conditions},
             kinds={} if trials.kinds is None else {str(k): int(n) for k, n in trials.kinds.value_counts().items()},
-            missing=np.array([gaps[rows[trials.is_h1[rows] == side]].sum(axis=0) for side in (True, False)]),
-            ranges=ranges,
+            missing=missing,
+            ranges=Ranges.of(steps.tamed),
             logit_limits=logit_limits(trials.scores, trials.systems, spec.transforms),
             has_sources=trials.sources is not None,
             specific_source=trials.specific_source,
@@ -54,3 +179,19 @@ class Training:
     def without_direction(self) -> Self:
         """Where nobody has said which class is H1, neither side of a system is that of H2."""
         return replace(self, ranges=replace(self.ranges, h2_sides=np.zeros_like(self.ranges.h2_sides)))
+
+
+def kind_shares(counts: Mapping[str, int], given: Mapping[str, float]) -> dict[str, float]:
+    """Each kind's share of H2. Those that are not given split the rest as the training set does."""
+    if given and not counts:
+        raise InputError(
+            f"Shares of kinds were given, but the model has no kinds of H2. Fit it with {option('kinds')}."
+        )
+    given = {as_spelled_in(counts, kind): share for kind, share in given.items()}
+    if unknown := [kind for kind in given if kind not in counts]:
+        raise InputError(f"A share names the kind {unknown[0]!r}, but the kinds are {', '.join(counts)}.")
+    rest, others = 1 - sum(given.values()), sum(count for kind, count in counts.items() if kind not in given)
+    if rest < -_ROUNDING or (given and not others and rest > _ROUNDING):
+        raise InputError(f"The shares of the kinds must sum to 1, not {1 - rest:g}.")
+    shares = {kind: given[kind] if kind in given else max(rest, 0) * count / others for kind, count in counts.items()}
+    return {kind: share / sum(shares.values()) for kind, share in shares.items()}

@@ -1,6 +1,5 @@
 """The values of some cases, and all that there is to say about them."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +8,19 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.errors import FusionWarning
+from bayesfuse.errors import warn
 from bayesfuse.logs import LN10
+from bayesfuse.model.case_notes import case_notes
 from bayesfuse.model.kinds import mix, mix_errors
-from bayesfuse.model.notes import SUPERSEDED, Oddities, case_notes
+from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.model.parts import Part
 from bayesfuse.model.screening import Screened
 from bayesfuse.model.training import Training
-from bayesfuse.spec.settings import CaseOdds
+from bayesfuse.spec.settings import Spec
+from bayesfuse.trials.kinds import ALL_H2
+
+_ROUGH = "the numerical error is larger than promised"
+_REFITTED = "valued by the additive model, since the file of bayesfuse 0.2 holds no fit of these systems"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,38 +43,41 @@ class Valuation:
     could not value. With `explain`, there are `plugin` ratios and `notes` too. Each group of cases must be added.
     """
 
-    def __init__(self, screened: Screened, training: Training, explain: bool, superseded: bool) -> None:
-        count, systems, self._ranges = len(screened.scores), training.systems, training.ranges
-        self.screened, self.systems, self._explain, self._superseded = screened, systems, explain, superseded
+    def __init__(self, screened: Screened, training: Training, spec: Spec, explain: bool, superseded: bool) -> None:
+        self.screened, self._training, self._spec = screened, training, spec
+        self._explain, self._superseded = explain, superseded
+        count = len(screened.scores)
         self.llr, self.error = np.empty(count), np.empty(count)
         self.rough, self.unsupported, self.refitted = np.zeros((3, count), dtype=bool)
         self.plugin, self.notes = np.empty(count * explain), np.empty(count * explain, dtype=object)
-        self.against: dict[str, Floats] = {}
+        self.against = {kind: np.empty(count) for kind in training.kinds} or {ALL_H2: self.llr}
 
     def add(self, group: Group) -> None:
         rows, parts, shares = group.rows, group.parts, [part.share for part in group.parts]
         llrs, errors = zip(*(part.llr() for part in parts), strict=True)
         self.llr[rows] = llr = mix(shares, llrs)
         self.error[rows] = error = mix_errors(shares, llrs, errors, llr)
-        self.rough[rows] = rough = ~np.logical_or.reduce([error <= part.promised_error(llr) for part in parts])
+        self.rough[rows] = rough = ~np.logical_or.reduce(
+            [error <= part.submodel.posterior.promised_error(llr) for part in parts]
+        )
         for part, own in zip(parts, llrs, strict=True):
             if self._superseded and part.submodel.form.systems and not part.submodel.superseded:
                 self.refitted[rows] = True
             if part.context is not None:
                 self.unsupported[rows] |= part.placement.cells < 0
-            if part.kind is not None:
-                self.against.setdefault(part.kind, np.empty(len(self.llr)))[rows] = own
+            self.against[part.kind][rows] = own
         if self._explain:
             with np.errstate(invalid="ignore"):
                 self.plugin[rows] = group.mixed(Part.plugin_llr)
             limits = group.mixed(Part.limits)
-            odd = Oddities(self.outside[rows], self.screened.far[rows], self.screened.doubtful[rows])
-            self.notes[rows] = case_notes(parts, self.systems, llr, limits, odd, rough, self.refitted[rows])
+            remarks = {_ROUGH: rough, _REFITTED: self.refitted[rows]}
+            self.notes[rows] = case_notes(parts, self.screened, rows, self.outside[rows], llr, limits, remarks)
 
     def weaken(self, rows: Ints, other: "Valuation") -> None:
         """Give these rows the weaker of their values and those of an `other` reading, or 1 if the two disagree."""
         taken = np.abs(other.llr) <= np.abs(self.llr[rows])
-        facts, values = [(self.error, other.error), (self.rough, other.rough)], [(self.llr, other.llr)]
+        facts = [(self.error, other.error), (self.rough, other.rough)]
+        values = [(self.llr, other.llr)]
         values += [(self.against[kind], llr) for kind, llr in other.against.items()]
         if self._explain:
             facts.append((self.notes, other.notes))
@@ -98,11 +105,12 @@ class Valuation:
     @cached_property
     def outside(self) -> Bools:
         """(m, d): the scores that lie beyond all training scores of their own condition."""
-        return np.logical_or(*self._ranges.beyond(self._ranges.span, self.screened.scores, self.screened.context))
+        ranges = self._training.ranges
+        return np.logical_or(*ranges.beyond(ranges.span, self.screened.scores, self.screened.context))
 
     def warnings(self) -> list[str]:
         """What the user must hear of, even if they ask for the values alone."""
-        found = [self.screened.far_message(self.systems)] if self.screened.doubtful.any() else []
+        found = [self.screened.far_message()] if self.screened.doubtful.any() else []
         if (outside := self.screened.cases.items_outside) is not None and len(rows := np.flatnonzero(outside)):
             found.append(
                 f"In {len(rows):,} of the cases ({self.screened.cases.where(rows)}) an item lies outside the range of "
@@ -120,16 +128,15 @@ class Valuation:
         return found
 
     def warn(self) -> "Valuation":
-        for message in self.warnings():
-            warnings.warn(message, FusionWarning, stacklevel=4)
+        warn(*self.warnings())
         return self
 
-    def table(self, case_odds: CaseOdds) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:
         numbers = {
             "log10_bf": self.llr / LN10,
             "log10_bf_error": self.error / LN10,
             "llr": self.llr,
-            **{f"log10_bf_against_{kind}": llr / LN10 for kind, llr in self.against.items()},
+            **{f"log10_bf_against_{kind}": self.against[kind] / LN10 for kind in self._training.kinds},
             "log10_lr_plugin": self.plugin / LN10,
         }
-        return pd.DataFrame(numbers).assign(note=pd.array(self.notes, dtype="str"), case_odds=case_odds)
+        return pd.DataFrame(numbers).assign(note=pd.array(self.notes, dtype="str"), case_odds=self._spec.case_odds)

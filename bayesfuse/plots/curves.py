@@ -135,7 +135,10 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
         scores[:, column] = held[:, model.systems.index(system)]
         part = Part(submodel, 1.0, form.systems, scores, context)
         low, median, high = part.ratio_quantiles([(1 - prob) / 2, 0.5, (1 + prob) / 2]).T / LN10
-        name = ", ".join(filter(None, [label, submodel.key.kind if kind is None else None])) or system
+        name = (
+            ", ".join(filter(None, [label, submodel.key.kind if kind is None and model.training.kinds else None]))
+            or system
+        )
         ax.fill_between(grid, low, high, color=colour, alpha=0.25 / len(curves) ** 0.5, linewidth=0)
         (lines[name],) = ax.plot(grid, median, dashes, color=colour, label=plain(name))
     if not curves:
@@ -145,7 +148,7 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
         ax.legend(title=title, fontsize=SMALL_TYPE - 1, title_fontsize=SMALL_TYPE, ncols=-(-len(curves) // 6))
     if kind is not None:
         ax.set_title(f"Against {plain(kind)}", fontsize=SMALL_TYPE + 1)
-    transform = model.spec.transforms.get(system) if model.spec.learns else "Natural-log ratio"
+    transform = model.spec.transforms.get(system) if model.spec.shape.learns else "Natural-log ratio"
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.set_xlabel(f"{transform} of {plain(system)}" if transform else f"Score of {plain(system)}")
     ax.set_ylabel("log₁₀ likelihood ratio")
@@ -154,7 +157,7 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
 
 def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
     """Scores over the training range. Long tails get a logarithmic axis."""
-    spline, (low, high) = submodel.form.splines[column], submodel.extent.span[:, column]
+    spline, (low, high) = submodel.form.splines[column], submodel.span[:, column]
     knots = np.array([low, high])
     if not spline.is_straight:
         grid = Grid.of(spline, steps=1)

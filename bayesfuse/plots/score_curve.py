@@ -10,7 +10,6 @@ from bayesfuse.errors import InputError
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
-from bayesfuse.model.screening import screen
 from bayesfuse.model.valuation import Group
 from bayesfuse.plots.curves import keep_near
 from bayesfuse.plots.style import (
@@ -61,7 +60,7 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
         system = model.systems[0]
     usable, is_h1 = _training_cases(model)
     training, x, cases = _fused(model, usable) if system is None else _single(model, usable, system)
-    evidence = model.value(cases, explain=True).table(model.spec.case_odds)
+    evidence = model.value(cases, explain=True).table()
     ax = axes_for(ax)
     joined = system is not None and not model.spec.context
     bf = ax.plot(x, evidence["log10_bf"], "-" if joined else "o", color=BLACK, ms=3, label="Bayes factor")
@@ -69,7 +68,7 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
     if evidence["log10_lr_plugin"].notna().any():
         plugin = evidence["log10_lr_plugin"]
         lines["plugin"] = ax.plot(x, plugin, "--" if joined else "x", color=ORANGE, ms=4, label="Plug-in LR")[0]
-    elif model.spec.learns:
+    elif model.spec.shape.learns:
         footnote(ax, ["There is no plug-in LR: the training classes are separated."])
     for name, rows, height, colour in (("H1", is_h1, 0.975, H1_COLOUR), ("H2", ~is_h1, 0.025, H2_COLOUR)):
         scores = training[rows & ~np.isnan(training)]
@@ -96,7 +95,7 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
 def _training_cases(model: Model) -> tuple[Cases, Bools]:
     """The training trials, with NaN for each score that is infinite or would be no evidence in a case."""
     trials = model.trials
-    unusable = screen(trials.cases, model.training, model.spec).far | np.isinf(trials.scores)
+    unusable = model.screen(trials.cases).far | np.isinf(trials.scores)
     return Cases(np.where(unusable, np.nan, trials.scores), trials.context), trials.is_h1
 
 
@@ -122,8 +121,8 @@ def _fused(model: Model, training: Cases) -> tuple[Floats, Floats, Cases]:
     """Training trials' posterior median log10 ratios; and those of trials spread along them, with the trials."""
     complete = np.flatnonzero(~np.isnan(training.scores).any(axis=1))
     rows = complete[np.concatenate(some_of_each_class(model.trials.is_h1[complete], RUG_MARKS))]
-    screened = screen(training.take(rows), model.training, model.spec)
-    shares = zip(model.submodels(), model.kind_shares.values() or [1.0], strict=True)
+    screened = model.screen(training.take(rows))
+    shares = zip(model.submodels(), model.mixture.values(), strict=True)
     parts = [Part(submodel, share, model.systems, screened.scores, screened.context) for submodel, share in shares]
     medians = np.full(len(training), np.nan)
     medians[rows] = Group(rows, parts).mixed(lambda part: part.ratio_quantiles([0.5])[:, 0]) / LN10

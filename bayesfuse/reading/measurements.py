@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import PathLike
-from bayesfuse.errors import InputError, option
+from bayesfuse.errors import InputError, by_interface, option
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.measurements.training import LEAST_SOURCES, what_it_numbers
 from bayesfuse.reading import vocabulary
@@ -33,6 +33,7 @@ class MeasurementTable:
     features: pd.DataFrame
     sources: pd.Series | None
     items: pd.Series | None
+    options: ReadOptions
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -76,7 +77,7 @@ def read_measurements(
     sheet = load_table(path, [source, *features], options)
     sources, items = sheet.text(sheet.require(source, option("source"))), item_column(sheet, item)
     ids = [each.name for each in (sources, items) if each is not None]
-    table = MeasurementTable(sheet, pd.DataFrame({"": np.zeros(len(sources))}), sources, items)
+    table = MeasurementTable(sheet, pd.DataFrame({"": np.zeros(len(sources))}), sources, items, options)
     grouped, others = table.measurements, [name for name in sheet.columns if name not in ids]
     chosen = [sheet.require(name, option("features")) for name in features]
     if not chosen:
@@ -176,10 +177,9 @@ def told_of_measurements(error: InputError, sheet: Sheet, options: ReadOptions) 
     alike = sorted((name for name in likeness if likeness[name] > 0.3), key=lambda name: -likeness[name])
     if not (alike := list(filter(vocabulary.names_id, alike)) or alike[:1]):
         return error
-    on_command_line = option("source").startswith("-")
-    flag = {"measurements": True} if on_command_line else {}
+    flag = by_interface(python={}, command={"measurements": True})
     readings = [(f"{name!r} is the source", {**flag, "source": name}) for name in alike]
-    way = "`bayesfuse fit` and `validate` take" if on_command_line else "`read_measurements` reads"
+    way = by_interface(python="`read_measurements` reads", command="`bayesfuse fit` and `validate` take")
     doubt = (
         f"{sheet.path} looks like measurements. If it holds scores after all, name its labels with {option('label')}."
     )

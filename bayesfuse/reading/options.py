@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesfuse.arrays import PathLike
-from bayesfuse.errors import InputError, option
+from bayesfuse.errors import InputError, by_interface, option
 from bayesfuse.reading.cells import CUTS
 
 # What a file may mean, and the options that say so.
@@ -120,16 +120,8 @@ class ReadOptions:
 
     def say(self, **given: object) -> str:
         """Options as the user would type them."""
-        flags, words = option("key").startswith("-"), []
-        for name, value in given.items():
-            name = self.spelling.get(name) or name
-            if flags and isinstance(value, Mapping):
-                words += [option(name, f"{key}={item}") for key, item in value.items()]
-            elif flags and isinstance(value, list):
-                words.append(option(name, [f'"{item}"' if "," in item else item for item in value]))
-            else:
-                words.append(option(name, value))
-        return (" " if flags else ", ").join(words)
+        words = (option(self.spelling.get(name) or name, value) for name, value in given.items())
+        return by_interface(python=", ", command=" ").join(words)
 
     def question(self, doubt: str, readings: Iterable[Reading]) -> InputError:
         """The error for a file with several readings: a line for each, which ends in the options that choose it."""

@@ -18,8 +18,7 @@ from bayesfuse.reading.measurements import told_of_measurements
 from bayesfuse.reading.options import ReadOptions
 from bayesfuse.reading.roles import case_roles, file_roles, trial_roles
 from bayesfuse.reading.sheet import Sheet
-from bayesfuse.reading.table import LabelledTable, ScoreTable
-from bayesfuse.trials.context import context_frame
+from bayesfuse.reading.table import LabelledTable, ScoreTable, read_context
 from bayesfuse.trials.kinds import kind_column
 from bayesfuse.trials.labels import canonical
 from bayesfuse.trials.limits import check_size
@@ -30,7 +29,7 @@ def read_trials(
     *paths: PathLike,
     options: ReadOptions | None = None,
     systems: Sequence[str] | None = None,
-    infinite: bool = False,
+    infinite: bool = True,
     **settings: object,
 ) -> LabelledTable:
     """Labelled trials from one table, or from several files joined on their trial ids.
@@ -44,7 +43,7 @@ def read_trials(
     systems : list of str, optional
         Read only these, matched by name.
     infinite : bool
-        Let scores be infinite, as log likelihood ratios may be.
+        Let scores be infinite, as log likelihood ratios may be. A model that cannot place one refuses it.
 
     Returns
     -------
@@ -77,7 +76,7 @@ def read_trials(
             sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
         except InputError as error:
             raise (told_of_measurements(error, sheets[0], options) if len(sheets) == 1 else error) from None
-    table = _table(sheet, systems, paths, options, known={})
+    table = _table(sheet, systems, paths, options)
     kinds = None
     if options.kinds:
         kinds = kind_column(table.column(options.kinds, option("kinds")), labels.is_h1, sheet.where)
@@ -101,7 +100,7 @@ def read_cases(
     *paths: PathLike,
     systems: Sequence[str] | None = None,
     options: ReadOptions | None = None,
-    infinite: bool = False,
+    infinite: bool = True,
     **settings: object,
 ) -> ScoreTable:
     """Cases with no need of labels: every row of one file, or of the trial list `key`, in its order.
@@ -135,9 +134,7 @@ def read_cases(
         return _table(case_roles(files, options, named=bool(systems or options.scores)), systems, paths, options)
 
 
-def stream_cases(
-    paths: Sequence[PathLike], systems: Sequence[str], options: ReadOptions, *, infinite: bool = False
-) -> Iterator[ScoreTable]:
+def stream_cases(paths: Sequence[PathLike], systems: Sequence[str], options: ReadOptions) -> Iterator[ScoreTable]:
     """As `read_cases`, but a single table comes block by block, and so is free of the limit on rows."""
     if len(paths) == 1 and options.key is None:
         blocks = read_blocks(Path(paths[0]), options, limited=False)
@@ -147,9 +144,9 @@ def stream_cases(
             [lead] = file_roles([name_columns(first)], None, systems, options).sheets
             for block in chain([lead], map(name_columns, blocks)):
                 sheet = _case_rows(replace(lead, frame=block.frame, lines=block.lines))
-                yield _table(_with_numbers(sheet, options, infinite), systems, paths, options)
+                yield _table(_with_numbers(sheet, options, infinite=True), systems, paths, options)
             return
-    yield read_cases(*paths, systems=systems, options=options, infinite=infinite)
+    yield read_cases(*paths, systems=systems, options=options)
 
 
 def _load(path: PathLike, options: ReadOptions, role: Role) -> Sheet:
@@ -186,16 +183,10 @@ def _table(
     systems: Sequence[str] | None,
     paths: Sequence[PathLike],
     options: ReadOptions,
-    known: dict[str, list[str]] | None = None,
 ) -> ScoreTable:
     systems = tuple(systems or sheet.systems)
     matrix = np.full((len(sheet.frame), len(systems)), np.nan)
     for at, system in enumerate(systems):
         if system in sheet.systems:
             matrix[:, at] = blank_codes(sheet.frame[sheet.systems[system]].to_numpy(), options.missing_codes)
-    columns = pd.DataFrame({name: sheet.text(sheet.require(name, "a condition")) for name in options.conditions})
-    for name in options.quality:
-        values = sheet.numbers(sheet.require(name, "a quality measure"), options)
-        columns[name] = blank_codes(values, options.missing_codes)
-    context = context_frame(columns, options.conditions, options.quality, sheet.where, known)
-    return ScoreTable(sheet, systems, matrix, options.with_files(paths), context)
+    return ScoreTable(sheet, systems, matrix, options.with_files(paths), options, read_context(sheet, options))

@@ -1,17 +1,22 @@
 """What the readers return."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.reading.cells import distinct_codes
+from bayesfuse.reading.options import ReadOptions
 from bayesfuse.reading.sheet import Sheet
+from bayesfuse.trials.context import context_frame
 from bayesfuse.trials.copies import with_copies
 from bayesfuse.trials.record import Cases, Trials
+from bayesfuse.trials.scores import blank_codes, case_matrix
 from bayesfuse.trials.sources import sample_numbers, source_codes, trial_units
 
 
@@ -23,6 +28,7 @@ class ScoreTable:
     systems: tuple[str, ...]
     matrix: Floats
     paths: tuple[Path, ...]  # every file that was read
+    options: ReadOptions
     context: pd.DataFrame | None  # the conditions and quality measures that were asked for
 
     @property
@@ -49,6 +55,15 @@ class ScoreTable:
     def notes(self) -> tuple[str, ...]:
         """What the reader decided or left out."""
         return self.sheet.notes
+
+    def matched(self, systems: Sequence[str], conditions: Sequence[str], quality: Sequence[str]) -> Self:
+        """With just these systems, and these columns as its conditions and quality measures."""
+        options = replace(self.options, conditions=conditions, quality=quality)
+        if tuple(systems) == self.systems and options == self.options:
+            return self
+        matrix = case_matrix(self.scores, systems, by_name=True)
+        context = read_context(self.sheet, options)
+        return replace(self, systems=tuple(systems), matrix=matrix, options=options, context=context)
 
     def column(self, name: str, option: str = "column") -> pd.Series:
         """A column as text, by its name in any letter case. An error names `option`."""
@@ -86,7 +101,8 @@ class LabelledTable(ScoreTable):
     @cached_property
     def trials(self) -> Trials:
         units, specific = trial_units(self._source_codes, self.is_h1, self.samples)
-        return Trials(self.matrix, self.is_h1, self.systems, units, self.context, self.kinds, specific)
+        context = context_frame(self.context, self.options.conditions, self.options.quality, known={})
+        return Trials(self.matrix, self.is_h1, self.systems, units, context, self.kinds, specific)
 
     @cached_property
     def marked_trials(self) -> Trials:
@@ -104,3 +120,12 @@ class LabelledTable(ScoreTable):
             return None
         codes, distinct = distinct_codes(self.sources.iloc[:, 0], self.sources.iloc[:, -1])
         return np.ascontiguousarray(source_codes(np.asarray(distinct))[codes, 0])
+
+
+def read_context(sheet: Sheet, options: ReadOptions) -> pd.DataFrame | None:
+    """The conditions and quality measures that the options name. Every spelling stays, for a model to match."""
+    columns = pd.DataFrame({name: sheet.text(sheet.require(name, "a condition")) for name in options.conditions})
+    for name in options.quality:
+        values = sheet.numbers(sheet.require(name, "a quality measure"), options)
+        columns[name] = blank_codes(values, options.missing_codes)
+    return context_frame(columns, options.conditions, options.quality, sheet.where)

@@ -9,15 +9,14 @@ from markupsafe import Markup
 
 from bayesfuse import __version__
 from bayesfuse.arrays import PathLike
+from bayesfuse.casework.case import CHECK_DRAWS, Case
+from bayesfuse.casework.limits import LEVEL, METHOD_NAMES
+from bayesfuse.casework.verbal import VerbalScale
 from bayesfuse.errors import InputError, option
 from bayesfuse.reports.case_words import cautions, has_failed, headline, statement
 from bayesfuse.reports.pages import render
 from bayesfuse.reports.tippett import Tippett
-from bayesfuse.validation.bounds import METHOD_NAMES
-from bayesfuse.validation.case import CHECK_DRAWS, Case
-from bayesfuse.validation.intervals import LEVEL
 from bayesfuse.validation.plan import MAX_DESCRIPTION
-from bayesfuse.validation.verbal import VerbalScale
 from bayesfuse.writing.atomic import whole_file
 
 MAX_TITLE = 150  # characters, so that the report fits one page

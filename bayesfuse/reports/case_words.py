@@ -1,8 +1,8 @@
 """What is said of a case, on its page and in the terminal."""
 
+from bayesfuse.casework.case import Case
 from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.reports.pages import ratio, strength
-from bayesfuse.validation.case import Case
 
 
 def has_failed(case: Case) -> bool:

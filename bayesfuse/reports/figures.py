@@ -49,14 +49,14 @@ def validation_pictures(validation: Validation) -> list[Picture]:
             "Above 1, deciding by the values costs more than ignoring them.",
         ),
     }
-    if model.spec.learns:
+    if model.spec.shape.learns:
         drawings["Score against Bayes factor"] = partial(plots.score_to_bf, model), _FITTED
     pictures = []
     with progress("Drawing the plots", len(drawings) + 1) as advance:
         for title, (draw, caption) in drawings.items():
             pictures.append(Picture(title, caption, _on_axes(draw)))
             advance(1)
-        if not model.spec.learns:
+        if not model.spec.shape.learns:
             return pictures
         curves = plots.system_curves(model, figure=new_figure())
         return [*pictures, Picture("Each system’s curve", _FITTED, _address(curves), wide=len(curves.axes) > 1)]

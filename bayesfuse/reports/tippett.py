@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.tails import STEPS_A_DECADE, Tail, reach_of
 from bayesfuse.metrics import Tally
-from bayesfuse.validation.tails import STEPS_A_DECADE, Tail, reach_of
 
 _POINTS = 400
 _MOST_TICKS = 3  # on each side of 1

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import PathLike
+from bayesfuse.casework.identity import identity
+from bayesfuse.casework.limits import LEVEL, METHOD_NAMES
+from bayesfuse.casework.record import FILE_NAMES
 from bayesfuse.metrics.thresholds import point_title
-from bayesfuse.model.display import weights_title
 from bayesfuse.reading.sheet import unused_name
 from bayesfuse.reports.figures import validation_pictures
 from bayesfuse.reports.pages import render
-from bayesfuse.validation.bounds import METHOD_NAMES
 from bayesfuse.validation.calibration import LEAST_GAIN, SIGNIFICANCE
 from bayesfuse.validation.document import Provenance, as_document
-from bayesfuse.validation.identity import identity
-from bayesfuse.validation.intervals import LEVEL, units
-from bayesfuse.validation.record import FILE_NAMES
+from bayesfuse.validation.intervals import units
 from bayesfuse.validation.result import Validation
 from bayesfuse.writing.atomic import whole_file
 from bayesfuse.writing.tables import input_names, write_table
@@ -40,7 +39,8 @@ def write_validation(
         From `validate`.
     directory : path
     columns : DataFrame, optional
-        A row for each trial, to start its row of heldout.csv. By default, its label and scores.
+        A row for each trial, to start its row of heldout.csv. By default, those of the table as it was read, or else
+        the trial's label and scores.
     provenance : Provenance, optional
         The command and input files, for the report to record.
 
@@ -62,7 +62,6 @@ def write_validation(
         identity=identity(validation.model),
         pictures=pictures,
         places=_without_shared_file(validation.worst.trials["place"].tolist()),
-        weights_title=weights_title(validation.model),
         units=units,
         point_title=point_title,
         methods=METHOD_NAMES,
@@ -77,7 +76,11 @@ def write_validation(
     with whole_file(report, provenance.inputs) as html, whole_file(metrics, provenance.inputs) as text:
         html.write_text(page, encoding="utf-8")
         text.write_text(f"{document}\n", encoding="utf-8")
-        write_table(_heldout_table(validation, columns), heldout, provenance.inputs)
+        write_table(
+            _heldout_table(validation, validation.holdout.names.columns if columns is None else columns),
+            heldout,
+            provenance.inputs,
+        )
 
 
 def _without_shared_file(places: list[str]) -> list[str]:

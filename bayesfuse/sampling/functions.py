@@ -53,7 +53,7 @@ def call_shape(function: Callable[[Any], Any], x: pt.TensorVariable) -> pt.Tenso
 
 def checked_digest(regression: Regression) -> str:
     """SHA-256 of the graph that a regression's function builds, after trying it. Its name would say little."""
-    form, shape = regression.form, regression.spec.shape
+    form, shape = regression.form, regression.spec.shape.option
     with COMPILING, pm.Model(coords=coordinates(form), model=None) as model:
         if callable(shape):
             scores = regression.trials.scores

@@ -49,7 +49,7 @@ def pymc_model(regression: Regression, case: CaseRow | None = None, solution: So
 
     A case adds the data `case` and its bounded ratio `case_llr`. If it has a label, `case_label` is observed.
     """
-    trials, form, shape = regression.trials, regression.form, regression.spec.shape
+    trials, form, shape = regression.trials, regression.form, regression.spec.shape.option
     solution = None if callable(shape) else solution or solve(regression)
     coords = coordinates(form, solution) | {names.TRIAL: np.arange(len(trials.is_h1))}
     with pm.Model(coords=coords, model=None) as model:

@@ -19,10 +19,11 @@ from pytensor.tensor.sharedvar import TensorSharedVariable
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import free_cores
+from bayesfuse.progress import Advance
 from bayesfuse.sampling.functions import COMPILING, digest, log_prior_terms, operations, own_data
 from bayesfuse.sampling.names import CASE_LLR, LLR, SCOPE, SCORES
 from bayesfuse.sampling.packing import PACKED, pack, packed_model
-from bayesfuse.sampling.records import Advance, Chains, Run
+from bayesfuse.sampling.records import Chains, Run
 
 _KEPT = 16  # compiled models
 # ArviZ's name for each of the sampler's statistics, and nutpie's.

@@ -1,12 +1,12 @@
 """Posteriors from chains: of a user's function, and of any regression whose importance weights are too uneven."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.posterior import STATED, Posterior, Promise
+from bayesfuse.engines.posterior import STATED, Promise, RegressionPosterior
 from bayesfuse.engines.weighted import Draws, SigmoidMean, Sums
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.threads import one_blas_thread, slices
@@ -18,6 +18,7 @@ from bayesfuse.sampling.sampler import Sampler
 from bayesfuse.sampling.variables import coefficients_of
 from bayesfuse.spec.bound import bounded_llr, unbounded_log_odds, within_bound
 from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.shape import Posterior
 from bayesfuse.spec.strata import Placement
 from bayesfuse.trials.record import some_of_each_class
 
@@ -30,11 +31,10 @@ _CASES_AT_ONCE = 1024
 
 @dataclass(frozen=True, eq=False)
 class FunctionPosterior:
-    """That of a shape function. Its methods are those of `Posterior`."""
+    """The `Posterior` of a shape function."""
 
     sampler: Sampler
     chains: Chains
-    promise: Promise = field(default_factory=Promise)
 
     def llr(self, scores: Floats, placement: Placement, log_case_odds: Floats) -> Floats:
         (rates,), found = self.sampler.regression.form.rates, np.empty((2, len(scores)))
@@ -47,6 +47,12 @@ class FunctionPosterior:
             found[:, part] = within_bound(signs * mean.log_odds - offset, STATED * mean.error, rates)
         return found
 
+    def promised_error(self, llr: Floats) -> Floats:
+        return Promise().of(llr)
+
+    def drawn(self) -> None:
+        return None
+
     def ratio_quantiles(self, scores: Floats, placement: Placement, probabilities: Sequence[float]) -> Floats:
         parts = (self._ratios(scores[part], placement.take(part)) for part in slices(len(scores), _CASES_AT_ONCE))
         return np.vstack([np.quantile(part, probabilities, axis=1).T for part in parts])
@@ -58,18 +64,20 @@ class FunctionPosterior:
         return np.ascontiguousarray(ratios.clip(-1e30, 1e30))
 
 
-def sample_posterior(regression: Regression, *, quick: bool = False) -> Posterior | FunctionPosterior:
+def sample_posterior(regression: Regression, *, quick: bool = False) -> Posterior:
     """A user's function is refused if its chains fail their checks. Other chains then give cases large errors.
 
     `quick` takes few draws, which is enough where the values are only averaged.
     """
-    if regression.spec.needs_pymc:
+    is_users = regression.spec.needs_pymc
+    if is_users:
         checked_digest(regression)
-    sampler, draws = Sampler(regression), _DRAWS // 2 if callable(regression.spec.shape) else _DRAWS
+    sampler = Sampler(regression)
+    draws = _DRAWS if sampler.solution else _DRAWS // 2
     run = sampler.run_for(regression, draws=_QUICK_DRAWS if quick else draws)
     with one_blas_thread(), progress("Sampling the posterior", run.steps) as advance:
         chains = sampler.chains(None, run, advance)
-    if regression.spec.needs_pymc and (faults := _faults(sampler, chains)):
+    if is_users and (faults := _faults(sampler, chains)):
         raise InputError(
             f"The posterior could not be sampled, even with small steps: {'; '.join(faults)}. "
             "Try narrower priors or fewer variables."
@@ -77,7 +85,7 @@ def sample_posterior(regression: Regression, *, quick: bool = False) -> Posterio
     if sampler.solution is None:
         return FunctionPosterior(sampler, chains)
     thetas = coefficients_of(basis := sampler.solution.basis, chains.variables)
-    return Posterior(regression.form, basis, (Draws.of_chains(thetas.reshape(-1, basis.size)),))
+    return RegressionPosterior(regression.form, basis, (Draws.of_chains(thetas.reshape(-1, basis.size)),))
 
 
 def _faults(sampler: Sampler, chains: Chains) -> list[str]:

@@ -1,6 +1,6 @@
 """What a sampler takes besides a `Regression`, and what it gives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -19,8 +19,6 @@ from bayesfuse.spec.strata import Placement
 MIN_CHAIN_LENGTH = 25
 # A network's weights wander for a thousand steps a draw if allowed, while its ratios mix in far fewer.
 NETWORK_DEPTH = 6
-
-type Advance = Callable[[float], None]
 
 
 @dataclass(frozen=True)

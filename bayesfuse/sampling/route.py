@@ -25,7 +25,7 @@ def sample(regression: Regression, **options: Any) -> xr.DataTree:
 def sample_augmented(regression: Regression, case: CaseRow, **options: Any) -> tuple[xr.DataTree, xr.DataTree]:
     """The posteriors with the case added as H1 and as H2, for `bf1` and `bf2`: by default 100,000 draws each."""
     centre, scale = regression.scaling
-    if not regression.spec.bounded and (np.abs(case.scores - centre) > _FARTHEST * scale).any():
+    if not regression.spec.shape.bounded and (np.abs(case.scores - centre) > _FARTHEST * scale).any():
         raise InputError(
             f"The case lies over {_FARTHEST:,} standard deviations from the training scores, where draws "
             "cannot follow. Check its units, or use log10_bf."

@@ -10,12 +10,14 @@ import pymc as pm
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import solve
+from bayesfuse.errors import not_none
+from bayesfuse.progress import Advance
 from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, stride
 from bayesfuse.sampling.functions import COMPILING, own_data
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.names import CASE_LLR, SCORES
 from bayesfuse.sampling.nuts import Compiled, Data, compile_model
-from bayesfuse.sampling.records import NETWORK_DEPTH, Advance, CaseRow, Chains, Run
+from bayesfuse.sampling.records import NETWORK_DEPTH, CaseRow, Chains, Run
 from bayesfuse.sampling.variables import coefficients_of
 from bayesfuse.sampling.whitened import sample_whitened
 from bayesfuse.spec.bound import bounded_llr
@@ -31,17 +33,17 @@ class Sampler:
 
     def __init__(self, regression: Regression) -> None:
         self.regression = regression
-        self.solution = None if callable(regression.spec.shape) else solve(regression)
+        self.solution = None if callable(regression.spec.shape.option) else solve(regression)
 
     @staticmethod
     def run_for(regression: Regression, **options: Any) -> Run:
-        """These options, and the model's own defaults for the rest."""
-        depth = NETWORK_DEPTH if callable(regression.spec.shape) else Run.max_depth
-        return replace(Run(seed=regression.spec.random_state, max_depth=depth), **options)
+        """These options, and the model's own defaults for any that are None or absent."""
+        depth = NETWORK_DEPTH if callable(regression.spec.shape.option) else Run.max_depth
+        return replace(Run(seed=regression.spec.random_state, max_depth=depth), **not_none(**options))
 
     def chains(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
         """Separated classes or a far-out case put a steep wall in the posterior, so it may take smaller steps."""
-        few = MAX_DIVERGENCE_RATE if self.regression.spec.bounded else _FEW_DIVERGENCES
+        few = MAX_DIVERGENCE_RATE if self.regression.spec.shape.bounded else _FEW_DIVERGENCES
         # A network's posterior has bent ridges, on which the first rate nearly always diverges.
         rates = _ACCEPTANCE_RATES if self.solution else _ACCEPTANCE_RATES[1:]
         for again, rate in enumerate(rates if run.target_accept is None else (run.target_accept,)):
@@ -79,7 +81,7 @@ class Sampler:
 
     def _once(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
         # A function's variables are not whitened, and a diagonal mass matrix cannot follow their correlations.
-        adaptation = "low_rank" if self.regression.spec.needs_pymc and self.regression.spec.bounded else "diag"
+        adaptation = "low_rank" if self.regression.spec.needs_pymc and self.regression.spec.shape.bounded else "diag"
         if self.solution and run.accelerate:
             return sample_whitened(self.solution, case, run, advance, adaptation)
         compiled, data = self._plain(case) if case else self._training

@@ -22,7 +22,7 @@ from bayesfuse.spec.regression import Regression
 _MAX_LOG_LIKELIHOOD_BYTES = 4e9
 _VERSIONS = {f"{name}_version": version(name) for name in ("pymc", "nutpie")} | {"bayesfuse_version": __version__}
 
-type Group = dict[str, tuple[tuple[str, ...], Floats]]
+type TraceGroup = dict[str, tuple[tuple[str, ...], Floats]]
 
 
 def check_log_likelihood_size(regression: Regression, draws: int) -> None:
@@ -40,7 +40,7 @@ def fingerprints(regression: Regression) -> dict[str, str]:
     data = hashlib.sha256(repr(form.systems).encode())
     for part in (trials.scores, trials.is_h1, regression.weights, regression.offsets, *regression.placement):
         data.update(part.tobytes())
-    prior = spec.shape_name, f"{checked_digest(regression)} {form.prior.raw}" if spec.needs_pymc else repr(form.prior)
+    prior = spec.shape.name, f"{checked_digest(regression)} {form.prior.raw}" if spec.needs_pymc else repr(form.prior)
     return {"data_fingerprint": data.hexdigest(), "prior_fingerprint": hashlib.sha256(repr(prior).encode()).hexdigest()}
 
 
@@ -54,16 +54,16 @@ def build_trace(
     log_prior = {name.removeprefix(names.LOG_PRIOR): variables.pop(name) for name in terms}
     log_prior |= log_priors(solution, variables) if solution else {}
     attrs = {
-        "shape": spec.shape_name,
+        "shape": spec.shape.name,
         # Not "prior", which ArviZ would take for the group of that name.
-        "prior_description": "the shape function's own" if callable(spec.shape) else str(form.prior),
+        "prior_description": "the shape function's own" if callable(spec.shape.option) else str(form.prior),
         **({"offset": regression.offsets[0]} if trials.context is None else {}),
         **attrs,
         **chains.notes,
         **_VERSIONS,
     }
     scores, is_h1, offsets, weights = trials.scores.copy(), trials.is_h1, regression.offsets, regression.weights
-    constants: Group = {}
+    constants: TraceGroup = {}
     if case is not None:
         scores, is_h1 = np.vstack([scores, case.scores]), np.append(is_h1, bool(case.is_h1))
         offsets, weights = np.append(offsets, case.offset), np.append(weights, 1.0)
@@ -75,7 +75,7 @@ def build_trace(
             "log_case_odds": case.offset,
             "case_strata": str([case.placement.cells.tolist(), case.placement.shares.tolist()]),
         }
-    per_trial: Group = {"offset": ((TRIAL,), offsets.copy()), "weight": ((TRIAL,), weights.copy())}
+    per_trial: TraceGroup = {"offset": ((TRIAL,), offsets.copy()), "weight": ((TRIAL,), weights.copy())}
     groups = {
         "posterior": xr.Dataset(_with_dims(variables, chains)),
         "sample_stats": xr.Dataset({name: (DRAWS, values) for name, values in chains.statistics.items()}),
@@ -96,8 +96,8 @@ def build_trace(
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **labelled})
 
 
-def _with_dims(variables: Mapping[str, Floats], chains: Chains) -> Group:
-    group: Group = {}
+def _with_dims(variables: Mapping[str, Floats], chains: Chains) -> TraceGroup:
+    group: TraceGroup = {}
     for name, values in variables.items():
         named = [*(DIMS.get(name) or chains.dims.get(name) or ()), *[None] * values.ndim][: values.ndim - 2]
         group[name] = (*DRAWS, *(dim or f"{name}_dim_{k}" for k, dim in enumerate(named))), values

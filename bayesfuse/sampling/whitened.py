@@ -16,10 +16,11 @@ from bayesfuse.engines.approximation import fold
 from bayesfuse.engines.learning import Solution
 from bayesfuse.numerics.gaussian import Gaussian
 from bayesfuse.numerics.likelihood import Likelihood, Rows
+from bayesfuse.progress import Advance
 from bayesfuse.sampling.functions import COMPILING, call_prior
 from bayesfuse.sampling.names import COEFFICIENT
 from bayesfuse.sampling.nuts import compile_model
-from bayesfuse.sampling.records import Advance, CaseRow, Chains, Run
+from bayesfuse.sampling.records import CaseRow, Chains, Run
 from bayesfuse.sampling.variables import first_free, named_draws
 from bayesfuse.spec.bound import unbounded_log_odds
 from bayesfuse.spec.observations import Observations, can_merge, merged

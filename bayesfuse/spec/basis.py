@@ -181,7 +181,7 @@ class Basis:
         matrix = self._standardised(scores) if self.is_straight else self.curved(scores)
         if self.varying.size:
             matrix = np.vstack([matrix, *(share * matrix[self.varying] for share in shares.T)])
-        return replace(Rows.whole(matrix), columns=self.columns_of(cells[0]))
+        return replace(Rows.whole(matrix), columns=self.columns_of(cells[0] if self.strata.cells > 1 else 0))
 
     def curved(self, scores: Any, xp: Any = np) -> Any:
         """(common columns, rows) of the curved shape. `xp` is NumPy, or PyTensor for the PyMC graph."""

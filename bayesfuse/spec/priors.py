@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
+from bayesfuse.arrays import Bools
 from bayesfuse.errors import InputError
 
 type PerCoefficient = float | tuple[float, ...]
@@ -122,6 +124,15 @@ type RecordPrior = Normal | StudentT
 type Prior = Normal | StudentT | PyMCPrior
 
 
+def as_prior(given: object) -> Prior:
+    """From what `Fusion` takes as `prior=`."""
+    if callable(given):
+        return PyMCPrior(given)
+    if not isinstance(given, Normal | StudentT | PyMCPrior | None):
+        raise InputError(f"The prior must be Normal, StudentT or a function, not {given!r}.")
+    return given or Normal()
+
+
 def as_record(prior: Prior) -> RecordPrior:
     """The prior, if it is of a kind that needs no PyMC and can be saved."""
     if isinstance(prior, PyMCPrior):
@@ -137,9 +148,10 @@ def has_one_sd(prior: Prior) -> bool:
     return isinstance(prior, Normal) and isinstance(prior.sd, float) and isinstance(prior.mean, float)
 
 
-def for_systems(prior: Prior, kept: list[int], systems: int) -> Prior:
+def for_systems(prior: Prior, kept: Bools) -> Prior:
     """The prior of a model that has only the `kept` systems."""
     narrowed = {}
+    systems = len(kept)
     for name, values in vars(prior).items():
         if isinstance(values, tuple):
             if len(values) != systems + 1:
@@ -147,7 +159,7 @@ def for_systems(prior: Prior, kept: list[int], systems: int) -> Prior:
                     f"The prior's {name} has {len(values)} values. Give one, or {systems + 1}: "
                     "the intercept's, then one for each system."
                 )
-            narrowed[name] = (values[0], *(values[k + 1] for k in kept))
+            narrowed[name] = tuple(compress(values, [True, *kept]))
     return replace(prior, **narrowed) if narrowed else prior  # type: ignore[arg-type]
 
 

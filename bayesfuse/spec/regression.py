@@ -1,7 +1,7 @@
 """The logistic regression that a specification makes of some trials. Every engine and the PyMC graph start from it."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,15 +11,15 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.numerics.likelihood import Rows
 from bayesfuse.numerics.newton import FLAT, logistic_regression
-from bayesfuse.numerics.threads import map_threads, one_blas_thread
+from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.spec.bound import crossover_rates
-from bayesfuse.spec.dependence import WIDEST_LLR, effective_counts, weights_of_copies
+from bayesfuse.spec.dependence import effective_counts, weights_of_copies
 from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, RecordPrior, for_systems, has_one_sd
 from bayesfuse.spec.settings import CaseOdds, Spec
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Placement, Strata
 from bayesfuse.trials.record import Trials
-from bayesfuse.trials.scores import finite_ends, standardise, varying
+from bayesfuse.trials.scores import finite_ends, standardise
 
 _KNOTS = 9  # of the offset along a quality measure: its ends and octiles
 _STEP_SD = 2.0  # the prior on the change of the log odds from one knot to the next
@@ -47,7 +47,11 @@ class Form:
     @cached_property
     def rates(self) -> Floats:
         """(cells, 2): the bound's ε1 and ε2."""
-        return crossover_rates(self.counts) * self.bounded
+        return self.rates_at(self.counts)
+
+    def rates_at(self, counts: Floats) -> Floats:
+        """The same for other (…, 2) effective counts. They are 0 if there is no bound."""
+        return crossover_rates(counts) * self.bounded
 
     def log_case_odds(self, case_odds: CaseOdds) -> Floats:
         """ln r in each cell: the offset of a case's own row."""
@@ -94,39 +98,23 @@ class Regression:
     @classmethod
     def build(cls, trials: Trials, spec: Spec) -> Self:
         """From transformed trials with no missing score. Systems that do not vary are left out."""
+        strata = Strata.fitted_to(trials.context, trials.is_h1)
+        placement = strata.place(trials.context, len(trials.is_h1))
+        in_cell = placement.cells >= 0
+        if not in_cell.any():
+            raise InputError("No combination of the conditions has training trials of both classes.")
+        if not in_cell.all():
+            return cls.build(trials.take(in_cell), spec)
+        trials = trials.with_scores(finite_ends(trials.scores))
+        usable = spec.shape.usable_systems(trials.scores)
+        trials = trials.of_systems(usable)
+        prior = for_systems(spec.prior, usable)
         with one_blas_thread():
-            strata = Strata.fitted_to(trials.context, trials.is_h1)
-            placement = strata.place(trials.context, len(trials.is_h1))
-            if not (in_cell := placement.cells >= 0).any():
-                raise InputError("No combination of the conditions has training trials of both classes.")
-            if not in_cell.all():
-                return cls.build(trials.take(in_cell), spec)
-            trials = trials.with_scores(finite_ends(trials.scores))
-            varies = varying(trials.scores) | (not spec.learns)
-            prior = for_systems(spec.prior, np.flatnonzero(varies).tolist(), len(varies))
-            trials = trials.of_systems(varies)
-            scores, is_h1 = trials.scores, trials.is_h1
-            if spec.shape == "curved":
-                splines = map_threads(partial(Spline.fitted_to, trials), range(len(trials.systems)), 30 * scores.size)
-                splines = splines if has_one_sd(prior) else [spline.untilted() for spline in splines]
-            elif spec.learns:
-                splines = list(map(Spline.line, *standardise(scores, is_h1)))
-            else:
-                splines = [Spline.line(0.0, 1.0) for _ in trials.systems]
-            groups = 2 * placement.cells + ~is_h1
-            rows = np.bincount(groups).reshape(-1, 2)
-            class_weights = _class_weights(trials, splines, placement, rows, spec)
-            if trials.copies is not None and trials.sources is None:
-                for place, side in enumerate((is_h1, ~is_h1)):
-                    class_weights[:, place] = weights_of_copies(class_weights[:, place], trials.copies[side])
-            weights, counts = class_weights.ravel()[groups], rows * class_weights
-            if not spec.refined:
-                splines = [replace(spline, failure_values=np.empty(0)) for spline in splines]
-            elif spec.shape == "curved" and len(splines) == 1 and has_one_sd(prior):
-                # Hat functions can mimic the weight, and so would get round a prior that holds as given.
-                splines = [splines[0].with_fine_knots(trials.sorted_classes(0), counts.sum(axis=0))]
-            form = Form(trials.systems, tuple(splines), prior, strata, counts, spec.bounded)
-            offsets = design_offsets(is_h1, weights, placement.cells, counts, trials.context)
+            splines = spec.shape.splines(trials, prior)
+            weights, counts = _weights_and_counts(trials, splines, placement.cells, spec)
+            splines = spec.shape.finer(splines, trials, prior, counts.sum(axis=0))
+            offsets = design_offsets(trials.is_h1, weights, placement.cells, counts, trials.context)
+        form = Form(trials.systems, tuple(splines), prior, strata, counts, spec.shape.bounded)
         return cls(trials, spec, form, placement, weights, offsets)
 
     @cached_property
@@ -135,24 +123,23 @@ class Regression:
         return standardise(self.trials.scores, self.trials.is_h1)
 
 
-def _class_weights(trials: Trials, splines: list[Spline], placement: Placement, rows: Ints, spec: Spec) -> Floats:
-    """(cells, 2): one over each class's design effect.
-
-    A cell takes the larger of its own and that of all trials, since cells share sources and coefficients too.
-    """
-    if trials.clusters is None or not splines:
-        return np.ones(rows.shape)
-    values, sources, pooled = trials.scores, trials.clusters, spec.design_effect == "pooled"
-    if spec.shape == "curved":
-        values = np.column_stack(list(map(Spline.typical, splines, values.T)))
-    elif not spec.learns:
-        values = values.clip(-WIDEST_LLR, WIDEST_LLR)
-    overall = effective_counts(values, trials.is_h1, sources, pooled=pooled) / rows.sum(axis=0)
-    if len(rows) == 1:
-        return np.asarray(overall[None])
-    cells = (placement.cells == cell for cell in range(len(rows)))
-    own = np.array([effective_counts(values[cell], trials.is_h1[cell], sources[cell]) for cell in cells])
-    return np.asarray(np.minimum(overall, own / rows))
+def _weights_and_counts(trials: Trials, splines: list[Spline], cells: Ints, spec: Spec) -> tuple[Floats, Floats]:
+    """Each trial's weight, which is one over its class's design effect, and the (cells, 2) effective counts."""
+    is_h1 = trials.is_h1
+    groups = 2 * cells + ~is_h1
+    rows = np.bincount(groups).reshape(-1, 2)
+    weights = np.ones(rows.shape)
+    if (clusters := trials.clusters) is not None and splines:
+        values = spec.shape.comparable(splines, trials.scores)
+        weights[:] = effective_counts(values, is_h1, clusters, pooled=spec.design_effect == "pooled") / rows.sum(axis=0)
+        if len(rows) > 1:
+            # A cell takes the larger of its own design effect and that of all trials, since cells share sources too.
+            members = (cells == cell for cell in range(len(rows)))
+            weights = np.minimum(weights, [effective_counts(values[m], is_h1[m], clusters[m]) for m in members] / rows)
+    if trials.copies is not None and trials.sources is None:
+        for place, side in enumerate((is_h1, ~is_h1)):
+            weights[:, place] = weights_of_copies(weights[:, place], trials.copies[side])
+    return weights.ravel()[groups], rows * weights
 
 
 def design_offsets(is_h1: Bools, weights: Floats, cells: Ints, counts: Floats, context: pd.DataFrame | None) -> Floats:

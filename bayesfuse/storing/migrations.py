@@ -8,19 +8,21 @@ import h5py
 import numpy as np
 
 from bayesfuse.engines.format_2_draws import Format2Posterior
-from bayesfuse.engines.posterior import Posterior
+from bayesfuse.engines.posterior import RegressionPosterior
 from bayesfuse.engines.weighted import Draws
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin
-from bayesfuse.model.ranges import Ranges
-from bayesfuse.model.submodel import Extent, Fitted, Key
-from bayesfuse.model.training import Training
+from bayesfuse.model.submodel import Explanation, Key, Submodel
+from bayesfuse.model.training import Ranges, Training
+from bayesfuse.shapes.identity import GivenRatios
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.spec.basis import BENDS, EFFECTS, Basis
 from bayesfuse.spec.regression import Form
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Strata
-from bayesfuse.storing.schema import read_prior
+from bayesfuse.storing.schema import Contents, read_prior, read_spec
+from bayesfuse.trials.kinds import ALL_H2
 
 type Record = Mapping[str, Any]
 
@@ -31,7 +33,7 @@ SETTINGS_OF_FORMAT_3 = {"refined": False, "copied_rows": 0}
 def spec_of_format_1(saved: Mapping[str, str]) -> Spec:
     """It held only trials and settings, of the linear model with its design effect pooled over the coefficients."""
     return Spec(
-        shape="linear",
+        shape=Line(),
         prior=read_prior(json.loads(saved["prior"])),
         case_odds=saved["case_odds"],  # type: ignore[arg-type]
         transforms=dict(json.loads(saved["transforms"])),
@@ -41,13 +43,13 @@ def spec_of_format_1(saved: Mapping[str, str]) -> Spec:
     )
 
 
-def state_of_format_2(text: str, file: h5py.File) -> dict[str, Any]:
-    """Its `spec`, `labels`, `named`, `training`, `checksums`, and the `fitted` state of each submodel."""
+def contents_of_format_2(text: str, file: h5py.File) -> Contents:
+    """Its `text` is JSON that spells out the classes of release 0.2, and names the file's variables."""
 
     def decoded(value: object) -> Any:
         match value:
             case {"record": "Normal" | "StudentT" as family, **fields}:
-                return read_prior({"family": family} | {str(name): item for name, item in fields.items()})
+                return {"family": family} | {str(name): item for name, item in fields.items()}
             case {"record": _, **fields}:
                 return {name: decoded(item) for name, item in fields.items()}
             case {"variable": name}:
@@ -63,8 +65,11 @@ def state_of_format_2(text: str, file: h5py.File) -> dict[str, Any]:
         return value
 
     state: dict[str, Any] = decoded(json.loads(text))
-    fitted = {Key(*key): _fitted(saved) for key, saved in state["fitted"].items()}
-    return state | {"spec": Spec(**state["spec"]), "training": _training(state), "fitted": fitted}
+    spec = read_spec(state["spec"])
+    submodels = [
+        _submodel(Key(key[0], key[1] or ALL_H2, key[2]), spec, saved) for key, saved in state["fitted"].items()
+    ]
+    return Contents(state, spec, _training(state), submodels)
 
 
 def _training(state: Record) -> Training:
@@ -78,17 +83,31 @@ def _training(state: Record) -> Training:
     return Training(**saved, ranges=Ranges(np.empty((0, 0), np.int64), credible[None], credible[None], sides))
 
 
-def _fitted(saved: Record) -> Fitted:
+def _submodel(key: Key, spec: Spec, saved: Record) -> Submodel:
     old, extent, pattern = saved["form"], saved["basis"], saved["basis"]["pattern"]
     form = Form(
-        old["systems"], tuple(map(_spline, old["curves"])), old["prior"], _strata(old["strata"]), old["counts"], True
+        old["systems"],
+        tuple(map(_spline, old["curves"])),
+        read_prior(old["prior"]),
+        _strata(old["strata"]),
+        old["counts"],
+        True,
     )
     pattern = pattern and PatternFactor(Strata(pattern["strata"]["combinations"]), pattern["llr"], pattern["counts"])
     plugins = tuple(
         line and Plugin(line["centre"], line["scale"], line["coefficients"], line["free"]) for line in saved["plugins"]
     )
-    posterior = saved["draws"] and _posterior(form, saved["draws"])
-    return Fitted(Extent(extent["counts"], extent["span"], pattern), form, plugins, posterior, superseded=True)
+    return Submodel(
+        key=key,
+        spec=spec,
+        form=form,
+        counts=extent["counts"],
+        span=extent["span"],
+        pattern=pattern,
+        posterior=_posterior(form, saved["draws"]) if saved["draws"] else GivenRatios(),
+        stored_explanation=Explanation(plugins, None),
+        superseded=True,
+    )
 
 
 def _spline(curve: Record) -> Spline:
@@ -107,7 +126,7 @@ def _strata(saved: Record) -> Strata:
     return Strata(saved["combinations"], saved["anchors"], effects, np.zeros(count, np.int64))
 
 
-def _posterior(form: Form, saved: Record) -> Posterior:
+def _posterior(form: Form, saved: Record) -> RegressionPosterior:
     """The draws held each log ratio's terms at the knots, as (batches, heights, draws), and β beside them."""
     betas, effects, straight = saved["betas"], len(form.strata.factors), form.splines[0].is_straight
     heights = saved["heights"].swapaxes(1, 2).reshape(len(betas), effects, -1) / max(len(form.strata.anchors), 1)

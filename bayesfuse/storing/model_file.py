@@ -18,15 +18,17 @@ import pandas as pd
 from bayesfuse import __version__
 from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError
+from bayesfuse.measurements.population import Population
 from bayesfuse.model import Model
-from bayesfuse.model.sharing import fit_for_sharing
-from bayesfuse.model.training import Training
+from bayesfuse.model.sharing import submodels_to_share
+from bayesfuse.model.submodel import SubmodelCache
+from bayesfuse.model.training import Training, TrainingTrials
 from bayesfuse.spec import Spec
 from bayesfuse.storing import schema
-from bayesfuse.storing.migrations import SETTINGS_OF_FORMAT_3, spec_of_format_1, state_of_format_2
+from bayesfuse.storing.migrations import SETTINGS_OF_FORMAT_3, contents_of_format_2, spec_of_format_1
 from bayesfuse.storing.population import population_settings, population_variables, read_population
 from bayesfuse.trials.limits import check_size
-from bayesfuse.trials.record import Trials
+from bayesfuse.trials.record import Scoring, Trials
 from bayesfuse.writing.atomic import check_output, whole_file
 
 FORMAT = "bayesfuse model"
@@ -35,49 +37,54 @@ FORMAT_VERSION = 4
 # in front of it. It is a variable of the file, since HDF5 cuts off what follows its own end, where format 2 had it.
 _MARK, _FORMAT_2_MARK, _DIGEST_BYTES = b"\xffbayesfuse sha256\xff", b"bayesfuse sha256", 32
 _TRAINING_ARRAYS = (
-    *("missing_counts", "logit_limits"),
-    *("range_combinations", "training_range", "credible_range", "h2_sides"),
+    "missing_counts",
+    "logit_limits",
+    "range_combinations",
+    "training_range",
+    "credible_range",
+    "h2_sides",
 )
 
 
-def save_model(model: Model, path: PathLike, inputs: Iterable[PathLike] = (), *, trials: bool = True) -> None:
-    """Write the model whole or not at all, and never over one of `inputs`."""
+def save_model(model: Model, path: PathLike, *, trials: bool, population: Population | None = None) -> None:
+    """Write the model whole or not at all. One of measurements has the `population` that scores their items."""
     import h5netcdf
 
-    if model.spec.needs_pymc or (model.population and model.population.scorers.own):
+    if model.spec.needs_pymc or (population and population.scorers.own):
         raise InputError(
             "A model with a shape, a prior or a scorer of your own cannot be saved, since loading never runs code. "
             "Keep the code that fits it; the same seed gives the same values."
         )
-    check_output(path, inputs)
-    if not trials and model.has_trials:
-        fit_for_sharing(model)
+    check_output(path)
     with_trials = trials and model.has_trials
-    settings = schema.settings_of(model) | {"checksums": None if with_trials else model.checksums}
-    settings["population"] = model.population and population_settings(model.population)
+    submodels = submodels_to_share(model) if model.has_trials and not trials else model.cache.for_storing()
+    settings = schema.settings_of(model) | {
+        "checksums": None if with_trials else model.checksums,
+        "population": population and population_settings(population),
+    }
     # In memory, since h5py does not survive a write that fails.
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
         version = {"format": FORMAT, "format_version": FORMAT_VERSION, "bayesfuse_version": __version__}
-        file.attrs.update(version | {"settings": json.dumps(settings, default=float)})
+        file.attrs.update(version, settings=json.dumps(settings, default=float))
         _write(file, {"checksum": ("byte", np.frombuffer(_MARK + bytes(_DIGEST_BYTES), np.uint8))})
         file.dimensions["system"] = len(model.systems)
         file.create_variable("system", ("system",), h5py.string_dtype())[:] = list(model.systems)
-        _write(
-            file, schema.training_variables(model.training) | (_trial_variables(model.trials) if with_trials else {})
-        )
-        for number, (key, fitted) in enumerate(model.fitted().items()):
-            _write(file.create_group(f"submodel_{number}"), schema.submodel_variables(key, fitted, model.training))
-        if model.population:
-            _write(file.create_group("population"), population_variables(model.population, with_items=with_trials))
+        _write(file, schema.training_variables(model.training))
+        if with_trials:
+            _write(file, _trial_variables(model.trials))
+        for number, submodel in enumerate(submodels.values()):
+            _write(file.create_group(f"submodel_{number}"), schema.submodel_variables(submodel, model.training))
+        if population:
+            _write(file.create_group("population"), population_variables(population, with_items=with_trials))
     data = content.getvalue()
     place = data.index(_MARK) + len(_MARK)
-    with whole_file(path, inputs) as temporary, temporary.open("wb") as out:
+    with whole_file(path) as temporary, temporary.open("wb") as out:
         out.writelines([data[:place], _digest(data, place), memoryview(data)[place + _DIGEST_BYTES :]])
 
 
-def load_model(path: PathLike) -> Model:
-    """Read a model of any released format. A damaged, foreign or newer file is refused by name."""
+def load_model(path: PathLike) -> tuple[Model, Population | None]:
+    """Read a model of any released format, with any population. A damaged, foreign or newer file is refused by name."""
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}.")
     damaged, intact = f"The model file {path} is truncated or damaged", _is_intact(path)
@@ -87,22 +94,12 @@ def load_model(path: PathLike) -> Model:
         raise InputError(f"{damaged}: its checksum does not match. Fit it again, or restore a copy.")
     try:
         with h5py.File(path, "r") as file:
-            if (version := _version(file.attrs)) == 1:
-                saved = {name: _text(value) for name, value in file.attrs.items()}
-                return Model(
-                    _trials(file), spec_of_format_1(saved), tuple(json.loads(saved["labels"])), saved["named"] == "1"
-                )
+            version = _version(file.attrs)
+            if version == 1:
+                return _of_format_1(file), None
             if not intact:
                 raise ValueError("its checksum is missing")
-            state = state_of_format_2(_text(file.attrs["state"]), file) if version == 2 else _state(file)
-            spec, training = state["spec"], state["training"]
-            trials = state["checksums"] or _trials(file, **_circumstances(file, spec, training))
-            # Format 2 kept no range for each condition, and let a lone far score widen it. Its trials give both anew.
-            kept = None if version == 2 and isinstance(trials, Trials) else training
-            model = Model.restored(spec, tuple(state["labels"]), state["named"], kept, trials, state["fitted"])
-            if settings := state.get("population"):
-                model.population = read_population(settings, _arrays(file["population"]))
-            return model
+            return _of_later_format(file, version)
     except InputError as error:
         raise InputError(f"Cannot load {path}. {error}") from None
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
@@ -138,19 +135,47 @@ def _write(group: Any, variables: schema.Variables) -> None:
         group.create_variable(name, dims.split(), data=array.astype(np.int8) if array.dtype == bool else array)
 
 
-def _state(file: h5py.File) -> dict[str, Any]:
-    """As `state_of_format_2` gives it."""
+def _of_format_1(file: h5py.File) -> Model:
+    saved = {name: _text(value) for name, value in file.attrs.items()}
+    labels = tuple(json.loads(saved["labels"]))
+    return Model.of(_trials(file), spec_of_format_1(saved), labels=labels, named=saved["named"] == "1")
+
+
+def _of_later_format(file: h5py.File, version: int) -> tuple[Model, Population | None]:
+    contents = contents_of_format_2(_text(file.attrs["state"]), file) if version == 2 else _contents(file)
+    settings, spec, training, submodels = contents
+    steps = None
+    if not settings["checksums"]:
+        steps = TrainingTrials.of(_trials(file, **_circumstances(file, spec, training)), spec)
+        if version == 2:  # It kept no range for each condition, and let a lone far score widen the overall one.
+            training = Training.of(steps, spec)
+    population = settings.get("population") and read_population(settings["population"], _arrays(file["population"]))
+    model = Model(
+        spec=spec,
+        training=training,
+        steps=steps,
+        labels=tuple(settings["labels"]),
+        named=settings["named"],
+        scoring=population.scoring if population else Scoring(),
+        superseded=any(submodel.superseded for submodel in submodels),
+        stored_checksums=settings["checksums"],
+        cache=SubmodelCache({submodel.key: submodel for submodel in submodels}),
+    )
+    return model, population
+
+
+def _contents(file: h5py.File) -> schema.Contents:
     settings = SETTINGS_OF_FORMAT_3 | json.loads(_text(file.attrs["settings"]))
-    systems = tuple(map(_text, file["system"]))
     spec = schema.read_spec(settings)
-    training = schema.read_training(settings, systems, {name: file[name][...] for name in _TRAINING_ARRAYS})
-    groups = (_arrays(group) for name, group in file.items() if name.startswith("submodel_"))
-    fitted = dict(schema.read_submodel(arrays, spec, training) for arrays in groups)
-    return dict(settings) | {"spec": spec, "training": training, "fitted": fitted}
+    training = schema.read_training(settings, tuple(map(_text, file["system"])), _arrays(file, _TRAINING_ARRAYS))
+    groups = (group for name, group in file.items() if name.startswith("submodel_"))
+    submodels = [schema.read_submodel(_arrays(group), spec, training) for group in groups]
+    return schema.Contents(settings, spec, training, submodels)
 
 
-def _arrays(group: h5py.Group) -> schema.Arrays:
-    return {name: array[...] for name, array in group.items()}
+def _arrays(group: h5py.Group, names: Iterable[str] = ()) -> schema.Arrays:
+    """Those of these names, or else all."""
+    return {name: group[name][...] for name in names or group}
 
 
 def _trial_variables(trials: Trials) -> schema.Variables:

@@ -4,7 +4,7 @@ Every name here is part of the format, and docs/file-formats.md describes them. 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,44 +12,62 @@ from numpy.typing import NDArray
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.approximation import ClosedForm
 from bayesfuse.engines.format_2_draws import Format2Posterior
-from bayesfuse.engines.posterior import Posterior
+from bayesfuse.engines.posterior import RegressionPosterior
 from bayesfuse.engines.weighted import Draws
 from bayesfuse.model import Model
 from bayesfuse.model.missingness import PatternFactor
 from bayesfuse.model.plugin import Plugin
-from bayesfuse.model.ranges import Ranges
-from bayesfuse.model.submodel import Extent, Fitted, Key
-from bayesfuse.model.training import Training
+from bayesfuse.model.submodel import Explanation, Key, Submodel
+from bayesfuse.model.training import Ranges, Training
 from bayesfuse.numerics.gaussian import Gaussian
+from bayesfuse.shapes import shape_for
+from bayesfuse.shapes.curved import Curved, CurvedInFormat3
+from bayesfuse.shapes.identity import GivenRatios
 from bayesfuse.spec import Spec
 from bayesfuse.spec.basis import Basis
-from bayesfuse.spec.priors import Normal, RecordPrior, StudentT, as_record, for_systems
+from bayesfuse.spec.priors import Normal, RecordPrior, StudentT, for_systems
 from bayesfuse.spec.regression import Form
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Strata
+from bayesfuse.trials.kinds import ALL_H2
 
 # Each array's dimensions, separated by spaces, and its values.
 type Variables = dict[str, tuple[str, Any]]
 type Arrays = Mapping[str, NDArray[Any]]
 
 _SETTINGS = (
-    *("shape", "case_odds", "transforms", "missing_codes", "missingness", "conditions", "quality", "kind_shares"),
-    *("keep_outliers", "random_state", "design_effect", "log_base", "refined"),
+    "case_odds",
+    "transforms",
+    "missing_codes",
+    "missingness",
+    "conditions",
+    "quality",
+    "kind_shares",
+    "keep_outliers",
+    "random_state",
+    "design_effect",
 )
 # Format 3 lacks the last two.
 _SPLINE_VECTORS = ("centres", "widths", "knots", "atoms", "tilts", "failure_values", "fine_knots")
 
 
+class Contents(NamedTuple):
+    """What a file of format 2 or later holds, besides any trials. `settings` are as `settings_of` gives them."""
+
+    settings: Mapping[str, Any]
+    spec: Spec
+    training: Training
+    submodels: list[Submodel]
+
+
 def settings_of(model: Model) -> dict[str, Any]:
     """The options, and what the model knows of its training trials besides arrays."""
-    prior, training = as_record(model.spec.prior), model.training
-    family = (
-        {"family": "Normal", "sd": prior.sd}
-        if isinstance(prior, Normal)
-        else {"family": "StudentT", "df": prior.df, "scale": prior.scale}
-    )
-    return {name: getattr(model.spec, name) for name in _SETTINGS} | {
-        "prior": family | {"mean": prior.mean, "raw": prior.raw},
+    spec, training = model.spec, model.training
+    return {name: getattr(spec, name) for name in _SETTINGS} | {
+        "shape": spec.shape.option,
+        "log_base": spec.shape.log_base,
+        "refined": not isinstance(spec.shape, CurvedInFormat3),
+        "prior": {"family": "Normal" if isinstance(spec.prior, Normal) else "StudentT", **vars(spec.prior)},
         "labels": model.labels,
         "named": model.named,
         "trial_counts": training.counts,
@@ -78,10 +96,17 @@ def read_prior(saved: Mapping[str, Any]) -> RecordPrior:
 
 
 def read_spec(settings: Mapping[str, Any]) -> Spec:
+    """Those settings that an older format lacks keep their defaults."""
     options: dict[str, Any] = {
-        name: tuple(value) if isinstance(value := settings[name], list) else value for name in _SETTINGS
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in settings.items()
+        if name in _SETTINGS
     }
-    return Spec(prior=read_prior(settings["prior"]), **options)
+    prior = read_prior(settings["prior"])
+    context = (*options.get("conditions", ()), *options.get("quality", ()))
+    shape = shape_for(settings["shape"], settings.get("log_base"), prior, context)
+    is_older = shape == Curved() and not settings.get("refined", True)
+    return Spec(CurvedInFormat3() if is_older else shape, prior, **options)
 
 
 def read_training(settings: Mapping[str, Any], systems: tuple[str, ...], arrays: Arrays) -> Training:
@@ -101,20 +126,27 @@ def read_training(settings: Mapping[str, Any], systems: tuple[str, ...], arrays:
     )
 
 
-def submodel_variables(key: Key, fitted: Fitted, training: Training) -> Variables:
-    form, strata, splines, width = fitted.form, fitted.form.strata, fitted.form.splines, len(fitted.form.systems) + 1
+def submodel_variables(submodel: Submodel, training: Training) -> Variables:
+    key = submodel.key
+    plugins, thin_ends = submodel.explanation
+    form, strata, splines, width = (
+        submodel.form,
+        submodel.form.strata,
+        submodel.form.splines,
+        len(submodel.form.systems) + 1,
+    )
     unknown = Plugin(
         np.full(width - 1, np.nan), np.full(width - 1, np.nan), np.full(width, np.nan), np.empty((0, width))
     )
-    lines = [line or unknown for line in fitted.plugins]
+    lines = [line or unknown for line in plugins]
     variables: Variables = {
         "present": ("system", key.present),
         "used": ("system", [name in form.systems for name in training.systems]),
-        "kind": ("", -1 if key.kind is None else list(training.kinds).index(key.kind)),
+        "kind": ("", list(training.kinds).index(key.kind) if training.kinds else -1),
         "pattern_is_evidence": ("", key.is_evidence),
-        "superseded": ("", fitted.superseded),
-        "trial_counts": ("class", fitted.extent.counts),
-        "span": ("end spline", fitted.extent.span),
+        "superseded": ("", submodel.superseded),
+        "trial_counts": ("class", submodel.counts),
+        "span": ("end spline", submodel.span),
         "effective_counts": ("cell class", form.counts),
         "combinations": ("cell condition", strata.combinations),
         "anchors": ("measure anchor", _padded(strata.anchors, 1)),
@@ -134,18 +166,20 @@ def submodel_variables(key: Key, fitted: Fitted, training: Training) -> Variable
         "plugin_coefficients": ("cell coefficient", [line.coefficients for line in lines]),
         "plugin_free": ("cell direction coefficient", _padded([line.free for line in lines], 2)),
     }
-    if fitted.thin_ends is not None:
-        variables["thin_ends"] = "class end spline", fitted.thin_ends
-    if pattern := fitted.extent.pattern:
+    if thin_ends is not None:
+        variables["thin_ends"] = "class end spline", thin_ends
+    if pattern := submodel.pattern:
         variables |= {
             "pattern_combinations": ("pattern_cell condition", pattern.strata.combinations),
             "pattern_llr": ("pattern_cell", pattern.llr),
             "pattern_counts": ("pattern_cell class", pattern.counts),
         }
-    return variables | (_posterior_variables(fitted.posterior) if fitted.posterior else {})
+    if isinstance(submodel.posterior, RegressionPosterior):
+        variables |= _posterior_variables(submodel.posterior)
+    return variables
 
 
-def _posterior_variables(posterior: Posterior) -> Variables:
+def _posterior_variables(posterior: RegressionPosterior) -> Variables:
     basis, stages = posterior.basis, list(posterior.stages)
     variables: Variables = {
         "joint_direction": ("joint", basis.joint),
@@ -167,18 +201,18 @@ def _posterior_variables(posterior: Posterior) -> Variables:
     return variables
 
 
-def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> tuple[Key, Fitted]:
+def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> Submodel:
     kind, used = int(arrays["kind"]), np.flatnonzero(arrays["used"]).tolist()
     present = tuple(arrays["present"].astype(bool).tolist())
-    key = Key(present, list(training.kinds)[kind] if kind >= 0 else None, bool(arrays["pattern_is_evidence"]))
+    key = Key(present, list(training.kinds)[kind] if kind >= 0 else ALL_H2, bool(arrays["pattern_is_evidence"]))
     anchors = tuple(map(_unpadded, arrays["anchors"]))
     form = Form(
         systems=tuple(training.systems[k] for k in used),
         splines=tuple(_read_spline(arrays, k) for k in range(len(used))),
-        prior=for_systems(spec.prior, used, len(present)),
+        prior=for_systems(spec.prior, arrays["used"] == 1),
         strata=Strata(arrays["combinations"], anchors, arrays["cell_effects"], arrays["effect_factors"]),
         counts=arrays["effective_counts"],
-        bounded=spec.bounded,
+        bounded=spec.shape.bounded,
     )
     lines = zip(*(arrays[f"plugin_{part}"] for part in ("centres", "scales", "coefficients", "free")), strict=True)
     plugins = tuple(
@@ -188,9 +222,17 @@ def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> tuple[Key, 
     pattern = None
     if "pattern_llr" in arrays:
         pattern = PatternFactor(Strata(arrays["pattern_combinations"]), arrays["pattern_llr"], arrays["pattern_counts"])
-    extent = Extent(tuple(arrays["trial_counts"].tolist()), arrays["span"], pattern)
-    posterior = _read_posterior(arrays, form) if used and spec.learns else None
-    return key, Fitted(extent, form, plugins, posterior, arrays.get("thin_ends"), bool(arrays["superseded"]))
+    return Submodel(
+        key=key,
+        spec=spec,
+        form=form,
+        counts=tuple(arrays["trial_counts"].tolist()),
+        span=arrays["span"],
+        pattern=pattern,
+        posterior=_read_posterior(arrays, form) if "deviations" in arrays else GivenRatios(),
+        stored_explanation=Explanation(plugins, arrays.get("thin_ends")),
+        superseded=bool(arrays["superseded"]),
+    )
 
 
 def _read_spline(arrays: Arrays, k: int) -> Spline:
@@ -199,7 +241,7 @@ def _read_spline(arrays: Arrays, k: int) -> Spline:
     return Spline(rises=rises[~np.isnan(rises).any(axis=1)], middle=float(arrays["middles"][k]), **vectors)
 
 
-def _read_posterior(arrays: Arrays, form: Form) -> Posterior:
+def _read_posterior(arrays: Arrays, form: Form) -> RegressionPosterior:
     basis = Basis(form.splines, arrays["joint_direction"], arrays["pairs"], arrays["varying"], form.strata)
     ends, closed = arrays["stage_sizes"].cumsum()[:-1], None
     stages = zip(np.split(arrays["deviations"], ends), np.split(arrays["log_weights"], ends, axis=1), strict=True)
@@ -207,7 +249,7 @@ def _read_posterior(arrays: Arrays, form: Form) -> Posterior:
         # The order of its entries in memory is the fit's, so that sums over them round alike.
         gaussian = Gaussian(arrays["gaussian_mean"], np.asfortranarray(arrays["gaussian_root"]))
         closed = ClosedForm(gaussian, *(float(arrays[name]) for name in ("non_normality", "slack", "drift")))
-    kind = Format2Posterior if arrays["superseded"] else Posterior
+    kind = Format2Posterior if arrays["superseded"] else RegressionPosterior
     return kind(form, basis, tuple(Draws(arrays["draw_centre"], *stage) for stage in stages), closed)
 
 

@@ -103,7 +103,7 @@ class FusionStudy:
 
 
 def fusion_study(
-    fitted: "Fusion | Model",
+    fitted: "Fusion",
     scores: ArrayLike,
     labels: ArrayLike,
     *,
@@ -139,7 +139,7 @@ def fusion_study(
     >>> study.table().method.unique().tolist()
     ['alone', 'maximum likelihood', 'naive Bayes', 'Bayes factor']
     """
-    model = fitted if isinstance(fitted, Model) else fitted.directed_model()
+    model = fitted.directed_model()
     if model.spec.context or model.training.kinds:
         raise InputError("The fusion paper's method knows no conditions, quality or kinds. Fit the model without them.")
     systems, costs, settings = model.systems, costs or Costs(), model.spec
@@ -192,7 +192,7 @@ def fusion_study(
         notes=(
             train_note,
             test_note,
-            f"Bayes factors: {settings.shape_name} shape; {settings.case_odds} case odds; prior {settings.prior}.",
+            f"Bayes factors: {settings.shape.name} shape; {settings.case_odds} case odds; prior {settings.prior}.",
             *dict.fromkeys(cautions),
         ),
     )

@@ -10,8 +10,10 @@ from scipy.special import expit
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.metrics import Costs
-from bayesfuse.model import Model
+from bayesfuse.model.plugin import plugin_fits
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
+from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.labels import h1_mask
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import case_matrix, column_names, default_names, refuse_infinite, training_matrix
@@ -74,8 +76,9 @@ def ml_fusion(scores: ArrayLike, labels: ArrayLike, *, positive: object = None) 
     [3.0]
     """
     trials = complete_trials(scores, labels, positive)
-    [fit] = Model(trials, Spec("linear")).submodels()
-    if (plugin := fit.plugins[0]) is None:
+    fit = Regression.build(trials, Spec(Line()))
+    [plugin] = plugin_fits(fit)
+    if plugin is None:
         raise SeparatedError(
             "The training classes are separated, so there is no maximum-likelihood fusion. "
             "The Bayes factor of `Fusion` is finite on such data."

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.errors import InputError
 from bayesfuse.metrics import eer
 from bayesfuse.model import Model
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.studies.fusion_method import centred_within_class, complete_trials
 
@@ -36,9 +37,9 @@ def rank_systems(scores: ArrayLike, labels: ArrayLike, *, positive: object = Non
     >>> rank_systems(train[["sim12", "sim01"]], train.label).index.tolist()
     ['sim01', 'sim12']
     """
-    model = Model(complete_trials(scores, labels, positive), Spec("linear"))
+    model = Model.of(complete_trials(scores, labels, positive), Spec(Line()))
     [fit] = model.submodels()
-    if (plugin := fit.plugins[0]) is None:
+    if (plugin := fit.explanation.plugins[0]) is None:
         weights = model.weights()["standardised"].iloc[1:].rename("posterior median")
     else:
         weights = pd.Series(plugin.coefficients[1:], fit.form.systems, name="maximum likelihood")

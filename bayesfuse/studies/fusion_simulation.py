@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bayesfuse.trials.record import Trials
-
 TRAIN_COUNTS = (1_311, 14_617)
 TEST_COUNTS = (1_846, 19_846)
 SYSTEMS = tuple(f"sim{number:02}" for number in range(1, 13))
@@ -40,12 +38,3 @@ def simulated_fusion_scores(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
         return pd.DataFrame({"label": label} | dict(zip(SYSTEMS, (scores * UNITS).T, strict=True)))
 
     return table(TRAIN_COUNTS), table(TEST_COUNTS)
-
-
-def simulated_trials(seed: int = 0) -> tuple[Trials, Trials]:
-    """The same two tables as trials."""
-    train, test = (
-        Trials(table[list(SYSTEMS)].to_numpy(), table["label"].to_numpy() == 1, SYSTEMS)
-        for table in simulated_fusion_scores(seed)
-    )
-    return train, test

@@ -68,7 +68,7 @@ def prior_scale_sweep(
     """
     own = fusion.evidence(cases)
     model, table = fusion.model_to_refit(), pd.DataFrame(index=own.index)
-    if not model.spec.has_weights:
+    if not model.spec.shape.has_weights:
         raise InputError(
             "A shape function states its own priors, and the identity has none: there is no scale to vary."
         )

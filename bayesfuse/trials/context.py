@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError
 from bayesfuse.trials.record import RowNamer, rows_from_zero
+
+type Combination = tuple[str, ...]  # a category of each of the model's conditions; empty if it has none
 
 
 def categories(values: ArrayLike) -> pd.Categorical:
@@ -79,3 +82,12 @@ def context_frame(
                 "What a score is worth depends on it, so every row needs one."
             )
     return pd.DataFrame(context)
+
+
+def combinations(context: pd.DataFrame | None, count: int) -> dict[Combination, Ints]:
+    """The positions, among `count` rows, of each combination of the conditions' categories."""
+    columns = None if context is None else context.select_dtypes("category")
+    if columns is None or columns.empty:
+        return {(): np.arange(count)}
+    groups = columns.groupby(list(columns.columns), observed=True).indices
+    return {tuple(map(str, np.atleast_1d(key))): np.asarray(rows) for key, rows in sorted(groups.items())}  # type: ignore[call-overload]

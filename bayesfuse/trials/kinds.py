@@ -1,5 +1,7 @@
 """Kinds of H2, such as other speakers and spoofs."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -8,7 +10,9 @@ from bayesfuse.arrays import Bools
 from bayesfuse.errors import InputError
 from bayesfuse.trials.context import categories, respelled
 from bayesfuse.trials.limits import MAX_KINDS
-from bayesfuse.trials.record import RowNamer, rows_from_zero
+from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
+
+ALL_H2 = "H2"  # the one kind of a model without kinds
 
 
 def kind_column(values: ArrayLike, is_h1: Bools, where: RowNamer = rows_from_zero) -> pd.Categorical:
@@ -25,3 +29,17 @@ def kind_column(values: ArrayLike, is_h1: Bools, where: RowNamer = rows_from_zer
             f"There are {len(kinds.categories):,} kinds of H2, and each needs a model. The limit is {MAX_KINDS}."
         )
     return kinds
+
+
+def contrasts(trials: Trials) -> Iterator[tuple[str, Bools]]:
+    """Each kind of H2 that the trials have, with the rows of H1 and of that kind."""
+    if trials.kinds is None:
+        yield ALL_H2, np.ones(len(trials.is_h1), dtype=bool)
+        return
+    for kind in trials.kinds.remove_unused_categories().categories:
+        yield kind, trials.is_h1 | np.asarray(trials.kinds == kind)
+
+
+def of_kind(trials: Trials, kind: str) -> Trials:
+    """The H1 trials, and the H2 trials of this kind."""
+    return trials if trials.kinds is None else trials.take(trials.is_h1 | (trials.kinds == kind))

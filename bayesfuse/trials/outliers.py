@@ -164,3 +164,8 @@ def _failure_code(scores: Floats, is_h1: Bools, lone: bool) -> float | None:
         if lone and gap.values[-1] - gap.end > reaches * (gap.end - _origin(gap.others)):
             return float(gap.values[-1])
     return None
+
+
+def is_whole(scores: Floats) -> Bools:
+    """As failure codes nearly always are."""
+    return np.asarray(np.isfinite(scores) & (scores == scores.round()))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -47,12 +47,11 @@ class Cases:
 
     def take(self, rows: Bools | Ints | slice) -> "Cases":
         """The cases in these rows."""
-        context = None if self.context is None else self.context.iloc[rows]
-        outside = None if self.items_outside is None else self.items_outside[rows]
-        notes = None if self.notes is None else self.notes[rows]
-        return Cases(
-            self.scores[rows], context, lambda some: self.where(np.arange(len(self))[rows][some]), outside, notes
-        )
+
+        def where(some: Ints) -> str:
+            return self.where(np.arange(len(self))[rows][some])
+
+        return replace(self, where=where, **_taken(self, rows, "scores", "context", "items_outside", "notes"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +115,11 @@ class Trials:
         """The trials without their labels."""
         return Cases(self.scores, self.context, items_outside=self.items_outside)
 
+    def condition(self, name: str) -> pd.Categorical:
+        """Each trial's category of one of the conditions."""
+        assert self.context is not None
+        return pd.Categorical(self.context[name])
+
     def without_copies(self) -> Self:
         """One row of each set of copies, for a guard that asks whether a score repeats."""
         return self if self.copies is None else self.take(np.unique(self.copies, return_index=True)[1])
@@ -144,15 +148,29 @@ class Trials:
         names = tuple(compress(self.systems, kept))
         return self if kept.all() else replace(self, scores=self.scores[:, kept], systems=names)
 
-    def take(self, rows: Bools | Ints) -> Self:
+    def take(self, rows: Bools | Ints | slice) -> Self:
         """The trials in these rows."""
-        return replace(
-            self,
-            scores=self.scores[rows],
-            is_h1=self.is_h1[rows],
-            sources=None if self.sources is None else self.sources[rows],
-            context=None if self.context is None else self.context.iloc[rows],
-            kinds=None if self.kinds is None else self.kinds[rows],
-            items_outside=None if self.items_outside is None else self.items_outside[rows],
-            copies=None if self.copies is None else self.copies[rows],
-        )
+        columns = "scores", "is_h1", "sources", "context", "kinds", "items_outside", "copies"
+        return replace(self, **_taken(self, rows, *columns))
+
+
+def rows_of[Column](column: Column, rows: Bools | Ints | slice) -> Column:
+    """These rows of an array or a table. One that is None stays so."""
+    indexed: Any = getattr(column, "iloc", column)
+    return column if column is None else cast(Column, indexed[rows])
+
+
+def _taken(record: object, rows: Bools | Ints | slice, *fields: str) -> dict[str, Any]:
+    return {name: rows_of(getattr(record, name), rows) for name in fields}
+
+
+class Scoring(NamedTuple):
+    """How the scores were made from measurements, for reports and checksums. It is empty for a user's own scores.
+
+    The `checksum` is of the measurements. It is None if the scorers are the user's, or the measurements are not kept.
+    """
+
+    description: str = ""
+    features: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    checksum: int | None = None

@@ -1,10 +1,8 @@
 from .api import heldout_llr as heldout_llr
 from .api import validate as validate
-from .case import Case as Case
-from .case import assess_case as assess_case
-from .plan import Plan as Plan
-from .record import ValidationRecord as ValidationRecord
-from .record import read_validation as read_validation
+from .cases import Case as Case
+from .cases import ValidationRecord as ValidationRecord
+from .cases import VerbalScale as VerbalScale
+from .cases import assess_case as assess_case
+from .cases import read_validation as read_validation
 from .result import Validation as Validation
-from .run import validate_model as validate_model
-from .verbal import VerbalScale as VerbalScale

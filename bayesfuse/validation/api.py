@@ -1,9 +1,7 @@
-"""Validation from scores, labels and sources in memory."""
+"""The public functions of validation. Each takes a table as it was read, or arrays."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,30 +9,32 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import FusionWarning, InputError
+from bayesfuse.casework.limits import Method
+from bayesfuse.errors import InputError, not_none, option
 from bayesfuse.estimator import Comparison, Fusion
-from bayesfuse.estimator.fusion import as_names
+from bayesfuse.estimator.inputs import Columns, as_names, assemble_trials, refuse_beside
 from bayesfuse.metrics import Costs
 from bayesfuse.model import Model
 from bayesfuse.progress import progress
-from bayesfuse.trials.assembly import Columns, assemble_trials
+from bayesfuse.reading.measurements import MeasurementTable
+from bayesfuse.reading.table import LabelledTable
 from bayesfuse.trials.labels import h1_mask
+from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import refuse_misaligned
-from bayesfuse.trials.sources import id_table
-from bayesfuse.validation.bounds import Method
-from bayesfuse.validation.folds import Scheme, make_folds
-from bayesfuse.validation.heldout import held_out
-from bayesfuse.validation.overlap import refuse_shared_sources
+from bayesfuse.validation.folds import Scheme, model_folds
+from bayesfuse.validation.heldout import Holdout, held_out
+from bayesfuse.validation.measurements import holdout_of_pairs
+from bayesfuse.validation.names import TrialNames
+from bayesfuse.validation.overlap import holdout_of_test, refuse_shared_sources
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.result import Validation
-from bayesfuse.validation.run import validate_measurements, validate_model
+from bayesfuse.validation.run import run_validation
 from bayesfuse.validation.selection import select
-from bayesfuse.validation.worst import TrialNames
 
 
 def heldout_llr(
-    scores: ArrayLike,
-    labels: ArrayLike,
+    scores: ArrayLike | LabelledTable,
+    labels: ArrayLike | None = None,
     sources: ArrayLike | None = None,
     *,
     kinds: ArrayLike | None = None,
@@ -64,14 +64,14 @@ def heldout_llr(
     (40,)
     """
     model = _fit(scores, labels, sources, kinds, samples, options)
-    split = make_folds(model.trials, scheme, folds, model.spec.random_state, model.fit_work)
+    split = model_folds(model, scheme, folds)
     with progress("Valuing held-out trials", len(split)) as advance:
         return held_out(model, split, advance=advance).llr
 
 
 def select_systems(
-    scores: ArrayLike,
-    labels: ArrayLike,
+    scores: ArrayLike | LabelledTable,
+    labels: ArrayLike | None = None,
     sources: ArrayLike | None = None,
     *,
     kinds: ArrayLike | None = None,
@@ -101,6 +101,7 @@ def select_systems(
         three has a 95% interval, as `gain_lower` and `gain_upper`. `agreement` is the share of the folds that chose
         this very set. `keep` marks the smallest set that is not shown to be worse than all. The figure to quote
         for it is `expected_cllr`, in its last row, which also allows for the choice of where to stop.
+        `attrs["notes"]` has the notes on the model of all systems.
 
     Examples
     --------
@@ -114,13 +115,13 @@ def select_systems(
 
 
 def validate(
-    scores: ArrayLike | Comparison,
+    scores: ArrayLike | LabelledTable | MeasurementTable | Comparison,
     labels: ArrayLike | None = None,
     sources: ArrayLike | None = None,
     *,
     kinds: ArrayLike | None = None,
     samples: ArrayLike | None = None,
-    test: tuple[ArrayLike, ArrayLike] | tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    test: tuple[ArrayLike, ...] | LabelledTable | MeasurementTable | None = None,
     test_kinds: ArrayLike | None = None,
     test_samples: ArrayLike | None = None,
     by: ArrayLike | None = None,
@@ -139,18 +140,18 @@ def validate(
 ) -> Validation:
     """Validate `Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples)` on held-out trials.
 
-    A fitted `Comparison` may stand in place of the scores and labels. Its `test` is (features, sources), or
-    (features, sources, items).
+    A table from `read_trials` or `read_measurements`, or a fitted `Comparison`, may stand in place of the scores and
+    labels. For measurements, `test` is a table too, or (features, sources), or (features, sources, items).
 
     Parameters
     ----------
-    test : (scores, labels) or (scores, labels, sources), optional
+    test : a table, (scores, labels) or (scores, labels, sources), optional
         A separate test set, in place of cross-validation; with `test_kinds` and `test_samples`, if it has those.
-    by : (n,) array-like or DataFrame, optional
+    by : (n,) array-like, DataFrame, or names of a table's columns, optional
         Groups of the validated trials to judge apart, besides the model's own conditions.
     others : DataFrame, optional
-        The validated trials' unused columns, such as `read_trials(...).others`. Calibration is tested by each that has
-        few categories, unless it is an id, follows from the label or the score, or is named in `not_by`.
+        The validated trials' unused columns; by default, those of a table. Calibration is tested by each that has few
+        categories, unless it names the sources, follows from the label, or is in `not_by`.
     criteria : mapping, optional
         Limits that metrics must be below, such as {"cllr": 0.3}. Cllr must be below 1 unless it is named here, and
         the test of calibration always applies.
@@ -175,47 +176,86 @@ def validate(
     >>> validate(scores, labels, shape="linear", resamples=100).verdict
     'The system meets the validation criteria.'
     """
-    costs = Costs.of(costs)
+    costs = costs or Costs()
     costs = replace(costs, far=np.union1d(costs.far, far).tolist(), frr=np.union1d(costs.frr, frr).tolist())
     plan = Plan(scheme, folds, resamples, criteria or {}, costs, bounds, population, as_names(not_by))
-    if test is not None and (not isinstance(test, tuple) or len(test) not in (2, 3)):
-        raise InputError("Give test= as (scores, labels) or (scores, labels, sources).")
-    if isinstance(scores, Comparison):
-        others_given = labels, sources, kinds, samples, test_kinds, test_samples, by, others
-        if options or any(each is not None for each in others_given):
+    _check_test(test, plan, not_none(test_kinds=test_kinds, test_samples=test_samples))
+    if isinstance(scores, MeasurementTable | Comparison):
+        extras = labels, sources, kinds, samples, test_kinds, test_samples, by, others
+        if any(each is not None for each in extras) or (options and isinstance(scores, Comparison)):
             raise InputError("A Comparison has its own trials and options. Give only the options of the validation.")
-        warn = partial(warnings.warn, category=FusionWarning, stacklevel=3)
-        return validate_measurements(scores.model_, plan, test and scores.as_measurements(*test), warn)[0]
-    if labels is None:
-        raise InputError("Give the labels of the scores, or a fitted Comparison in their place.")
-    if test is None and not (test_kinds is None and test_samples is None):
-        raise InputError("test_kinds= and test_samples= go with test=.")
-    refuse_misaligned(*(test or (scores, labels, sources)), test_kinds, test_samples, by, others)
+        return _of_measurements(scores, plan, test, options)
+    refuse_misaligned(
+        *(test if isinstance(test, tuple) else (scores, labels, sources)), test_kinds, test_samples, by, others
+    )
     model = _fit(scores, labels, sources, kinds, samples, options)
+    names = TrialNames.of_table(scores) if isinstance(scores, LabelledTable) else TrialNames.of_arrays(sources, samples)
     if test is None:
-        return validate_model(model, plan, None, _groups(by), _names(sources), _groups(others))
-    ids, cases = test[2] if len(test) == 3 else None, model.cases(test[0])
+        holdout = Holdout(model.trials, names, model_folds(model, scheme, folds))
+    else:
+        trials, test_names = _test_set(model, test, test_kinds, test_samples, options.get("positive"))
+        refuse_shared_sources(model.trials, names, trials, test_names)
+        holdout = holdout_of_test(model, trials, test_names)
+    if others is not None:
+        holdout = replace(holdout, names=replace(holdout.names, others=_columns(others)))
+    return run_validation(model, plan, holdout, None if by is None else _groups(by, scores if test is None else test))
+
+
+def _check_test(test: object, plan: Plan, beside_test: Mapping[str, object]) -> None:
+    if test is None:
+        if beside_test:
+            raise InputError("test_kinds= and test_samples= go with test=.")
+    elif not (len(test) in (2, 3) if isinstance(test, tuple) else isinstance(test, LabelledTable | MeasurementTable)):
+        raise InputError("Give test= as (scores, labels) or (scores, labels, sources), or as a table that was read.")
+    elif (plan.scheme, plan.folds) != (Plan.scheme, Plan.folds):
+        raise InputError("A separate test set replaces cross-validation: give no scheme or folds with it.")
+
+
+def _of_measurements(
+    given: MeasurementTable | Comparison, plan: Plan, test: Any, options: Mapping[str, Any]
+) -> Validation:
+    comparison = given if isinstance(given, Comparison) else Comparison(**options).fit(given)
+    new = test and comparison.as_measurements(*(test if isinstance(test, tuple) else [test]))
+    holdout = holdout_of_pairs(comparison.model_, comparison.population_, plan, new)
+    if comparison is given:  # Its rows may be those of no file.
+        holdout = replace(holdout, names=replace(holdout.names, columns=None))
+    return run_validation(comparison.model_, plan, holdout)
+
+
+def _test_set(
+    model: Model, test: Any, kinds: ArrayLike | None, samples: ArrayLike | None, positive: object
+) -> tuple[Trials, TrialNames]:
+    if isinstance(test, LabelledTable):
+        refuse_beside("A table from read_trials", kinds=kinds, samples=samples)
+        table = test.matched(model.systems, model.spec.conditions, model.spec.quality)
+        return table.marked_trials, TrialNames.of_table(table)
+    scores, labels = test[:2]
+    sources = test[2] if len(test) == 3 else None
+    cases = model.cases(scores)
     columns = Columns(cases.scores, model.systems, model.named, cases.context)
-    trials = assemble_trials(columns, h1_mask(test[1], options.get("positive")), ids, test_kinds, test_samples)
-    refuse_shared_sources((model.trials, sources, samples), (trials, ids, test_samples))
-    return validate_model(model, plan, trials, _groups(by), _names(ids), _groups(others))
+    trials = assemble_trials(columns, h1_mask(labels, positive), sources, kinds, samples)
+    return trials, TrialNames.of_arrays(sources, samples)
 
 
-def _groups(by: ArrayLike | None) -> pd.DataFrame | None:
-    return None if by is None else pd.DataFrame(by).rename(columns={0: "condition"})  # type: ignore[arg-type]
+def _groups(by: Any, valued: object) -> pd.DataFrame:
+    """`by` may name some columns of the table whose trials are `valued`."""
+    if isinstance(valued, LabelledTable) and np.shape(by)[:1] != (len(valued),):
+        return pd.DataFrame({name: valued.column(name, option("by")) for name in as_names(by)})
+    return _columns(by)
 
 
-def _names(sources: ArrayLike | None) -> TrialNames:
-    return TrialNames(sources=None if sources is None else pd.DataFrame(id_table(sources, "ids")))
+def _columns(given: Any) -> pd.DataFrame:
+    return pd.DataFrame(given).rename(columns={0: "condition"})
 
 
 def _fit(
-    scores: ArrayLike,
-    labels: ArrayLike,
+    scores: ArrayLike | LabelledTable,
+    labels: ArrayLike | None,
     sources: ArrayLike | None,
     kinds: ArrayLike | None,
     samples: ArrayLike | None,
     options: Mapping[str, Any],
 ) -> Model:
-    h1_mask(labels, options.get("positive"))  # Fusion fits without knowing which label is H1; we cannot.
-    return Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples).model_
+    if labels is None and not isinstance(scores, LabelledTable):
+        raise InputError("Give the labels of the scores, or a table or a fitted Comparison in their place.")
+    return Fusion(**options).fit(scores, labels, sources, kinds=kinds, samples=samples).directed_model()

@@ -15,8 +15,10 @@ from bayesfuse.metrics.recalibration import FREEDOM, Deviances, deviances
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.regression import design_offsets
 from bayesfuse.text import first_few
+from bayesfuse.trials.context import combinations
+from bayesfuse.trials.kinds import ALL_H2, contrasts
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.conditions import ALL_H2, Condition, combinations, contrasts
+from bayesfuse.validation.conditions import Condition
 from bayesfuse.validation.intervals import units
 
 # For all tests together. It is below the usual 5% because the effective counts are themselves estimates.

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.limits import LEVEL
 from bayesfuse.metrics import METRICS
 from bayesfuse.metrics.reweighted import NAMES
-from bayesfuse.validation.intervals import LEVEL, Bootstrap, Resampled
+from bayesfuse.validation.intervals import Bootstrap, Resampled
 
 # A smaller share of a system's Cllr is within what numerical error and the prior can move.
 LEAST_GAIN = 0.01

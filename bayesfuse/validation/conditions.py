@@ -1,6 +1,6 @@
 """Groups of trials that are judged apart: the model's conditions, qualities and kinds, and the user's columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,14 +9,13 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.trials.context import categories, respelled
+from bayesfuse.trials.context import Combination, categories, combinations, respelled
+from bayesfuse.trials.kinds import contrasts
 from bayesfuse.trials.record import Trials
 
 MAX_CONDITIONS = 100
 QUALITY_BANDS = 4
-ALL_H2 = "H2"  # the one kind of a model without kinds
 
-type Combination = tuple[str, ...]  # a category of each of the model's conditions; empty if it has none
 type Role = Literal["condition", "quality", "kind", "by", "other"]
 
 
@@ -83,24 +82,6 @@ def own_conditions(trials: Trials) -> list[Condition]:
     if trials.kinds is not None:
         conditions += [Condition("kind of H2", kind, rows, "H1", "kind") for kind, rows in contrasts(trials)]
     return conditions
-
-
-def combinations(context: pd.DataFrame | None, count: int) -> dict[Combination, Ints]:
-    """The positions, among `count` rows, of each combination of the conditions' categories."""
-    columns = None if context is None else context.select_dtypes("category")
-    if columns is None or columns.empty:
-        return {(): np.arange(count)}
-    groups = columns.groupby(list(columns.columns), observed=True).indices
-    return {tuple(map(str, np.atleast_1d(key))): np.asarray(rows) for key, rows in sorted(groups.items())}  # type: ignore[call-overload]
-
-
-def contrasts(trials: Trials) -> Iterator[tuple[str, Bools]]:
-    """Each kind of H2 that the trials have, with the rows of H1 and of that kind."""
-    if trials.kinds is None:
-        yield ALL_H2, np.ones(len(trials.is_h1), dtype=bool)
-        return
-    for kind in trials.kinds.remove_unused_categories().categories:
-        yield kind, trials.is_h1 | np.asarray(trials.kinds == kind)
 
 
 def _mask(rows: Ints, like: Bools) -> Bools:

@@ -8,8 +8,8 @@ import numpy as np
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.metrics.inputs import independent_trials
 from bayesfuse.model import Model
+from bayesfuse.trials.kinds import contrasts
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.conditions import ALL_H2, contrasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,13 @@ class Counted:
         """The model's own trials. An H1 trial has a weight against each kind of H2, and takes the least."""
         trials = model.trials
         weights, rows_of = np.ones(len(trials.is_h1)), dict(contrasts(trials))
-        for submodel in model.submodels() if trials.clusters is not None else ():
-            regression, strata = submodel.regression, submodel.form.strata
+        for key in model.submodel_keys() if trials.clusters is not None else ():
+            regression = model.regression(key)
+            strata = regression.form.strata
             by_cell = np.ones((strata.cells + 1, 2))  # The last row is for trials in no cell.
             by_cell[regression.placement.cells, regression.trials.is_h1.astype(int)] = regression.weights
             own = by_cell[strata.cells_of(trials.context, len(weights)), trials.is_h1.astype(int)]
-            np.minimum(weights, own, out=weights, where=rows_of[submodel.key.kind or ALL_H2])
+            np.minimum(weights, own, out=weights, where=rows_of[key.kind])
         return cls(trials, weights)
 
     def effective(self, llr: Floats, rows: Ints | slice = slice(None)) -> tuple[float, float]:

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from bayesfuse.casework.limits import LEVEL
 from bayesfuse.errors import InputError
 from bayesfuse.metrics.catalogue import Metric
-from bayesfuse.validation.intervals import LEVEL
 
 type Outcome = Literal["met", "not shown", "not met"]
 

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse import __version__
-from bayesfuse.validation.bounds import Support
+from bayesfuse.casework.identity import identity
+from bayesfuse.casework.limits import LEVEL, Support
+from bayesfuse.casework.record import FORMAT
+from bayesfuse.text import all_true
 from bayesfuse.validation.comparison import AgainstSystems
 from bayesfuse.validation.criteria import Criterion
-from bayesfuse.validation.identity import identity
-from bayesfuse.validation.intervals import LEVEL
-from bayesfuse.validation.record import FORMAT
 from bayesfuse.validation.result import Measured, Validation
 
 
@@ -52,8 +52,10 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         "verdict": {
             "passed": validation.passed,
             "summary": validation.verdict,
-            "reasons": [str(each) for each in validation.criteria if each.outcome != "met"]
-            + [str(calibration)] * bool(calibration.failures),
+            "reasons": all_true(
+                {str(each): each.outcome != "met" for each in validation.criteria}
+                | {str(calibration): calibration.failures}
+            ),
             "criteria": _criteria(validation.criteria),
             "calibrated": None if calibration.outcome == "not tested" else not calibration.failures,
             "advice": validation.advice,
@@ -65,7 +67,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         "heldout": _counts(validation)
         | {
             "scheme": "test" if folds is None else folds.scheme,
-            "fits": 1 if folds is None else len(folds),
+            "fits": validation.holdout.fits,
             "design": validation.design,
             "population": validation.plan.population,
         },

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Ints
 from bayesfuse.errors import InputError, option
+from bayesfuse.model.model import Model
 from bayesfuse.trials.record import Trials
 
 type Scheme = Literal["auto", "leave-out", "grouped", "stratified"]
@@ -34,6 +35,7 @@ class Folds:
     specific_source: bool = False  # then the blocks hold the other sources, and its own samples
     # Where the scores are learnt too: from a fold's number to all the trials, as that fold's own scorers score them.
     rescored: Callable[[int], Trials] | None = None
+    has_users_scorers: bool = False
 
     def __len__(self) -> int:
         return int(self.of_trial.max()) + 1
@@ -61,10 +63,16 @@ class Folds:
             name = "Leave-one-source-out"
         else:
             name = "Leave-one/two-sources-out"
+        scorers = " The scorers too were learnt without those sources." if self.rescored else ""
         return (
             f"{name} ({len(self):,} fits). Each trial was valued by a model trained without any trial that "
-            "involves either of its sources."
+            f"involves either of its sources.{scorers}"
         )
+
+
+def model_folds(model: Model, scheme: Scheme, groups: int | None) -> Folds:
+    """Of a model's own trials."""
+    return make_folds(model.trials, scheme, groups, model.spec.random_state, model.fit_work)
 
 
 def make_folds(

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.limits import LEVEL
 from bayesfuse.metrics import METRICS, cllr
 from bayesfuse.model import Model
-from bayesfuse.validation.intervals import LEVEL, Bootstrap
+from bayesfuse.shapes.curved import Curved
+from bayesfuse.validation.intervals import Bootstrap
 
 _CERTAIN = 1e300  # It stands for an infinite log ratio, which a resample's weight of 0 would turn into NaN.
 
@@ -38,8 +40,8 @@ class Gain:
 
 def recalibrated(model: Model) -> Model:
     """The default model of an identity model's ratios. It takes them as natural logs, and every one as a score."""
-    spec = replace(model.spec, shape="curved", log_base=None, missing_codes=(), keep_outliers=True)
-    return model.refit(model.transformed, spec, quick=True)
+    spec = replace(model.spec, shape=Curved(), missing_codes=(), keep_outliers=True)
+    return model.refit(model.require_steps().transformed, spec, quick=True)
 
 
 def gain_over(bootstrap: Bootstrap, own_llr: Floats, default_llr: Floats) -> Gain:

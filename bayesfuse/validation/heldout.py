@@ -1,6 +1,6 @@
 """Bayes factors from models that never saw the trial's sources."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,11 +11,12 @@ from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.valuation import Valuation
 from bayesfuse.numerics.threads import map_threads
+from bayesfuse.progress import Advance
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import for_systems
-from bayesfuse.trials.record import RowNamer, rows_from_zero
-from bayesfuse.validation.conditions import ALL_H2
+from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
 from bayesfuse.validation.folds import Folds
+from bayesfuse.validation.names import TrialNames
 
 _WORTH_THREADS = 50_000  # trials of one system
 
@@ -29,14 +30,37 @@ class Values:
 
     @classmethod
     def of(cls, valuation: Valuation) -> Self:
-        return cls(valuation.llr, valuation.against or {ALL_H2: valuation.llr})
+        return cls(valuation.llr, valuation.against)
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """The `trials` that a validation values: a model's own, in `folds`, or else a test set with any `cautions`."""
+
+    trials: Trials
+    names: TrialNames
+    folds: Folds | None = None
+    cautions: Sequence[str] = ()
+
+    @property
+    def fits(self) -> int:
+        return 1 if self.folds is None else len(self.folds)
+
+    def values(self, model: Model, advance: Advance = lambda fits: None, rows: Ints | None = None) -> Values:
+        """Of all the trials or of some `rows`, by the model or by one that has some of its systems."""
+        if self.folds is not None:
+            return held_out(model, self.folds, self.names.where, advance, rows)
+        cases = self.trials.of_systems(np.isin(self.trials.systems, model.systems)).cases
+        found = Values.of(model.value(cases if rows is None else cases.take(rows)))
+        advance(1)
+        return found
 
 
 def held_out(
     model: Model,
     folds: Folds,
     where: RowNamer = rows_from_zero,
-    advance: Callable[[int], None] = lambda fits: None,
+    advance: Advance = lambda fits: None,
     rows: Ints | None = None,
 ) -> Values:
     """The values of the model's own trials, or of some `rows`. All that it learnt is learnt again in each fold."""
@@ -63,24 +87,26 @@ def held_out(
         llr[np.concatenate(by_fold)] = np.concatenate(parts)
         return llr if rows is None else llr[rows]
 
-    # The least fits are mostly interpreter time, which threads would only fight over; and PyMC's are not for threads.
-    threads = (len(model.systems) > 1 or len(model.trials.is_h1) > _WORTH_THREADS) and not spec.needs_pymc
-    threads &= not (model.population and model.population.scorers.own)
-    found = map_threads(value, by_fold, work=np.inf if threads else 0)
+    # The least fits are mostly interpreter time, which threads would only fight over.
+    # A user's code may not be safe in them.
+    is_worth_threads = len(model.systems) > 1 or len(model.trials.is_h1) > _WORTH_THREADS
+    runs_users_code = spec.needs_pymc or folds.has_users_scorers
+    found = map_threads(value, by_fold, work=np.inf if is_worth_threads and not runs_users_code else 0)
     against = {kind: in_order([values.against[kind] for values in found]) for kind in found[0].against}
     return Values(in_order([values.llr for values in found]), against)
 
 
 def spec_in_folds(model: Model) -> Spec:
     """The trials have passed the guards on training, so a model that uses every score has none to refuse in a fold."""
-    return model.spec if model.spec.bounded else replace(model.spec, keep_outliers=True)
+    return model.spec if model.spec.shape.bounded else replace(model.spec, keep_outliers=True)
 
 
 def of_systems(model: Model, places: Sequence[int]) -> Model:
     """The model that the same options would make of just the systems at these places, in ascending order."""
-    spec, trials = model.spec, model.trials.of_systems(np.isin(np.arange(len(model.systems)), places))
+    spec, kept = model.spec, np.isin(np.arange(len(model.systems)), places)
+    trials = model.trials.of_systems(kept)
     transforms = {name: transform for name, transform in spec.transforms.items() if name in trials.systems}
-    spec = replace(spec, transforms=transforms, prior=for_systems(spec.prior, list(places), len(model.systems)))
+    spec = replace(spec, transforms=transforms, prior=for_systems(spec.prior, kept))
     return model.refit(trials, spec, quick=True)
 
 

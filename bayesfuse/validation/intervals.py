@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.limits import LEVEL
 from bayesfuse.metrics import Costs, Ranking
 from bayesfuse.metrics.catalogue import metrics_for
 from bayesfuse.metrics.costs import LN2
 from bayesfuse.metrics.inputs import spoof_mask
 from bayesfuse.metrics.reweighted import NAMES, reweighted_metrics, roc_pieces
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
+from bayesfuse.progress import tracked
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.folds import source_sides
 
-LEVEL = 0.95
 # Resampling fewer sources (or trials) of a class than this says nothing about the spread.
 MIN_UNITS = 5
 _WEIGHTS_AT_ONCE = 2**20
@@ -86,7 +87,7 @@ class Bootstrap:
             lacking = tally.spoofs is None
             return [np.nan if lacking and m.needs_spoofs else m.compute(tally, self.costs) for m in metrics.values()]
 
-        draws = [measure(weights) for weights in self.weights()]
+        draws = [measure(weights) for weights in tracked(self.weights(), "Resampling", self.resamples)]
         values = pd.Series(measure(np.ones(len(is_h1))), index=list(metrics))
         return Resampled(values, pd.DataFrame(draws, columns=list(metrics), dtype=float))
 
@@ -117,7 +118,13 @@ class Bootstrap:
         with one_blas_thread():
             parts = [
                 measure([np.ones(len(is_h1))]),
-                *map(measure, batched(self._with_both_classes(), _WEIGHTS_AT_ONCE // len(is_h1) + 1)),
+                *map(
+                    measure,
+                    batched(
+                        tracked(self._with_both_classes(), "Resampling", self.resamples),
+                        _WEIGHTS_AT_ONCE // len(is_h1) + 1,
+                    ),
+                ),
             ]
         tables = (pd.DataFrame(found, columns=list(NAMES)) for found in np.concatenate(parts, axis=1))
         return [Resampled(table.iloc[0], table.iloc[1:]) for table in tables]

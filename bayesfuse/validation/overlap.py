@@ -6,65 +6,65 @@ from decimal import MAX_PREC, Context, Decimal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.notes import copies_note
-from bayesfuse.model.screening import screen
 from bayesfuse.trials.context import categories, respelled
-from bayesfuse.trials.record import Cases, RowNamer, Trials
+from bayesfuse.trials.record import Cases, Trials
 from bayesfuse.trials.scores import blank_codes
-from bayesfuse.trials.sources import id_table
+from bayesfuse.validation.heldout import Holdout
+from bayesfuse.validation.names import TrialNames
 
 _ADVICE = "Take them out of one of the two sets, or cross-validate instead."
 _NUMBER, _EXACT = re.compile(r"-?\d+(\.\d*)?([eE]\+\d\d)?"), Context(prec=MAX_PREC)
 
-type Named = tuple[Trials, ArrayLike | None, ArrayLike | None]  # trials, their sources' ids, their samples' ids
 
-
-def refuse_shared_sources(train: Named, test: Named) -> None:
+def refuse_shared_sources(train: Trials, train_names: TrialNames, test: Trials, test_names: TrialNames) -> None:
     """Refuse a test set that has a training source on either side of a trial.
 
     A specific source that is in every trial of both sets is what they are about; its samples must be new instead.
     """
-    specific = train[0].specific_source and test[0].specific_source
-    for what, k in (("sources", 1), ("samples", 2)):
-        if train[k] is None or test[k] is None:
-            continue
-        tables = [_spelled_alike(id_table(side[k], what)) for side in (train, test)]  # type: ignore[arg-type]
-        if what == "samples":
-            tables = [table[side[0].is_h1] for table, side in zip(tables, (train, test), strict=True)]
-        known, new = (set(pd.unique(table.to_numpy().ravel())) - {""} for table in tables)
-        fixed = [name for name in tables[0].iloc[0] if all((table == name).any(axis=1).all() for table in tables)]
-        if shared := (known & new) - set(fixed if specific else ()):
-            raise InputError(
-                f"The training set has {len(shared):,} of the test set's {len(new):,} {what}, such as "
-                f"{min(shared)!r}. That would flatter the system. {_ADVICE} If equal ids mean different "
-                f"{what}, rename them."
-            )
+    specific = train.specific_source and test.specific_source
+    if train_names.sources is not None and test_names.sources is not None:
+        _refuse_shared("sources", train_names.sources, test_names.sources, specific)
+    if train_names.samples is not None and test_names.samples is not None:
+        _refuse_shared("samples", train_names.samples[train.is_h1], test_names.samples[test.is_h1], specific)
 
 
-def _spelled_alike(ids: NDArray[np.object_]) -> pd.DataFrame:
+def _refuse_shared(what: str, train: pd.DataFrame, test: pd.DataFrame, specific: bool) -> None:
+    tables = [_spelled_alike(ids.to_numpy(dtype=object)) for ids in (train, test)]
+    known, new = (set(ids.ravel()) - {""} for ids in tables)
+    in_every_trial = {name for name in tables[0][0] if all((ids == name).any(axis=1).all() for ids in tables)}
+    if shared := (known & new) - (in_every_trial if specific else set()):
+        raise InputError(
+            f"The training set has {len(shared):,} of the test set's {len(new):,} {what}, such as {min(shared)!r}. "
+            f"That would flatter the system. {_ADVICE} If equal ids mean different {what}, rename them."
+        )
+
+
+def _spelled_alike(ids: NDArray[np.object_]) -> NDArray[np.object_]:
     """Programs write one number as 7, 7.0, 007 or 7e+00, and two files may come from two of them. Blanks are ""."""
     named = categories(ids.ravel())
     names = [f"{Decimal(name).normalize(_EXACT):f}" if _NUMBER.fullmatch(name) else name for name in named.categories]
-    return pd.DataFrame(np.array([*names, ""], dtype=object)[named.codes].reshape(ids.shape), dtype=object)
+    return np.array([*names, ""], dtype=object).take(named.codes).reshape(ids.shape)
 
 
-def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, list[str]]:
-    """The trials as the model reads them, if they can test it, and cautions on them."""
-    screened = screen(Cases(test.scores, test.context, where), model.training, model.spec)
+def holdout_of_test(model: Model, test: Trials, names: TrialNames) -> Holdout:
+    """The trials as the model reads them, if they can test it, with cautions on them."""
+    where = names.where
+    screened = model.screen(Cases(test.scores, test.context, where))
     if test.kinds is not None:
         test = replace(test, kinds=respelled(test.kinds, model.kind_shares))
-    kinds = set() if test.kinds is None else set(test.kinds.categories)
+    kinds = set(getattr(test.kinds, "categories", ()))
     if kinds != set(model.kind_shares):
         raise InputError(
             f"The test set must have the model's kinds of H2 ({', '.join(model.kind_shares) or 'none'}), "
             f"but has {', '.join(sorted(kinds)) or 'none'}."
         )
     test = replace(test, scores=blank_codes(test.scores, model.spec.missing_codes), context=screened.context)
-    cautions = [f"In the test set, {screened.far_message(model.systems)}"] if screened.doubtful.any() else []
+    cautions = [f"In the test set, {screened.far_message()}"] if screened.doubtful.any() else []
     if test.copied_rows:
         cautions.append(f"In the test set, {copies_note(test.copied_rows)}")
     cells = [submodel.form.strata.cells_of(test.context, len(test.is_h1)) for submodel in model.submodels()]
@@ -73,7 +73,7 @@ def as_test_set(model: Model, test: Trials, where: RowNamer) -> tuple[Trials, li
             f"The training trials lack a class under the combination of conditions of {len(rows):,} test trials "
             f"({where(rows)}), whose scores are then no evidence."
         )
-    return test, cautions + check_overlap(model.trials, test)
+    return Holdout(test, names, cautions=cautions + check_overlap(model.trials, test))
 
 
 def check_overlap(train: Trials, test: Trials) -> list[str]:

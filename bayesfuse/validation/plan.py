@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bayesfuse.casework.limits import METHOD_NAMES, Method
 from bayesfuse.errors import InputError, option
 from bayesfuse.metrics import Costs
 from bayesfuse.metrics.catalogue import metrics_for
-from bayesfuse.validation.bounds import METHOD_NAMES, Method
 from bayesfuse.validation.criteria import check_criteria
 from bayesfuse.validation.folds import Scheme
 
@@ -16,18 +16,7 @@ MAX_DESCRIPTION = 500  # characters, so that a case report fits one page
 
 @dataclass(frozen=True)
 class Plan:
-    """What `validate_model` is asked to do. The options are checked before any work starts.
-
-    Parameters
-    ----------
-    scheme, folds, resamples, criteria, costs, bounds, population, not_by
-        As in `validate`. None picks a number to suit the data.
-
-    Examples
-    --------
-    >>> Plan(folds=5, criteria={"cllr": 0.3}).bounds
-    'elub'
-    """
+    """The options of `validate`, checked before any work starts. None picks a number to suit the data."""
 
     scheme: Scheme = "auto"
     folds: int | None = None

@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.limits import METHOD_NAMES, Limits, Method, Range, Support
 from bayesfuse.errors import option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import Metric, metrics_for
 from bayesfuse.metrics.tally import Tally
 from bayesfuse.metrics.thresholds import as_printed, operating_points, point_title, threshold_notes
 from bayesfuse.model import Model
+from bayesfuse.model.notes import SUPERSEDED
+from bayesfuse.text import all_true
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Range, Support
 from bayesfuse.validation.calibration import Calibration
 from bayesfuse.validation.cautions import cautions_on
 from bayesfuse.validation.comparison import AgainstSystems
@@ -23,7 +25,7 @@ from bayesfuse.validation.conditions import Condition
 from bayesfuse.validation.criteria import Criterion, Outcome, overall
 from bayesfuse.validation.folds import Folds
 from bayesfuse.validation.gain import Gain
-from bayesfuse.validation.heldout import Values
+from bayesfuse.validation.heldout import Holdout, Values
 from bayesfuse.validation.other_columns import OtherColumns
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.worst import WorstErrors
@@ -78,9 +80,8 @@ class Validation(Measured):
     """
 
     model: Model
-    trials: Trials
+    holdout: Holdout
     plan: Plan
-    folds: Folds | None
     resamples: int
     values: Values
     system_llr: Mapping[str, Floats]
@@ -96,7 +97,14 @@ class Validation(Measured):
     conditions: tuple[ConditionResult, ...]
     sensitivity: pd.DataFrame | None
     weights: pd.DataFrame | None
-    test_cautions: tuple[str, ...]
+
+    @property
+    def trials(self) -> Trials:
+        return self.holdout.trials
+
+    @property
+    def folds(self) -> Folds | None:
+        return self.holdout.folds
 
     @property
     def llr(self) -> Floats:
@@ -153,7 +161,7 @@ class Validation(Measured):
         columns = list(dict.fromkeys(group.column for group in groups if group and group.role in ("by", "other")))
         of_h2 = {each.condition.column for each in self.conditions if each.condition.borrowed == "H1"}
         if known := [column for column in columns if column not in of_h2]:
-            shape = "" if self.model.spec.learns else "the curved shape "
+            shape = "" if self.model.spec.shape.learns else "the curved shape "
             advice.append(
                 f"What a score is worth depends on {' and '.join(known)}. If that is known for a case, "
                 f"fit and validate {shape}with {option('conditions', known)}."
@@ -164,12 +172,8 @@ class Validation(Measured):
             advice.append(
                 f"Some values of {kinds[0]} have H2 trials only. If it names kinds of H2, see {option('kinds')}."
             )
-        if None in groups and self.model.spec.shape == "linear":
-            advice.append(f"The scores may not follow a line: try {option('shape', 'curved')}.")
-        if None in groups and not self.model.spec.learns:
-            advice.append(
-                f"Check the {option('log_base')}. To recalibrate the ratios, use {option('shape', 'curved')}."
-            )
+        if None in groups:
+            advice += self.model.spec.shape.advice
         return advice
 
     @property
@@ -178,21 +182,21 @@ class Validation(Measured):
         failed = [str(each.condition) for each in self.conditions if each.outcome == "not met"]
         separated = self.metrics["value"]["eer_convex_hull"] == 0
         untested = self.calibration.outcome == "not tested"
-        return (*self.test_cautions, *cautions_on(self.trials, failed, separated=separated, untested=untested))
+        return (
+            *self.holdout.cautions,
+            *all_true({SUPERSEDED: self.model.superseded}),
+            *cautions_on(self.trials, failed, separated=separated, untested=untested),
+        )
 
     @property
     def design(self) -> str:
         """How the values were held out."""
-        if not self.model.spec.learns:
+        if not self.model.spec.shape.learns:
             return (
                 "The values are the system's own likelihood ratios, unchanged. They count as held out only if these "
                 "trials, and their sources, had no part in building the system."
             )
-        if self.folds is None:
-            return "A separate test set, valued by the model of all training trials."
-        return str(self.folds) + " The scorers too were learnt without those sources." * (
-            self.model.population is not None
-        )
+        return str(self.folds or "A separate test set, valued by the model of all training trials.")
 
     @property
     def resampled(self) -> str:

@@ -1,139 +1,77 @@
 """A whole validation of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bayesfuse.arrays import Floats, Ints
+from bayesfuse.casework.limits import METHOD_NAMES, Limits, Method, Support, mixed_support
+from bayesfuse.casework.tails import tails_in
 from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
-from bayesfuse.measurements.items import Measurements
-from bayesfuse.measurements.population import Paired
 from bayesfuse.metrics.catalogue import metrics_for
 from bayesfuse.metrics.inputs import spoof_mask
-from bayesfuse.model import Model
-from bayesfuse.model.notes import SUPERSEDED
+from bayesfuse.model.model import Model
 from bayesfuse.progress import progress
+from bayesfuse.trials.context import combinations
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Method, Support, bounds_of, mix, supports_in
-from bayesfuse.validation.calibration import check_calibration
+from bayesfuse.validation.bounds import bounds_of, supports_in
+from bayesfuse.validation.calibration import Calibration, check_calibration
 from bayesfuse.validation.comparison import compare
-from bayesfuse.validation.conditions import Condition, combinations, own_conditions, split_conditions
+from bayesfuse.validation.conditions import Condition, own_conditions, split_conditions
 from bayesfuse.validation.counts import Counted
 from bayesfuse.validation.criteria import judge
-from bayesfuse.validation.folds import make_folds
 from bayesfuse.validation.gain import gain_over, recalibrated
-from bayesfuse.validation.heldout import Values, held_out, of_systems
-from bayesfuse.validation.intervals import Bootstrap, Resampled, allow_for_unseen_errors
-from bayesfuse.validation.measurements import pair_names, pairs_to_test, training_pairs, with_own_scorers
+from bayesfuse.validation.heldout import Holdout, Values, of_systems
+from bayesfuse.validation.intervals import Bootstrap, allow_for_unseen_errors
 from bayesfuse.validation.other_columns import sift_columns
-from bayesfuse.validation.overlap import as_test_set
 from bayesfuse.validation.plan import Plan
 from bayesfuse.validation.result import ConditionResult, Measured, Validation
 from bayesfuse.validation.sensitivity import prior_sensitivity
-from bayesfuse.validation.tails import tails_in
-from bayesfuse.validation.worst import TrialNames, worst_errors
+from bayesfuse.validation.worst import worst_errors
 
 MANY_TRIALS = 20_000  # above this, fewer resamples are enough
 
 
-def validate_model(
-    model: Model,
-    plan: Plan | None = None,
-    test: Trials | None = None,
-    by: pd.DataFrame | None = None,
-    names: TrialNames | None = None,
-    others: pd.DataFrame | None = None,
-) -> Validation:
-    """Validate a fitted model by cross-validation, or on `test`.
+class _Rivals(NamedTuple):
+    """The held-out values of the model, of each of several systems `alone`, and of an identity model `recalibrated`."""
 
-    Parameters
-    ----------
-    model : Model
-        `fusion.model_`.
-    plan : Plan, optional
-    test : Trials, optional
-        A model holds no source ids, so it is for the caller to pass them to `refuse_shared_sources`.
-    by : DataFrame, optional
-        A column for each grouping, and a row for each trial that is valued.
-    names : TrialNames, optional
-        What to call those trials in messages and among the worst errors.
-    others : DataFrame, optional
-        Their unused columns. Calibration is tested by those that may be circumstances.
+    fused: Values
+    alone: dict[str, Values]
+    recalibrated: Values | None
 
-    Examples
-    --------
-    >>> from bayesfuse import Fusion
-    >>> labels = np.arange(40) % 2
-    >>> scores = np.random.default_rng(0).normal(2 * labels)
-    >>> model = Fusion(shape="linear").fit(scores, labels).model_
-    >>> validate_model(model, Plan(folds=2, resamples=100)).llr.shape
-    (40,)
-    """
-    plan, names, seed = plan or Plan(), names or TrialNames(), model.spec.random_state
-    cautions: list[str] = []
-    if test is None:
-        trials, folds = model.trials, make_folds(model.trials, plan.scheme, plan.folds, seed, model.fit_work)
-        if model.population is not None:
-            folds = with_own_scorers(folds, model.population, trials)
-    elif (plan.scheme, plan.folds) != (Plan.scheme, Plan.folds):
-        raise InputError("A separate test set replaces cross-validation: give no scheme or folds with it.")
-    else:
-        (trials, cautions), folds = as_test_set(model, test, names.where), None
+
+def run_validation(model: Model, plan: Plan, holdout: Holdout, by: pd.DataFrame | None = None) -> Validation:
+    """`by` has a column for each grouping that the user asks for, and a row for each trial that is valued."""
+    trials = holdout.trials
     if spoof_mask(trials.kinds) is None and {"min_a_dcf", "act_a_dcf"} & set(plan.criteria):
         raise InputError(f"A criterion on the a-DCF needs {option('kinds')}: 'spoof', and one other.")
-    if model.superseded:
-        cautions.append(SUPERSEDED)
     groups = _groups(trials, by)
-    unused = sift_columns(others, trials, [*model.spec.context, *(group.column for group in groups)], plan.not_by)
-    counted = Counted.by_model(model) if test is None else Counted(trials, np.ones(len(trials.is_h1)))
-    singles = {name: of_systems(model, [k]) for k, name in enumerate(model.systems) if len(model.systems) > 1}
+    judged = [*model.spec.context, *(group.column for group in groups)]
+    unused = sift_columns(holdout.names.others, trials, judged, plan.not_by)
 
-    def values_by(variant: Model, advance: Callable[[int], None], valued: Trials = trials) -> Values:
-        if folds is not None:
-            return held_out(variant, folds, names.where, advance)
-        found = Values.of(variant.value(valued.of_systems(np.isin(model.systems, variant.systems)).cases))
-        advance(1)
-        return found
-
-    learns = model.spec.learns
-    with progress("Valuing held-out trials", (1 + len(singles) + (not learns)) * len(folds or [test])) as advance:
-        values = values_by(model, advance)
-        each_alone = {name: values_by(single, advance) for name, single in singles.items()}
-        default = None
-        if not learns:
-            logs = trials.with_scores(model.spec.transformed(trials.scores, model.systems))
-            default = values_by(recalibrated(model), advance, logs)
-    sensitivity = prior_sensitivity(model, trials, values.llr, folds)
-    weights = model.weights() if model.spec.has_weights else None
-    resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)
-    bootstrap, is_evidence = Bootstrap(trials, resamples, plan.costs, seed), model.spec.missingness == "evidence"
-    with progress("Testing calibration"):
-        tested, training = [*groups, *unused.groups], None if folds or not learns else model.trials
-        calibration = check_calibration(trials, values.against, tested, training, missing_is_evidence=is_evidence)
+    values, alone, default = _held_out_values(model, holdout)
+    calibration = _calibration(model, holdout, values, [*groups, *unused.groups])
     # Resampling is slow, so a column that nobody asked for gets its metrics only if it fails.
     failed = {test.group.column for test in calibration.failures if test.group}
     groups += [group for group in unused.groups if group.column in failed]
-    with progress("Resampling", 2 + len(groups)) as advance:
-        supports, limits = _bounds(model, counted, values, list(each_alone.values()), plan.bounds)
-        fused, results = bootstrap.run(values.llr), []
-        advance(1)
-        system_llr = {name: single.llr for name, single in each_alone.items()}
-        comparison = compare(bootstrap, values.llr, system_llr) if singles else None
-        advance(1)
-        for group in groups:
-            results.append(_in_group(bootstrap, counted, values, group, plan, limits))
-            advance(1)
-    between = limits.between_classes(values.llr / LN10, trials.context)
-    limited = np.where(between, 0.0, np.clip(values.llr / LN10, *limits.bounds(trials.cases)))
+
+    counted = Counted.by_model(model) if holdout.folds else Counted(trials, np.ones(len(values.llr)))
+    supports, limits = _bounds(model, counted, values, list(alone.values()), plan.bounds)
+    limited = limits.applied(values.llr / LN10, trials.context, limits.bounds(trials.cases))
+
+    resamples = plan.resamples or (1000 if len(values.llr) <= MANY_TRIALS else 200)
+    bootstrap = Bootstrap(trials, resamples, plan.costs, model.spec.random_state)
+    system_llr = {name: single.llr for name, single in alone.items()}
     return Validation(
-        **vars(_measured(trials, counted.effective(values.llr), fused, plan)),
+        **vars(_measured(bootstrap, counted, values.llr, slice(None), plan)),
         model=model,
-        trials=trials,
+        holdout=holdout,
         plan=plan,
-        folds=folds,
         resamples=resamples,
         values=values,
         system_llr=system_llr,
@@ -143,25 +81,32 @@ def validate_model(
         other_columns=unused,
         supports=supports,
         limits=limits,
-        worst=worst_errors(trials.is_h1, values.llr, limited, names),
-        comparison=comparison,
-        gain=None if default is None else gain_over(bootstrap, values.llr, default.llr),
-        conditions=tuple(results),
-        sensitivity=sensitivity,
-        weights=weights,
-        test_cautions=tuple(cautions),
+        worst=worst_errors(trials.is_h1, values.llr, limited, holdout.names),
+        comparison=compare(bootstrap, values.llr, system_llr) if alone else None,
+        gain=gain_over(bootstrap, values.llr, default.llr) if default else None,
+        conditions=tuple(_in_group(bootstrap, counted, values, group, plan, limits) for group in groups),
+        sensitivity=prior_sensitivity(model, holdout, values.llr),
+        weights=model.weights() if model.spec.shape.has_weights else None,
     )
 
 
-def validate_measurements(
-    model: Model, plan: Plan, test: Measurements | None, tell: Callable[[str], None]
-) -> tuple[Validation, Paired]:
-    """With the pairs of items that were valued: the model's own, or those of `test`. `tell` takes any note on those."""
-    assert model.population is not None
-    trials, paired, notes = pairs_to_test(model, test) if test else (None, training_pairs(model.population), [])
-    for note in notes:
-        tell(f"In the test set, {note}")
-    return validate_model(model, plan, trials, None, pair_names(paired)), paired
+def _held_out_values(model: Model, holdout: Holdout) -> _Rivals:
+    singles = {name: of_systems(model, [k]) for k, name in enumerate(model.systems) if len(model.systems) > 1}
+    is_identity = not model.spec.shape.learns
+    with progress("Valuing held-out trials", (1 + len(singles) + is_identity) * holdout.fits) as advance:
+        fused = holdout.values(model, advance)
+        alone = {name: holdout.values(single, advance) for name, single in singles.items()}
+        if not is_identity:
+            return _Rivals(fused, alone, None)
+        logs = holdout.trials.with_scores(model.spec.transformed(holdout.trials.scores, model.systems))
+        return _Rivals(fused, alone, replace(holdout, trials=logs).values(recalibrated(model), advance))
+
+
+def _calibration(model: Model, holdout: Holdout, values: Values, groups: Sequence[Condition]) -> Calibration:
+    # A test set's values all share the luck of the one training set.
+    training = model.trials if holdout.folds is None and model.spec.shape.learns else None
+    is_evidence = model.spec.missing_is_evidence
+    return check_calibration(holdout.trials, values.against, groups, training, missing_is_evidence=is_evidence)
 
 
 def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:
@@ -169,36 +114,41 @@ def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:
     own = own_conditions(trials)
     if by is None:
         return own
-    return own + split_conditions(by.loc[:, ~by.columns.isin([each.column for each in own])], trials.is_h1)
+    return own + split_conditions(by.drop(columns=[each.column for each in own], errors="ignore"), trials.is_h1)
 
 
 def _bounds(
     model: Model, counted: Counted, fused: Values, singles: Sequence[Values], method: Method
 ) -> tuple[dict[Method, Support], Limits]:
     """Those of all trials by each method, and those that limit cases."""
-    each_alone, trials, count = [values.against for values in singles or [fused]], counted.trials, len(fused.llr)
-    is_evidence, shares = model.spec.missingness == "evidence", model.kind_shares
+    each_alone = [values.against for values in singles or [fused]]
+    is_evidence = model.spec.missing_is_evidence
     of_rows = partial(supports_in, counted, fused.against, each_alone, missing_is_evidence=is_evidence)
-    supports = {each: mix(of_rows(np.arange(count), each), shares, len(each_alone)) for each in METHOD_NAMES}
-    conditions = combinations(trials.context, count)
-    by_condition = {key: of_rows(rows, method) for key, rows in conditions.items()}
-    tails = {key: tails_in(trials, rows, fused.llr) for key, rows in conditions.items()}
-    return supports, Limits(method, by_condition, tails, shares, is_evidence)
+    everything = np.arange(len(fused.llr))
+    supports = {
+        each: mixed_support(of_rows(everything, each), model.kind_shares, len(each_alone)) for each in METHOD_NAMES
+    }
+    conditions = combinations(counted.trials.context, len(everything)).items()
+    by_condition = {key: of_rows(rows, method) for key, rows in conditions}
+    tails = {key: tails_in(counted.trials, rows, fused.llr) for key, rows in conditions}
+    return supports, Limits(method, by_condition, tails, model.kind_shares, is_evidence)
 
 
-def _measured(trials: Trials, effective: tuple[float, float], resampled: Resampled, plan: Plan) -> Measured:
-    table = allow_for_unseen_errors(resampled.table(), effective)
+def _measured(bootstrap: Bootstrap, counted: Counted, llr: Floats, rows: Ints | slice, plan: Plan) -> Measured:
+    """The metrics of the values in these rows, with their intervals and criteria."""
+    trials = bootstrap.trials.take(rows)
+    effective = counted.effective(llr, rows)
+    table = allow_for_unseen_errors(replace(bootstrap, trials=trials).run(llr[rows]).table(), effective)
     return Measured(trials.counts, effective, table, judge(table, plan.criteria, metrics_for(plan.costs)))
 
 
 def _in_group(
     bootstrap: Bootstrap, counted: Counted, values: Values, group: Condition, plan: Plan, limits: Limits
 ) -> ConditionResult:
-    llr, rows = values.against[group.value] if group.role == "kind" else values.llr, np.flatnonzero(group.rows)
+    llr = values.against[group.value] if group.role == "kind" else values.llr
+    rows = np.flatnonzero(group.rows)
     if group.role == "condition":
         bounds = limits.support(group.combination, len(bootstrap.trials.systems)).overall
     else:
         bounds = bounds_of(counted, llr, rows, plan.bounds)
-    trials = bootstrap.trials.take(rows)
-    measured = _measured(trials, counted.effective(llr, rows), replace(bootstrap, trials=trials).run(llr[rows]), plan)
-    return ConditionResult(**vars(measured), condition=group, bounds=bounds)
+    return ConditionResult(**vars(_measured(bootstrap, counted, llr, rows, plan)), condition=group, bounds=bounds)

@@ -15,9 +15,9 @@ from bayesfuse.numerics.newton import FLAT, logistic_regression
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
 from bayesfuse.progress import progress
 from bayesfuse.spec.dependence import WIDEST_LLR
-from bayesfuse.trials.record import some_of_each_class
+from bayesfuse.trials.record import Trials, some_of_each_class
 from bayesfuse.trials.scores import class_shares
-from bayesfuse.validation.folds import make_folds
+from bayesfuse.validation.folds import Scheme, make_folds, model_folds
 from bayesfuse.validation.heldout import held_out, of_systems, rows_by_fold, spec_in_folds
 from bayesfuse.validation.intervals import Bootstrap, Resampled
 from bayesfuse.validation.plan import MIN_RESAMPLES, Plan
@@ -31,7 +31,7 @@ def select(model: Model, folds: int | None = None, resamples: int | None = None)
     Plan(resamples=resamples)  # It checks the number.
     if count < 2:
         raise InputError(f"There is just one system, {model.systems[0]!r}, so there is nothing to choose from.")
-    split = make_folds(trials, "stratified" if trials.sources is None else "grouped", folds, seed, model.fit_work)
+    split = model_folds(model, _grouped(trials), folds)
     spec, llr = spec_in_folds(model), np.empty((count, len(trials.is_h1)))
 
     def select_without(rows: Ints) -> list[int]:
@@ -64,7 +64,12 @@ def select(model: Model, folds: int | None = None, resamples: int | None = None)
     table["agreement"] = [np.mean([set(own[:size]) == set(order[:size]) for own in orders]) for size in sizes]
     table["keep"] = sizes <= enough
     table["expected_cllr"] = np.where(sizes == enough, max(cllr(trials.is_h1, fair), table["cllr"][enough]), np.nan)
+    table.attrs["notes"] = model.notes()
     return table
+
+
+def _grouped(trials: Trials) -> Scheme:
+    return "stratified" if trials.sources is None else "grouped"
 
 
 def _steps(bootstrap: Bootstrap, llr: Floats) -> pd.DataFrame:
@@ -91,7 +96,7 @@ def forward_order(model: Model) -> list[int]:
     """
     trials = model.trials.take(np.sort(np.concatenate(some_of_each_class(model.trials.is_h1, _MOST_SEARCHED))))
     # Each half of the sources is valued by the other. Pairs across the halves would leave nothing to learn from.
-    halves = make_folds(trials, "stratified" if trials.sources is None else "grouped", 2, model.spec.random_state)
+    halves = make_folds(trials, _grouped(trials), 2, model.spec.random_state)
     model, rows = model.refit(trials), np.flatnonzero(np.equal(*halves.blocks))
     alone = np.column_stack(
         [held_out(of_systems(model, [k]), halves, rows=rows).llr for k in range(len(model.systems))]

@@ -1,41 +1,22 @@
-"""The same model under a narrower and a wider prior."""
-
-from dataclasses import replace
+"""How the held-out values would change under a narrower and a wider prior."""
 
 import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
+from bayesfuse.casework.priors import prior_variants
 from bayesfuse.logs import LN10
 from bayesfuse.metrics import cllr
 from bayesfuse.model import Model
 from bayesfuse.progress import progress
-from bayesfuse.spec.priors import as_record
-from bayesfuse.trials.record import Trials
-from bayesfuse.validation.folds import Folds
-from bayesfuse.validation.heldout import held_out
+from bayesfuse.validation.heldout import Holdout
 
-PRIOR_FACTOR = 2.0
 REVALUED = 100  # trials at most, in each class
 # Folds are fitted again up to this much of `Model.fit_work`, but at least one for each class.
 MAX_WORK, LEAST_FOLDS = 5_000, 2
 
 
-def prior_variants(model: Model) -> dict[str, Model]:
-    """The models "narrower" and "wider", whose prior's scale is halved and doubled.
-
-    There are none if the model has no prior or the user's own, or if the model lacks the trials to be fitted again.
-    """
-    if model.spec.needs_pymc or not model.spec.learns or not model.has_trials:
-        return {}
-    prior, factors = as_record(model.spec.prior), {"narrower": 1 / PRIOR_FACTOR, "wider": PRIOR_FACTOR}
-    return {
-        name: model.refit(spec=replace(model.spec, prior=prior.widened(factor)), quick=True)
-        for name, factor in factors.items()
-    }
-
-
-def prior_sensitivity(model: Model, trials: Trials, llr: Floats, folds: Folds | None) -> pd.DataFrame | None:
+def prior_sensitivity(model: Model, holdout: Holdout, llr: Floats) -> pd.DataFrame | None:
     """Estimates of held-out Cllr and the median values under each prior, from the trials' held-out `llr`.
 
     To spare two more cross-validations, only some trials are valued again, in their own folds. Each other value is
@@ -43,6 +24,7 @@ def prior_sensitivity(model: Model, trials: Trials, llr: Floats, folds: Folds | 
     """
     if not (variants := prior_variants(model)):
         return None
+    trials, folds = holdout.trials, holdout.folds
     rows = _worst_first(trials.is_h1, llr)
     if folds is not None:
         afforded = max(int(MAX_WORK / len(variants) / model.fit_work), LEAST_FOLDS)
@@ -51,7 +33,7 @@ def prior_sensitivity(model: Model, trials: Trials, llr: Floats, folds: Folds | 
     moved = dict.fromkeys(("narrower", "chosen", "wider"), llr)
     with progress("Trying a narrower and a wider prior", len(variants)) as advance:
         for name, variant in variants.items():
-            again = variant.value(trials.cases.take(rows)) if folds is None else held_out(variant, folds, rows=rows)
+            again = holdout.values(variant, rows=rows)
             moved[name] = llr + np.interp(llr, llr[rows], again.llr - llr[rows])
             moved[name][rows] = again.llr
             advance(1)

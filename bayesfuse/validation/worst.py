@@ -10,19 +10,10 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
-from bayesfuse.trials.record import RowNamer, rows_from_zero
+from bayesfuse.validation.names import TrialNames
 
 LISTED = 10  # of each class
 _FLAGGED = 3  # sources, the most frequent first
-
-
-@dataclass(frozen=True, eq=False)
-class TrialNames:
-    """What the user calls the validated trials: a table of their `ids`, one of their `sources`, and their rows."""
-
-    ids: pd.DataFrame | None = None
-    sources: pd.DataFrame | None = None
-    where: RowNamer = rows_from_zero
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError
+from bayesfuse.text import without_controls
 
 _MOST_LINKS = 40  # as Linux has it
 
@@ -84,8 +85,8 @@ def _spooled(suffix: str, stream: Path | int | None) -> Iterator[Path]:
         yield temporary
         sys.stdout.flush()
         with temporary.open("rb") as content:
-            if stream in (None, 1) and sys.stdout.isatty():  # As text, whose control characters a command escapes.
-                shutil.copyfileobj(io.TextIOWrapper(content, "utf-8", "replace"), sys.stdout)
+            if stream in (None, 1) and sys.stdout.isatty():  # A file's control characters must not steer it.
+                sys.stdout.writelines(map(without_controls, io.TextIOWrapper(content, "utf-8", "replace")))
             elif stream is None:
                 shutil.copyfileobj(content, sys.stdout.buffer)
             else:  # Opening /dev/stdout anew would truncate the file that the shell appends to.

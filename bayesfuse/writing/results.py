@@ -8,8 +8,6 @@ from typing import Protocol
 import pandas as pd
 
 from bayesfuse.arrays import Floats
-from bayesfuse.model import Model
-from bayesfuse.model.notes import shares_note
 from bayesfuse.text import counted
 from bayesfuse.trials.record import Cases
 from bayesfuse.writing.atomic import whole_stdout
@@ -31,11 +29,12 @@ class CaseBlock(Protocol):
 
 
 class Results:
-    """Values blocks of cases as it writes them. `limit(log10_bf, cases)` gives log10_bf_limited."""
+    """Values blocks of cases as it writes them. `evidence` is as `Fusion`'s, and `limit` a validation's."""
 
-    def __init__(self, model: Model, limit: Callable[[Floats, Cases], Floats] | None = None) -> None:
-        self._model, self._limit = model, limit
-        self.warnings: list[str] = []  # of the first blocks that have any
+    def __init__(
+        self, evidence: Callable[[Cases], pd.DataFrame], limit: Callable[[Floats, Cases], Floats] | None = None
+    ) -> None:
+        self._evidence, self._limit = evidence, limit
         self._case_notes: Counter[str] = Counter()
         self._renamed: dict[str, str] = {}
 
@@ -60,14 +59,10 @@ class Results:
         notes = [f"{counted(count, 'case')}: {note}." for note, count in parts.most_common(_MOST_NOTES)]
         if len(parts) > _MOST_NOTES:
             notes.append(f"The note column has {counted(len(parts) - _MOST_NOTES, 'rarer remark')}.")
-        if shares := self._model.kind_shares:
-            notes.append(shares_note(shares))
         return notes + [f"The input's column {old!r} is written as {new!r}." for old, new in self._renamed.items()]
 
     def _frame(self, block: CaseBlock, form: str | None) -> pd.DataFrame:
-        valuation = self._model.value(block.cases, explain=True)
-        evidence = valuation.table(self._model.spec.case_odds)
-        self.warnings += valuation.warnings()[: max(_MOST_NOTES - len(self.warnings), 0)]
+        evidence = self._evidence(block.cases)
         if self._limit:
             evidence.insert(1, "log10_bf_limited", self._limit(evidence["log10_bf"].to_numpy(), block.cases))
             rows = (evidence["log10_bf_limited"] == 0) & (evidence["log10_bf"] != 0)

@@ -1,12 +1,13 @@
 """Tables written as CSV, TSV, xlsx, Parquet, or as Kaldi and NIST submissions."""
 
+import csv
 import gzip
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -67,9 +68,7 @@ def write_blocks(
             _write_parquet(frames, file)
         else:
             for number, frame in enumerate(frames):
-                if number == 0 and form != "kaldi":
-                    file.write(_lines([pa.chunked_array([[str(name)]], pa.large_string()) for name in frame], form))
-                file.write(_lines([to_arrow(column) for _, column in frame.items()], form))
+                _write_text(frame, file, form, header=number == 0 and form != "kaldi")
 
 
 def input_names(inputs: pd.DataFrame, added: Iterable[str]) -> dict[str, str]:
@@ -96,32 +95,24 @@ def submission(frame: pd.DataFrame, ids: Sequence[str], llr: pd.Series, form: st
     return pd.concat([frame[columns], llr], axis=1)
 
 
-def _lines(columns: Sequence[pa.ChunkedArray], form: str) -> bytes:
+def _write_text(frame: pd.DataFrame, file: IO[bytes], form: str, *, header: bool) -> None:
+    """Arrow turns the cells into text, which it does several times as quickly as pandas would."""
     delimiter = {"csv": ",", "kaldi": " "}.get(form, "\t")
+    columns = [to_arrow(column) for _, column in frame.items()]
+    names = to_arrow(frame.columns.to_series())
     if form in ("csv", "tsv"):
-        # An empty line would be read as no row at all.
-        special = f'["\r\n{delimiter}]' + "|^$" * (len(columns) == 1)
-        columns = [_quoted(escape(cells), special) for cells in columns]
+        names, *columns = map(escape, [names, *columns])
+        # Python's writer leaves a lone carriage return unquoted, where it would end the row.
+        has_returns = any(pc.any(pc.match_substring(cells, "\r")).as_py() for cells in (names, *columns))
+        quoting: Any = csv.QUOTE_ALL if has_returns else csv.QUOTE_MINIMAL
     else:
+        quoting = csv.QUOTE_NONE
         for cells in columns:
-            unfit = cells.filter(pc.match_substring_regex(cells, f"^$|[\t\r\n{delimiter}]"))
-            if len(unfit):
+            if len(unfit := cells.filter(pc.match_substring_regex(cells, f"^$|[\t\r\n{delimiter}]"))):
                 raise InputError(f"A {form} file cannot hold the id {unfit[0].as_py()!r} unaltered. Write CSV instead.")
-    rows = _glue(_glue(*columns, between=delimiter), "\n").combine_chunks()
-    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(rows)], rows), pa.scalar("", pa.large_string()))
-    return bytes(text[0].as_buffer())
-
-
-def _glue(*parts: pa.ChunkedArray | str, between: str = "") -> pa.ChunkedArray:
-    typed = [pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, between)]
-    return pc.binary_join_element_wise(*typed)
-
-
-def _quoted(cells: pa.ChunkedArray, special: str) -> pa.ChunkedArray:
-    needed = pc.match_substring_regex(cells, special)
-    if not pc.any(needed).as_py():
-        return cells
-    return pc.if_else(needed, _glue('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
+    quote = None if quoting == csv.QUOTE_NONE else '"'
+    table = pa.table(columns, names.to_pylist()).to_pandas()
+    table.to_csv(file, sep=delimiter, header=header, index=False, quoting=quoting, quotechar=quote, lineterminator="\n")
 
 
 def _write_parquet(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:

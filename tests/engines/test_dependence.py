@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
+from bayesfuse import Fusion
 from bayesfuse.model import Model
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.regression import Regression
@@ -54,7 +56,7 @@ def test_a_new_source_in_every_trial_gives_the_ordinary_result(simulate, sides):
 
 def test_intervals_cover_the_large_sample_weight(simulate_pairs):
     def covers(scores, is_h1, sources):
-        weight = Model(Trials(scores[:, None], is_h1, ("a",), sources), Spec("linear")).weights(0.9).iloc[1]
+        weight = Model.of(Trials(scores[:, None], is_h1, ("a",), sources), Spec(Line())).weights(0.9).iloc[1]
         return weight.lower <= 2 <= weight.upper
 
     rng = np.random.default_rng(0)
@@ -68,7 +70,7 @@ def test_intervals_cover_the_large_sample_weight(simulate_pairs):
 def test_ten_columns_of_noise_move_the_counts_by_under_a_fifth(simulate_pairs, shape, gap):
     def counted(scores):
         trials = Trials(scores, is_h1, tuple(map(str, range(scores.shape[1]))), pairs)
-        return Regression.build(trials, Spec(shape)).form.counts
+        return Regression.build(trials, Fusion(shape=shape).spec_for(())).form.counts
 
     for rng in map(np.random.default_rng, range(30)):
         scores, is_h1, pairs = simulate_pairs(rng, sources=15, gap=gap, h1_repeats=6, h2_repeats=4)

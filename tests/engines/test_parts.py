@@ -7,13 +7,14 @@ import pytest
 from scipy import stats
 from scipy.special import expit, log_expit, logsumexp
 
+from bayesfuse import Fusion
 from bayesfuse.engines.approximation import fold
 from bayesfuse.engines.importance import Proposal
 from bayesfuse.engines.learning import solve
 from bayesfuse.engines.weighted import BATCHES, Draws
 from bayesfuse.numerics.gaussian import Gaussian, log_mean_sigmoid
 from bayesfuse.numerics.likelihood import Likelihood, Rows
-from bayesfuse.spec import Spec, observations
+from bayesfuse.spec import observations
 from bayesfuse.spec.observations import Observations, merged
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.splines import Spline
@@ -21,7 +22,9 @@ from bayesfuse.trials.record import Trials
 
 
 def regression_of(scores, is_h1, **options):
-    return Regression.build(Trials(scores, is_h1, tuple(map(str, range(scores.shape[1])))), Spec(**options))
+    return Regression.build(
+        Trials(scores, is_h1, tuple(map(str, range(scores.shape[1])))), Fusion(**options).spec_for(())
+    )
 
 
 def plain_log_likelihood(solution, thetas):

@@ -151,7 +151,7 @@ import sys
 from bayesfuse.cli import app
 for line in ("fit train.csv -o model.nc --shape linear", "apply model.nc train.csv -o out.csv"):
     app(line.split(), standalone_mode=False)
-sys.exit(" ".join({"sklearn", "xarray", "pymc", "matplotlib", "openpyxl"} & set(sys.modules)) or 0)
+sys.exit(" ".join({"xarray", "pymc", "matplotlib", "openpyxl"} & set(sys.modules)) or 0)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

@@ -3,12 +3,10 @@
 import io
 import os
 import sys
-import time
 
 import pytest
-import typer
 
-from bayesfuse.cli.terminal import safe_printing
+from bayesfuse.cli.terminal import replace_unprintable, say, show
 from bayesfuse.numerics.threads import free_cores
 from bayesfuse.progress import progress
 
@@ -17,25 +15,22 @@ def test_any_text_is_printed_safely(monkeypatch):
     streams = {name: io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n") for name in ("stdout", "stderr")}
     for name, stream in streams.items():
         monkeypatch.setattr(sys, name, stream)
-    with safe_printing():
-        print("é −1 声\x1b[2J\r\u202e", flush=True)
-        typer.echo("é −1 声\x1b[2J\r\u202e", err=True, color=True)
+    replace_unprintable()
+    show("é −1 声\x1b[2J\r\u202e")
+    say("é −1 声\x1b[2J\r\u202e")
     for stream in streams.values():
+        stream.flush()
         assert stream.buffer.getvalue().decode("cp1252") == "é -1 \\u58f0\\x1b[2J\\r\\u202e\n"
 
 
 def test_a_progress_bar_keeps_its_own_control_codes(monkeypatch, capsys):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
-    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("bayesfuse.progress.QUIET_SECONDS", 0)
-    shown = ""
-    with safe_printing(), progress("Working"):
-        for _ in range(200):
-            time.sleep(0.05)
-            if (shown := shown + capsys.readouterr().err).count("Working") > 1:
-                break
-    assert "\x1b[2K" in shown
-    assert "\\x1b" not in shown
+    replace_unprintable()
+    with progress("Working", 2) as advance:
+        advance(1)
+    shown = capsys.readouterr().err
+    assert "\rWorking" in shown
+    assert "\\r" not in shown
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

@@ -6,6 +6,7 @@ import pytest
 
 from bayesfuse import Fusion, InputError, read_trials
 from bayesfuse.model import Model
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 
 ROWS = np.arange(60)
@@ -49,7 +50,7 @@ def test_ids_that_are_equal_exactly_in_h1_are_the_sources(enrol, probe, table, r
 def test_python_fits_what_was_read(table, read):
     found = read(with_people(table)[0])
     fitted = Fusion(shape="linear").fit(found.scores, found.is_h1, sources=found.sources)
-    assert fitted.model_.checksums == Model(found.trials, Spec("linear")).checksums
+    assert fitted.model_.checksums == Model.of(found.trials, Spec(Line())).checksums
 
 
 def test_options_override_the_sources_found(table, read):

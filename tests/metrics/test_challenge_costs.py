@@ -68,7 +68,7 @@ def test_costs_are_taken_whole_or_as_fields():
     ("call", "message"),
     [
         (lambda: metrics.min_dcf([1, 0], [1, 0], Costs(), c_fa=2), "not both"),
-        (lambda: metrics.decide([1], [0.1, 0.2]), "one operating point"),
+        (lambda: metrics.decide([1], p_target=[0.1, 0.2]), "one operating point"),
         (lambda: metrics.decide([1]), "needs the prior"),
         (lambda: metrics.min_a_dcf(["target", "nontarget"], [1, 0]), "two kinds"),
         (lambda: metrics.min_a_dcf(["target", "nontarget", "spoof"], [1, 0, 2], Costs(0.3)), "does not use p_target"),

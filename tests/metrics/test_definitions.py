@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from bayesfuse import metrics
 from bayesfuse.errors import FusionWarning, InputError
+from bayesfuse.metrics.costs import Costs
 
 INF = np.inf
 LN10 = np.log(10)
@@ -70,8 +71,8 @@ def test_distances_are_pointed_out():
 
 def test_decisions_accept_only_above_the_threshold():
     threshold = np.log(1 * 0.8 / (10 * 0.2))
-    assert metrics.decide([threshold - 1e-9, threshold + 1e-9], 0.2, c_miss=10).tolist() == [False, True]
-    assert metrics.decide(0.0, 0.5).tolist() == [False]
+    assert metrics.decide([threshold - 1e-9, threshold + 1e-9], p_target=0.2, c_miss=10).tolist() == [False, True]
+    assert metrics.decide(0.0, p_target=0.5).tolist() == [False]
 
 
 @seeded
@@ -81,9 +82,9 @@ def test_rates_and_costs_match_counting(h1, h2):
     h1, h2 = np.array(h1), np.array(h2)
     rates = [(0, 1)] + [(np.mean(h1 <= cut), np.mean(h2 > cut)) for cut in llr]
     costs = [(2 * 0.2 * miss + 3 * 0.8 * false_alarm) / 0.4 for miss, false_alarm in rates]
-    assert metrics.min_dcf(labels, llr, 0.2, 2, 3) == pytest.approx(min(costs))
+    assert metrics.min_dcf(labels, llr, Costs(0.2, 2, 3)) == pytest.approx(min(costs))
     far, frr = np.mean(h2 > np.log(6)), np.mean(h1 <= np.log(6))
-    assert metrics.act_dcf(labels, llr, 0.2, 2, 3) == pytest.approx(frr + 6 * far)
+    assert metrics.act_dcf(labels, llr, Costs(0.2, 2, 3)) == pytest.approx(frr + 6 * far)
     assert metrics.error_rates(labels, llr, 0.5) == pytest.approx((np.mean(h2 > 0.5), np.mean(h1 <= 0.5)))
     assert metrics.misleading_evidence(labels, llr) == pytest.approx((np.mean(h1 < 0), np.mean(h2 > 0)))
     bits = (np.logaddexp(0, -h1).mean() + np.logaddexp(0, h2).mean()) / np.log(4)

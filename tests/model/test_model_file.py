@@ -10,6 +10,7 @@ import xarray as xr
 
 import bayesfuse as bf
 from bayesfuse.model import submodel
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -31,7 +32,7 @@ def assert_is_the_kept_model(model):
     assert trials.systems == ("face", "doigt é")
     prior = bf.StudentT(df=4, scale=(5, 2, 3))
     assert model.spec == Spec(
-        "linear", prior, "design", {"doigt é": "log"}, (-9999,), random_state=7, design_effect="pooled"
+        Line(), prior, "design", {"doigt é": "log"}, (-9999,), random_state=7, design_effect="pooled"
     )
     assert (model.labels, model.named) == (("same", "different"), True)
     # The file holds no draws. These are release 0.1's values, which had Monte Carlo errors of 0.010 and 0.001.

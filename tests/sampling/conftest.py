@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import log_expit, logsumexp
 
-from bayesfuse.spec import Spec
+from bayesfuse import Fusion
 from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.record import Trials
 
@@ -29,7 +29,7 @@ def regression(table):
         scores, labels = table(name)
         is_h1 = labels.to_numpy() == 1
         trials = Trials(scores.to_numpy() * unit + origin, is_h1, tuple(scores))
-        plain = Regression.build(trials, Spec(**{"shape": "linear"} | options))
+        plain = Regression.build(trials, Fusion(**{"shape": "linear"} | options).spec_for(()))
         counts = plain.form.counts * class_weights
         return replace(
             plain,

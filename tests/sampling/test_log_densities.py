@@ -10,11 +10,11 @@ from scipy.special import log_expit
 
 from bayesfuse import Normal, PyMCPrior, StudentT
 from bayesfuse.engines.learning import solve
+from bayesfuse.estimator.fusion import Fusion
 from bayesfuse.sampling import whitened
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.records import CaseRow
 from bayesfuse.sampling.variables import first_free, free_name, log_priors, named_draws
-from bayesfuse.spec import Spec
 from bayesfuse.spec.observations import Observations
 from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.context import context_frame
@@ -36,16 +36,13 @@ def wide(names):
 
 # With the systems that each takes.
 SPECS = {
-    "one curve": (Spec(), ["voice"]),
-    "curves under a t prior": (Spec(prior=StudentT(4, (2.0, 3.0, 4.0), 0.5)), ["voice", "face"]),
-    "condition and quality": (
-        Spec(conditions=("channel",), quality=("duration",), case_odds="design"),
-        ["voice", "face"],
-    ),
-    "raw line by condition": (Spec(prior=Normal(2.0, raw=True), conditions=("channel",)), ["voice", "face"]),
-    "line": (Spec("linear", StudentT(3, 2.0, raw=True), "design"), ["voice", "face"]),
-    "curve under a function": (Spec(prior=PyMCPrior(wide)), ["face"]),
-    "line under a raw function": (Spec(prior=PyMCPrior(wide, raw=True)), ["voice"]),
+    "one curve": (Fusion(), ["voice"]),
+    "curves under a t prior": (Fusion(StudentT(4, (2.0, 3.0, 4.0), 0.5)), ["voice", "face"]),
+    "condition and quality": (Fusion(conditions="channel", quality="duration", case_odds="design"), ["voice", "face"]),
+    "raw line by condition": (Fusion(Normal(2.0, raw=True), conditions="channel"), ["voice", "face"]),
+    "line": (Fusion(StudentT(3, 2.0, raw=True), "design"), ["voice", "face"]),
+    "curve under a function": (Fusion(wide), ["face"]),
+    "line under a raw function": (Fusion(PyMCPrior(wide, raw=True)), ["voice"]),
 }
 
 
@@ -105,7 +102,8 @@ def test_the_curved_graph_has_the_prior_of_the_plain_program(regression, referen
 
 @pytest.fixture(params=SPECS)
 def solution(request, circumstances):
-    (frame, labels, _, sources), (spec, systems) = circumstances, SPECS[request.param]
+    (frame, labels, _, sources), (fusion, systems) = circumstances, SPECS[request.param]
+    spec = fusion.spec_for(systems)
     context, pairs = context_frame(frame, spec.conditions, spec.quality), sources[:, None].repeat(2, 1)
     scores = frame[systems].mask(np.arange(240)[:, None].repeat(len(systems), 1) % 10 == 0, 0.5).to_numpy()
     return solve(Regression.build(Trials(scores, labels == 1, tuple(systems), pairs, context), spec))

@@ -11,12 +11,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import bayesfuse as bf
+from bayesfuse.casework.case import Kind
+from bayesfuse.casework.tails import Tail
 from bayesfuse.reports import Propositions, write_case
 from bayesfuse.sampling.estimates import Estimate
-from bayesfuse.storing.model_file import load_model
 from bayesfuse.validation import VerbalScale, assess_case, read_validation
-from bayesfuse.validation.case import Kind
-from bayesfuse.validation.tails import Tail
 
 MARKUP = "<script>document.title = 'ran'</script> & <img src=x.png> {{ 1 + 1 }}"
 LATIN, CHINESE = "The questioned recording was made by somebody else. " * 10, "这段录音来自另一个人" * 50
@@ -78,7 +77,7 @@ def test_the_validation_report(validated, visit):
 
 
 def test_the_case_report_keeps_text_as_text_on_one_page(validated, visit, tmp_path):
-    model = load_model(validated.model)
+    model = bf.load(validated.model).model_
     case = assess_case(model, np.array([4, 1]), read_validation(validated.out, model))
     scale = VerbalScale({"<i>some</i>": 2})
     write_case(case, Propositions(MARKUP, "Other.", "</title><h2>"), tmp_path / "case.html", scale, MARKUP)
@@ -99,7 +98,7 @@ def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, monke
     rng, listed = np.random.default_rng(0), ", ".join(names)
     training = pd.DataFrame(rng.normal(size=(40, 2)), columns=names[:2])
     case = assess_case(Linear().fit(training, np.arange(40) % 2).model_, np.array([3.123456, 1.123456]))
-    record = read_validation(validated.out, load_model(validated.model))
+    record = read_validation(validated.out, bf.load(validated.model).model_)
     failed = Estimate("BF1", 3.0, 0.1, "even", r_hat=1.2, ess=10, divergence_rate=0.1, pareto_k=2, stride=1)
     placed = tuple(replace(case.positions[0], system=name, score=9.123456) for name in names)
     monkeypatch.setattr(type(case), "positions", placed)
@@ -124,7 +123,7 @@ def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, monke
 
 
 def test_the_tippett_plot_shows_the_heldout_file_and_marks_the_case(validated, visit, tmp_path):
-    model, heldout = load_model(validated.model), pd.read_csv(validated.out / "heldout.csv")
+    model, heldout = bf.load(validated.model).model_, pd.read_csv(validated.out / "heldout.csv")
     case = assess_case(model, np.array([2, 1]), read_validation(validated.out, model))
     write_case(case, Propositions("One.", "Two."), tmp_path / "case.html")
     page = visit(tmp_path / "case.html")

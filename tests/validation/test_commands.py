@@ -189,7 +189,7 @@ def test_the_users_verbal_scale_is_used_and_printed(case):
 
 
 def test_check_adds_estimates_that_agree(case, monkeypatch):
-    monkeypatch.setattr("bayesfuse.validation.case.CHECK_DRAWS", 4000)
+    monkeypatch.setattr("bayesfuse.casework.case.CHECK_DRAWS", 4000)
     text, printed = case("--check", scores=(2, 0.5))
     assert printed.count("agrees within 4 standard errors") == 2
     assert "draws of the plain PyMC model" in text

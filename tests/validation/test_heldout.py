@@ -7,8 +7,8 @@ import pytest
 from scipy.special import expit
 
 import bayesfuse as bf
+from bayesfuse import Fusion
 from bayesfuse.model import Model
-from bayesfuse.spec import Spec
 from bayesfuse.trials.record import Trials
 from bayesfuse.trials.sources import source_codes
 from bayesfuse.validation.folds import make_folds
@@ -93,7 +93,7 @@ def test_stratified_folds_spread_each_class_and_state_their_assumption(pairs):
 )
 def test_auto_groups_only_where_leaving_out_is_slow(pairs, sources, systems, sides, shape, name):
     trials = as_trials(pairs(sources, systems), systems, sides)
-    assert name in str(make_folds(trials, fit_work=Model(trials, Spec(shape)).fit_work))
+    assert name in str(make_folds(trials, fit_work=Model.of(trials, Fusion(shape=shape).spec_for(())).fit_work))
 
 
 @pytest.mark.parametrize(

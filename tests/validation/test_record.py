@@ -12,9 +12,8 @@ import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.storing.model_file import load_model
+from bayesfuse.casework.limits import Support
 from bayesfuse.validation import read_validation
-from bayesfuse.validation.bounds import Support
 
 pytestmark = pytest.mark.usefixtures("without_pictures")
 SIDES = ["enrol", "probe"]
@@ -29,7 +28,7 @@ def refit(validated, table=None, systems=None, sides=SIDES, **options):
 
 
 def test_limits_are_the_elub_of_the_heldout_file_at_the_smaller_count(validated):
-    heldout, model = pd.read_csv(validated.out / "heldout.csv"), load_model(validated.model)
+    heldout, model = pd.read_csv(validated.out / "heldout.csv"), bf.load(validated.model).model_
     tally = bf.metrics.Tally.of(heldout.label, heldout.llr, sources=heldout[SIDES])
     counts = np.minimum(tally.effective, model.submodels()[0].form.counts[0])
     lower, upper = replace(tally, effective=tuple(counts)).elub()
@@ -49,7 +48,7 @@ def test_no_bound_lies_beyond_the_models_own_count(shared_data):
 def test_a_case_with_missing_systems_does_not_get_the_full_models_bounds(validated):
     heldout = pd.read_csv(validated.out / "heldout.csv")
     weak = bf.metrics.elub(heldout.label, heldout.log10_bf_weak_alone * np.log(10), heldout[SIDES]).log10_upper
-    record = read_validation(validated.out, load_model(validated.model))
+    record = read_validation(validated.out, bf.load(validated.model).model_)
     full, limited, none = record.limit([99] * 3, [[1, 1], [np.nan, 1], [np.nan, np.nan]])
     assert full > limited == weak
     assert none == 0
@@ -115,7 +114,7 @@ def test_one_changed_score_is_refused(validated):
     ],
 )
 def test_a_damaged_file_is_refused(validated, tmp_path, damage, message):
-    model = load_model(validated.model)
+    model = bf.load(validated.model).model_
     with pytest.raises(bf.InputError, match=r"no metrics\.json"):
         read_validation(tmp_path, model)
     path = shutil.copy(validated.out / "metrics.json", tmp_path / "metrics.json")

@@ -9,6 +9,7 @@ import pytest
 
 import bayesfuse as bf
 from bayesfuse.reports.case_words import cautions
+from bayesfuse.shapes.function import UsersFunction
 from bayesfuse.validation import assess_case, read_validation
 
 QUICK = {"folds": 4, "resamples": 100}
@@ -96,7 +97,7 @@ def test_functions_that_differ_only_in_a_value_that_they_read_have_different_fin
     import pymc as pm
 
     def line(sd):
-        return lambda x: pm.Normal("slope", 0, sd) * x[:, 0]
+        return UsersFunction(lambda x: pm.Normal("slope", 0, sd) * x[:, 0])
 
     def prior(sd):
         return bf.PyMCPrior(lambda names: pm.Normal("weights", 0, sd, shape=len(names)))

@@ -12,6 +12,7 @@ from scipy import stats
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
 from bayesfuse.sampling.records import Run, require_whole
+from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Normal
 from bayesfuse.studies.bayes_factors.distributions import Truth
@@ -166,7 +167,7 @@ class Study:
         prior = (
             induced_prior(self.sigma, self.prior_means, self.nu) if self.prior == "induced" else Normal(self.prior_sd)
         )
-        return Spec("linear", prior, "design", keep_outliers=True)
+        return Spec(Line(), prior, "design", keep_outliers=True)
 
     def bf_true(self, case: Floats, h1: Floats, h2: Floats) -> float:
         """Its log10, or NaN where the scores are not Normal."""
@@ -192,7 +193,7 @@ class Study:
     @property
     def prior_description(self) -> str:
         if self.prior == "normal":
-            return str(self.spec.prior) if self.spec.has_weights else "the shape's own"
+            return str(self.spec.prior) if self.spec.shape.has_weights else "the shape's own"
         first, second = self.prior_means
         return f"induced by μ1 ~ N({first:g}, νσ²), μ2 ~ N({second:g}, νσ²), ν = {self.nu:g}, σ = {self.sigma:g}"
 

@@ -10,7 +10,7 @@ from bayesfuse import __version__
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError
 from bayesfuse.studies.bayes_factors.design import EXPERIMENTS, Experiment, Replicate, Study
-from bayesfuse.studies.bayes_factors.replicate import Values
+from bayesfuse.studies.bayes_factors.replicate import ReplicateValues
 from bayesfuse.writing.atomic import whole_file
 
 FINISHED, UNFINISHED = "results.nc", "unfinished.nc"
@@ -28,7 +28,7 @@ def empty_results(study: Study) -> xr.Dataset:
             "sampler": study.sampler,
             "prior": study.prior_description,
             "case_odds": study.spec.case_odds,
-            "shape": study.spec.shape_name,
+            "shape": study.spec.shape.name,
             "distributions": str(study.truth),
             "n1": study.counts[0],
             "n2": study.counts[1],
@@ -52,7 +52,7 @@ def pending(study: Study, results: xr.Dataset) -> list[Replicate]:
     ]
 
 
-def record(results: xr.Dataset, replicate: Replicate, values: Values) -> None:
+def record(results: xr.Dataset, replicate: Replicate, values: ReplicateValues) -> None:
     """Store a replicate in place. It is marked done last, so an interrupt cannot leave it half stored."""
     done = results[f"{replicate.experiment}_done"]
     for name, value in values.items():

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.logs import LN10
+from bayesfuse.trials.kinds import contrasts
 from bayesfuse.trials.record import Trials
-from bayesfuse.validation.conditions import contrasts
 
 # Values are kept as whole steps of log10, rounded toward 0, so that a saved validation stays small.
 STEPS_A_DECADE = 1000

@@ -2,22 +2,23 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.identity import identity, refuse_other_model
+from bayesfuse.casework.limits import METHOD_NAMES, Limits, Range, Support
+from bayesfuse.casework.tails import Tail
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
-from bayesfuse.model.screening import Screened, screen
+from bayesfuse.model.screening import Screened
+from bayesfuse.trials.context import Combination
+from bayesfuse.trials.kinds import ALL_H2
 from bayesfuse.trials.record import Cases
-from bayesfuse.validation.bounds import METHOD_NAMES, Limits, Range, Support
-from bayesfuse.validation.conditions import ALL_H2, Combination
-from bayesfuse.validation.identity import identity, refuse_other_model
-from bayesfuse.validation.tails import Tail
 
 FILE_NAME = "metrics.json"
 FILE_NAMES = ("report.html", FILE_NAME, "heldout.csv")
@@ -58,9 +59,15 @@ class ValidationRecord:
     effective: Mapping[Combination, tuple[float, float]]
     cllr: float
 
+    def for_model(self, model: Model) -> Self:
+        """For the model that was validated, which may now have other shares of the kinds."""
+        if self.model.fingerprint() != model.fingerprint():
+            raise InputError("The validation was read for another model.")
+        return replace(self, model=model, limits=replace(self.limits, shares=model.kind_shares))
+
     def bounds(self, cases: Cases | ArrayLike) -> tuple[Floats, Floats]:
         """The log10 bounds for each case: those of its condition, and narrower if it lacks a system, or may do so."""
-        return self._bounds(self._screen(cases))
+        return self._bounds(self.model.screen(cases))
 
     def limit(self, log10_bf: ArrayLike, cases: Cases | ArrayLike | None = None) -> Floats:
         """The values, held within what the validation supports. One that lies between the held-out classes becomes 0.
@@ -68,18 +75,14 @@ class ValidationRecord:
         `cases` may be left out if all have every system, and the model has no conditions.
         """
         if cases is not None:
-            screened = self._screen(cases)
+            screened = self.model.screen(cases)
             bounds, context = self._bounds(screened), screened.context
         elif self.model.spec.conditions:
             raise InputError("Each condition has its own bounds, so give the cases too.")
         else:
             bounds, context = self.limits.bounds(Cases(np.zeros((1, len(self.model.systems))))), None
-        values, lower, upper = np.broadcast_arrays(np.asarray(log10_bf, dtype=float), *bounds)
-        between = self.limits.between_classes(values.ravel(), context).reshape(values.shape)
-        return np.where(between, 0.0, values.clip(lower, upper))
-
-    def _screen(self, cases: Cases | ArrayLike) -> Screened:
-        return screen(self.model.cases(cases), self.model.training, self.model.spec)
+        values, *ends = np.broadcast_arrays(np.asarray(log10_bf, dtype=float), *bounds)
+        return self.limits.applied(values, context, ends)
 
     def _bounds(self, screened: Screened) -> tuple[Floats, Floats]:
         lower, upper = self.limits.bounds(Cases(screened.scores, screened.context))
@@ -138,7 +141,7 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
             effective[key] = float(group["effective_h1"]), float(group["effective_h2"])
     return ValidationRecord(
         model=model,
-        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missingness == "evidence"),
+        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missing_is_evidence),
         kind_shares=dict(cases["kind_shares"]),
         passed=bool(verdict["passed"]),
         cautions=(*([] if verdict["passed"] else [verdict["summary"]]), *verdict["reasons"], *verdict["cautions"]),

@@ -1,6 +1,6 @@
 """Everything that a report says about one case."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesfuse.arrays import Floats
+from bayesfuse.casework.limits import LEVEL, Range
+from bayesfuse.casework.positions import Position, positions
+from bayesfuse.casework.priors import prior_variants
+from bayesfuse.casework.record import ValidationRecord
+from bayesfuse.casework.tails import Rate, Tail
 from bayesfuse.engines.posterior import STATED
 from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
+from bayesfuse.model.case_notes import outside_training
 from bayesfuse.model.parts import Part
-from bayesfuse.model.screening import Screened, screen
+from bayesfuse.model.screening import Screened
 from bayesfuse.progress import progress
+from bayesfuse.trials.context import combinations
 from bayesfuse.trials.record import Cases
-from bayesfuse.validation.bounds import Range
-from bayesfuse.validation.conditions import combinations
-from bayesfuse.validation.intervals import LEVEL
-from bayesfuse.validation.positions import Position, positions
-from bayesfuse.validation.record import ValidationRecord
-from bayesfuse.validation.sensitivity import prior_variants
-from bayesfuse.validation.tails import Rate, Tail
 
 if TYPE_CHECKING:
     from bayesfuse.sampling.estimates import Estimate
@@ -85,8 +86,8 @@ class Case:
     kinds: tuple[Kind, ...]
     effective: tuple[float, float]
     outside: tuple[str, ...]
-    validation: ValidationRecord | None
-    bounds: Range | None
+    validation: ValidationRecord | None = None
+    bounds: Range | None = None
     own_bounds: Range = (-np.inf, np.inf)
     between_classes: bool = False
     tails: tuple[Tail, ...] = ()
@@ -182,68 +183,81 @@ def assess_case(
     >>> round(assess_case(model, [3.0]).log10_bf, 1)
     1.1
     """
-    case = screen(model.cases(scores), model.training, model.spec)
+    case = model.screen(scores)
     if len(case.scores) != 1:
         raise InputError(f"A case report is of one case, not {len(case.scores)}.")
-    case.refuse_doubtful(model.systems)
-    if validation is not None:
-        if validation.model.fingerprint() != model.fingerprint():
-            raise InputError("The validation was read for another model.")
-        validation = replace(validation, model=model, limits=replace(validation.limits, shares=model.kind_shares))
-    items_outside = 0 if case.cases.items_outside is None else int(case.cases.items_outside[0])
+    case.refuse_doubtful()
+    validation = validation and validation.for_model(model)
+    items_outside = int(np.sum(case.cases.items_outside or 0))
     if check and items_outside == 2:
         raise InputError(f"Both items lie outside the population, so a rule limits the value. Omit {option('check')}.")
-    checks = _checks(model, case.cases) if check else ()
-    with progress("Valuing the case"):
-        value, group = model.value(case.cases, explain=True), model.one_case(case.cases)
-    if validation is None and np.isinf(value.llr[0]):
+    assessed = _unlimited(model, case, items_outside, _checks(model, case.cases) if check else ())
+    if validation:
+        return _limited(assessed, validation)
+    if np.isinf(assessed.log10_bf):
         raise InputError(
             "The case's likelihood ratio is 0 or infinite, which no trials could bear out. Give the system's "
             f"{option('validation')}, which limits it."
         )
-    parts, (lower, upper) = group.parts, group.mixed(Part.limits)[0] / LN10
+    return assessed
 
-    def bounds(shares: Mapping[str, float]) -> Range | None:
-        if validation is None:
-            return None
-        lower, upper = replace(validation.limits, shares=shares).bounds(Cases(case.scores, case.context))
-        return float(lower[0]), float(upper[0])
 
+def _unlimited(model: Model, case: Screened, items_outside: int, checks: tuple["Estimate", ...]) -> Case:
+    """As the model alone values it."""
+    with progress("Valuing the case"):
+        value = model.value(case.cases, explain=True)
+        group = model.one_case(case.cases)
+    row = value.table().iloc[0]
     kinds = tuple(
-        Kind(
-            kind, part.share, float(np.clip(llr[0] / LN10, *bounds({kind: 1.0}) or (-np.inf, np.inf))), _interval(part)
-        )
-        for (kind, llr), part in zip(value.against.items(), parts, strict=False)
+        Kind(part.kind, part.share, row[f"log10_bf_against_{part.kind}"], _interval(part))
+        for part in group.parts
+        if model.kind_shares
     )
     given = zip(model.systems, case.cases.scores[0].tolist(), case.scores[0], strict=True)
-    counts = np.concatenate([part.counts() for part in parts])
-    outside = [system for part in parts for system in _outside(part, compress(model.systems, value.outside[0]))]
-    assessed = Case(
+    h1_counts, h2_counts = np.concatenate([part.counts() for part in group.parts]).T
+    [outside] = outside_training(group.parts, model.systems, value.outside)
+    return Case(
         model=model,
         screened=case,
         scores={system: score for system, score, used in given if not np.isnan(used)},
         context={} if case.context is None else {str(name): _text(cell) for name, cell in case.context.iloc[0].items()},
-        log10_bf=float(value.llr[0] / LN10),
-        log10_bf_error=float(value.error[0] / LN10),
-        log10_lr_plugin=float(value.plugin[0] / LN10),
-        note=value.notes[0],
-        interval=None if kinds or items_outside == 2 else _interval(parts[0]),
+        log10_bf=float(row["log10_bf"]),
+        log10_bf_error=float(row["log10_bf_error"]),
+        log10_lr_plugin=float(row["log10_lr_plugin"]),
+        note=row["note"],
+        interval=None if kinds or items_outside == 2 else _interval(group.parts[0]),
         kinds=kinds,
-        effective=(counts[:, 0].min(), counts[:, 1].sum()),
-        outside=tuple(dict.fromkeys(outside)),
-        validation=validation,
-        bounds=bounds(model.kind_shares),
-        own_bounds=(float(lower), float(upper)),
-        between_classes=bool(validation and validation.limits.between_classes(value.llr / LN10, case.context)[0]),
+        effective=(h1_counts.min(), h2_counts.sum()),
+        outside=tuple(compress(model.systems, outside)),
+        own_bounds=_in_log10(group.mixed(Part.limits)),
         items_outside=items_outside,
         checks=checks,
     )
-    if validation is None:
-        return assessed
-    [own] = combinations(case.context, 1)
-    tails = () if assessed.other_shares else tuple(validation.limits.tails.get(own, ()))
-    effective = validation.effective.get(own, (0.0, 0.0)) if validation.effective else assessed.effective
-    return replace(assessed, tails=tails, effective=effective)
+
+
+def _limited(case: Case, validation: ValidationRecord) -> Case:
+    """With what the validation's held-out trials say of it."""
+    limits = validation.limits
+    context = case.screened.context
+
+    def bounds(shares: Mapping[str, float]) -> Range:
+        lower, upper = replace(limits, shares=shares).bounds(Cases(case.screened.scores, context))
+        return lower.item(), upper.item()
+
+    def within_bounds(kind: Kind) -> Kind:
+        return replace(kind, log10_bf_reported=float(np.clip(kind.log10_bf_reported, *bounds({kind.name: 1.0}))))
+
+    [condition] = combinations(context, 1)
+    case = replace(
+        case,
+        validation=validation,
+        bounds=bounds(limits.shares),
+        kinds=tuple(map(within_bounds, case.kinds)),
+        between_classes=limits.between_classes(np.array([case.log10_bf]), context).item(),
+        effective=validation.effective.get(condition, (0.0, 0.0)) if validation.effective else case.effective,
+    )
+    # The held-out values are those at the validated shares of the kinds.
+    return case if case.other_shares else replace(case, tails=tuple(limits.tails.get(condition, ())))
 
 
 def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:
@@ -253,17 +267,15 @@ def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:
 
 
 def _interval(part: Part) -> Range | None:
-    if not part.submodel.form.systems or part.placement.cells[0] < 0 or not part.submodel.spec.learns:
+    if not (part.has_scores and part.submodel.spec.shape.learns):
         return None
-    lower, upper = part.ratio_quantiles([(1 - LEVEL) / 2, (1 + LEVEL) / 2])[0] / LN10
-    return float(lower), float(upper)
+    return _in_log10(part.ratio_quantiles([(1 - LEVEL) / 2, (1 + LEVEL) / 2]))
 
 
-def _outside(part: Part, of_condition: Iterable[str]) -> list[str]:
-    """The part's systems whose score lies beyond its own training scores, or beyond those of the condition."""
-    systems, (low, high) = part.submodel.form.systems, part.submodel.extent.span
-    beyond = (part.scores[0] < low) | (part.scores[0] > high) | np.isin(systems, list(of_condition))
-    return list(compress(systems, beyond))
+def _in_log10(ends: Floats) -> Range:
+    """Of one case's (1, 2) natural logs."""
+    [(lower, upper)] = (ends / LN10).tolist()
+    return lower, upper
 
 
 def _text(cell: object) -> str:

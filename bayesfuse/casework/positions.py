@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesfuse.arrays import Floats
+from bayesfuse.casework.limits import Range
 from bayesfuse.model import Model
 from bayesfuse.model.screening import Screened
+from bayesfuse.trials.context import combinations
 from bayesfuse.trials.scores import finite_ends
-from bayesfuse.validation.bounds import Range
-from bayesfuse.validation.conditions import combinations
 
 BINS = 60
 _SPIKE = 0.02  # A class is a spike if the middle 90% of it takes less than this share of the axis.
@@ -43,7 +43,9 @@ def positions(model: Model, case: Screened) -> tuple[Position, ...]:
         scores, is_h1, score = trials.scores[has, k], trials.is_h1[has], float(case.cases.scores[0, k])
         if not present[k] or is_h1.all() or not is_h1.any():
             continue
-        scaled = finite_ends(np.append(model.transformed.scores[has, k], case.scores[0, k])[:, None])[:, 0]
+        scaled = finite_ends(np.append(model.require_steps().transformed.scores[has, k], case.scores[0, k])[:, None])[
+            :, 0
+        ]
         low, middle, high = min(
             (np.quantile(scaled[:-1][side], [0.05, 0.5, 0.95]) for side in (is_h1, ~is_h1)), key=np.ptp
         )
@@ -60,7 +62,7 @@ def positions(model: Model, case: Screened) -> tuple[Position, ...]:
 
 
 def _by_weight(model: Model) -> list[int]:
-    if not model.spec.has_weights or len(model.systems) == 1:
+    if not model.spec.shape.has_weights or len(model.systems) == 1:
         return list(range(len(model.systems)))
     weights = model.weights()["standardised"].abs().to_numpy().reshape(-1, len(model.systems) + 1)
     return [int(k) for k in np.argsort(-weights[:, 1:].max(axis=0), kind="stable")]

@@ -6,8 +6,9 @@ from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 
 # What every model was before these parts were recorded.
-_IN_FORMAT_1 = {"shape": "linear", "conditions": "none", "quality": "none", "kinds": "none", "missingness": "none"}
-_IN_FORMAT_1["features"] = "none"
+_IN_FORMAT_1 = {"shape": "linear"} | dict.fromkeys(
+    ["conditions", "quality", "kinds", "missingness", "features"], "none"
+)
 # These change the checksums even of the same file.
 _READING = {"systems", "missing_codes", "conditions", "quality", "kinds"}
 
@@ -17,13 +18,13 @@ def identity(model: Model) -> dict[str, str]:
     spec = model.spec
     parts = {
         "systems": ", ".join(model.systems),
-        "features": ", ".join(sorted(model.population.features)) if model.population else "",
-        "shape": spec.shape_name,
-        "prior": str(spec.prior) if spec.has_weights else "",
+        "features": ", ".join(sorted(model.scoring.features)),
+        "shape": spec.shape.name,
+        "prior": str(spec.prior) if spec.shape.has_weights else "",
         "case_odds": spec.case_odds,
         "transforms": ", ".join(f"{name}={kind}" for name, kind in sorted(spec.transforms.items())),
         "missing_codes": ", ".join(f"{code:.15g}" for code in spec.missing_codes),
-        "missingness": "evidence" * (spec.missingness == "evidence"),
+        "missingness": "evidence" * (spec.missing_is_evidence),
         "conditions": ", ".join(spec.conditions),
         "quality": ", ".join(spec.quality),
         "kinds": ", ".join(model.kind_shares),

@@ -17,12 +17,13 @@ from bayesfuse.reading.options import Reading, ReadOptions
 from bayesfuse.reading.table import LabelledTable
 from bayesfuse.text import listing
 from bayesfuse.trials.context import as_spelled_in
-from bayesfuse.trials.record import some_of_each_class
+from bayesfuse.trials.record import rows_of, some_of_each_class
 from bayesfuse.trials.transforms import LogBase, named_base, natural_logs, refuse_wrong_base
-from bayesfuse.validation.conditions import split_conditions
+from bayesfuse.validation.conditions import Condition, split_conditions
 
 NONE = "none"  # as the list of distances
-_RANKED, _SURELY_LOWER = 5_000, 2.5  # trials of a class; standard errors
+_RANKED = 5_000  # trials of a class
+_SURELY_LOWER = 0.00621  # the chance of 2.5 standard errors
 _EVIDENCE_COLUMNS = ("log10_bf", "log10_bf_limited")
 
 
@@ -71,47 +72,46 @@ def evaluate_table(
     """
     negated = _distances(table, distances, log_base)
     columns = pd.DataFrame({name: table.column(name, option("by")) for name in by})
-    conditions = split_conditions(columns, table.is_h1) if by else []
-    groups: list[tuple[str | None, Bools, str | None]] = [(None, np.ones(len(table), dtype=bool), None)]
-    groups += [(str(each), each.rows, each.borrowed) for each in conditions]
-    results = []
+    groups = split_conditions(columns, table.is_h1) if by else []
     grouping = {table.sheet.find(name) for name in by}
+    results = []
     for system, values in zip(table.systems, table.matrix.T, strict=True):
         if table.sheet.systems[system] in grouping and len(table.systems) > len(by):
             continue  # a numeric condition, which the reader took for a score
-        missing = np.isnan(values)
-        if missing.any() and not skip_missing:
+        if len(missing := np.flatnonzero(np.isnan(values))) and not skip_missing:
             raise InputError(
-                f"{system!r} has no value in {missing.sum():,} of {len(values):,} trials "
-                f"({table.sheet.where(np.flatnonzero(missing))}). To leave them out, give {option('skip_missing')}."
+                f"{system!r} has no value in {len(missing):,} of {len(values):,} trials "
+                f"({table.sheet.where(missing)}). To leave them out, give {option('skip_missing')}."
             )
         base = None if system in negated else _log_base(table, system, values, log_base)
-        scores = values = -values if system in negated else values
-        if base is not None:
-            values = natural_logs(scores[:, None], system, base, table.sheet.where)[:, 0]
-        for condition, rows, borrowed in groups:
-            kept = rows & ~missing
-            is_h1 = table.is_h1[kept]
-            if is_h1.all() or not is_h1.any():
-                raise InputError(f"{system!r} has no values for one class in {condition or 'these trials'}.")
-            summary = summarise(
-                is_h1,
-                values[kept],
-                costs,
-                are_llr=base is not None,
-                sources=None if table.trials.sources is None else table.trials.sources[kept],
-                kinds=None if table.kinds is None else table.kinds[kept],
-            )
-            if borrowed:
-                note = f"A condition with no {borrowed} trials of its own uses all {borrowed} trials."
-                summary = replace(summary, notes=(note, *summary.notes))
-            sign = -1 if system in negated else 1
-            points = _in_own_units(summary, is_h1, scores[kept], base, costs)
-            thresholds = {name: point._replace(threshold=sign * point.threshold) for name, point in points.items()}
-            printed = {name: as_printed(point.threshold, sign * scores[kept], 7) for name, point in thresholds.items()}
-            summary, absent = replace(summary, thresholds=thresholds), int((rows & missing).sum())
-            results.append(Evaluation(system, condition, base, system in negated, absent, summary, printed))
+        results += [_evaluated(table, system, group, base, system in negated, costs) for group in [None, *groups]]
     return results
+
+
+def _evaluated(
+    table: LabelledTable, system: str, group: Condition | None, base: LogBase | None, is_distance: bool, costs: Costs
+) -> Evaluation:
+    """One system, in a group of the trials or else in all."""
+    sign = -1 if is_distance else 1
+    given = table.matrix[:, table.systems.index(system)]
+    values = sign * given if base is None else natural_logs(given[:, None], system, base, table.sheet.where)[:, 0]
+    missing = np.isnan(given)
+    rows = group.rows if group else np.ones_like(missing)
+    kept = rows & ~missing
+    is_h1 = table.is_h1[kept]
+    if is_h1.all() or not is_h1.any():
+        raise InputError(f"{system!r} has no values for one class in {group or 'these trials'}.")
+    sources, kinds = rows_of(table.trials.sources, kept), rows_of(table.kinds, kept)
+    summary = summarise(is_h1, values[kept], costs, are_llr=base is not None, sources=sources, kinds=kinds)
+    if group and group.borrowed:
+        note = f"A condition with no {group.borrowed} trials of its own uses all {group.borrowed} trials."
+        summary = replace(summary, notes=(note, *summary.notes))
+    points = _in_own_units(summary, is_h1, sign * given[kept], base, costs)
+    thresholds = {name: point._replace(threshold=sign * point.threshold) for name, point in points.items()}
+    printed = {name: as_printed(point.threshold, given[kept], 7) for name, point in thresholds.items()}
+    summary = replace(summary, thresholds=thresholds)
+    condition = str(group) if group else None
+    return Evaluation(system, condition, base, is_distance, int(missing[rows].sum()), summary, printed)
 
 
 def _distances(table: LabelledTable, named: Sequence[str] | None, log_base: str | None) -> list[str]:
@@ -134,14 +134,15 @@ def _distances(table: LabelledTable, named: Sequence[str] | None, log_base: str 
 
 
 def _falls(values: Floats, is_h1: Bools) -> bool:
-    """Whether H1 trials rank below H2 trials by more than chance would give, by the Mann-Whitney test."""
+    """Whether H1 trials rank below H2 trials by more than chance would give."""
+    from scipy.stats import mannwhitneyu  # It is slow to import, and log ratios do without it.
+
     present = ~np.isnan(values)
     h1, h2 = map(values[present].take, some_of_each_class(is_h1[present], _RANKED))
     if not (len(h1) and len(h2)):
         return False
-    ranks = pd.Series(np.concatenate([h1, h2])).rank().to_numpy()
-    error = ranks.std(ddof=1) * np.sqrt(1 / len(h1) + 1 / len(h2))
-    return bool(ranks[: len(h1)].mean() - ranks[len(h1) :].mean() < -_SURELY_LOWER * error)
+    test = mannwhitneyu(h1, h2, alternative="less", use_continuity=False, method="asymptotic")
+    return bool(test.pvalue < _SURELY_LOWER)
 
 
 def _in_own_units(

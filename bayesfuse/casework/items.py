@@ -1,0 +1,96 @@
+"""The questioned and the known items of a model of measurements, from their two files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesfuse.arrays import Ints
+from bayesfuse.errors import InputError, not_none
+from bayesfuse.measurements.items import Items
+from bayesfuse.reading.measurements import MeasurementTable, feature_table, item_column, load_table
+from bayesfuse.reading.options import ReadOptions
+from bayesfuse.text import counted, first_few, listing
+from bayesfuse.trials.record import Cases
+
+if TYPE_CHECKING:
+    from bayesfuse.estimator import Comparison
+
+_SIDES = ("questioned", "known")
+
+
+class ComparedItems(NamedTuple):
+    """Pairs of items as `cases`. `frame` has all that the files say of them, and its columns `ids` name a pair."""
+
+    cases: Cases
+    frame: pd.DataFrame
+    ids: tuple[str, ...]
+
+
+def read_items(comparison: "Comparison", path: Path, item: str | None, options: ReadOptions) -> MeasurementTable:
+    """Without a column of items, those of the training file's sources and items serve, where this file has them."""
+    population = comparison.population_
+    sheet = load_table(path, population.features, options)
+    own = {role: sheet.text(found) for role, name in population.id_columns.items() if (found := sheet.find(name))}
+    if item is not None:
+        own = not_none(item=item_column(sheet, item))
+    features = feature_table(sheet, population.features, options)
+    return MeasurementTable(sheet, features, own.get("source"), own.get("item"), options)
+
+
+def grouping_notes(tables: Sequence[MeasurementTable]) -> list[str]:
+    """How many items the rows of each table make."""
+    return [
+        f"{table.sheet.path}: {len(table.features):,} rows make "
+        f"{counted(len(table.measurements.as_items()), 'item')}, by {table.items.name!r}."
+        for table in tables
+        if table.items is not None
+    ]
+
+
+def compared(comparison: "Comparison", tables: Sequence[MeasurementTable], *, all_pairs: bool) -> ComparedItems:
+    """The pairs of the questioned and the known table's items."""
+    sides = [table.measurements.as_items() for table in tables]
+    cases, places = comparison.population_.compare(*sides, all_pairs=all_pairs)
+    frames, ids, first_rows = [], [], []
+    for table, items, side, own in zip(tables, sides, _SIDES, places, strict=True):
+        frames.append(_described(table, items, side).iloc[own].reset_index(drop=True))
+        # An item is known by its id if that alone tells it from the others, and otherwise by its number.
+        ids.append(
+            f"{side}.{table.items.name}" if table.items is not None and table.items.nunique() == len(items) else side
+        )
+        first_rows.append(items.rows[own])
+
+    def where(pairs: Ints) -> str:
+        named = (table.sheet.where(rows[pairs[:1]]) for table, rows in zip(tables, first_rows, strict=True))
+        return first_few([" against ".join(named)], 1, count=len(pairs))
+
+    scores = pd.DataFrame(cases.scores, columns=list(comparison.model_.systems))
+    return ComparedItems(replace(cases, where=where), pd.concat([*frames, scores], axis=1), tuple(ids))
+
+
+def one_pair(comparison: "Comparison", tables: Sequence[MeasurementTable]) -> tuple[Cases, str]:
+    """The case in which each of the two tables holds one item, and where it came from."""
+    for table in tables:
+        for ids in (table.sources, table.items):
+            if ids is not None and ids.nunique() > 1:
+                raise InputError(
+                    f"A case compares two items, but the rows of {table.sheet.path} differ in {ids.name!r} "
+                    f"({listing(ids.unique(), 3)}). Keep one item's rows. To take the mean of them all, name a column "
+                    "in which they agree with --item."
+                )
+    cases = comparison.cases(*(replace(table, items=pd.Series(0, table.features.index)) for table in tables))
+    questioned, known = (f"{counted(len(table.features), 'measurement')} in {table.sheet.path}" for table in tables)
+    return cases, f"the questioned item has {questioned}, and the known item {known}"
+
+
+def _described(table: MeasurementTable, items: Items, side: str) -> pd.DataFrame:
+    """A row an item: its number from 1, its count of measurements, and the columns in which all of those agree."""
+    others = table.sheet.frame.drop(columns=[table.sheet.require(name, "a feature") for name in table.features.columns])
+    agreed = others.groupby(table.measurements.items).nunique(dropna=False).max() == 1
+    own = pd.DataFrame({side: np.arange(1, len(items) + 1), f"{side}_measurements": items.counts})
+    kept = others.loc[:, agreed].iloc[items.rows].reset_index(drop=True).add_prefix(f"{side}.")
+    return pd.concat([own, kept], axis=1)
