@@ -47,7 +47,8 @@ def by_interface[T](*, python: T, command: T) -> T:
 def command_line() -> Iterator[None]:
     """Within this block, in every thread, `option` spells flags."""
     global _on_command_line
-    before, _on_command_line = _on_command_line, True
+    before = _on_command_line
+    _on_command_line = True
     try:
         yield
     finally:
@@ -59,7 +60,6 @@ def not_none(**given: Any) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def warn(*messages: str) -> None:
-    """Give each as a `FusionWarning`, at the line of the user's own program."""
-    for message in messages:
-        warnings.warn(message, FusionWarning, skip_file_prefixes=(str(Path(__file__).parent),))
+def warn(message: str) -> None:
+    """Give a `FusionWarning`, at the line of the user's own program."""
+    warnings.warn(message, FusionWarning, skip_file_prefixes=(str(Path(__file__).parent),))

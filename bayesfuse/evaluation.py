@@ -22,7 +22,7 @@ from bayesfuse.trials.transforms import LogBase, named_base, natural_logs, refus
 from bayesfuse.validation.conditions import Condition, split_conditions
 
 NONE = "none"  # as the list of distances
-_RANKED = 5_000  # trials of a class
+_RANKED = 5_000  # So many trials of each class show whether a score is a distance.
 _SURELY_LOWER = 0.00621  # the chance of 2.5 standard errors
 _EVIDENCE_COLUMNS = ("log10_bf", "log10_bf_limited")
 
@@ -72,7 +72,7 @@ def evaluate_table(
     """
     negated = _distances(table, distances, log_base)
     columns = pd.DataFrame({name: table.column(name, option("by")) for name in by})
-    groups = split_conditions(columns, table.is_h1) if by else []
+    groups = split_conditions(columns, table.is_h1)
     grouping = {table.sheet.find(name) for name in by}
     results = []
     for system, values in zip(table.systems, table.matrix.T, strict=True):

@@ -45,23 +45,26 @@ class _Bar:
         self._line: Any = None
 
     def show(self, share: float) -> None:
-        if monotonic() - self._started < QUIET_SECONDS:
+        seconds = monotonic() - self._started
+        if seconds < QUIET_SECONDS:
             return
         from tqdm import tqdm
 
+        left = f"about {max(seconds * (1 - share) / share, 1):.0f} s left" if share else ""
         with self._drawing:
             if self._line is None:
-                redraws = sys.stderr.isatty() or "ipykernel" in sys.modules
+                can_redraw = sys.stderr.isatty() or "ipykernel" in sys.modules
                 self._line = tqdm(
                     desc=self._title,
                     total=1,
                     initial=share,
+                    postfix=left,
+                    bar_format="{desc}: {percentage:.0f}%{postfix}",
                     leave=False,
                     miniters=0,
-                    smoothing=0,
-                    mininterval=_REDRAW_SECONDS if redraws else _LOG_SECONDS,
-                    bar_format="{desc}: {percentage:.0f}%, about {remaining} left",
+                    mininterval=_REDRAW_SECONDS if can_redraw else _LOG_SECONDS,
                 )
+            self._line.set_postfix_str(left, refresh=False)
             self._line.update(share - self._line.n)
 
     def close(self) -> None:

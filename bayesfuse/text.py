@@ -49,3 +49,12 @@ def all_true(candidates: Mapping[str, object]) -> list[str]:
 def as_sentence(words: str) -> str:
     """With a capital and a full stop. Other letters keep their case, since they may be the user's."""
     return f"{words[0].upper()}{words[1:]}."
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
+
+
+def only_if(condition: object, words: str) -> str:
+    """A part of a sentence that may not apply."""
+    return words if condition else ""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesfuse import Fusion
 from bayesfuse.model import Model
-from bayesfuse.spec.shape import ShapeOption
+from bayesfuse.spec.settings import ShapeOption
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.calibration import check_calibration
 from bayesfuse.validation.conditions import split_conditions

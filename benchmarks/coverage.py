@@ -7,7 +7,7 @@ import numpy as np
 from bayesfuse import Fusion
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
-from bayesfuse.spec.shape import ShapeOption
+from bayesfuse.spec.settings import ShapeOption
 from bayesfuse.trials.record import Trials
 from benchmarks.measure import print_header, print_row
 from benchmarks.reference import from_tests

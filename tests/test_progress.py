@@ -14,6 +14,6 @@ def test_only_the_outermost_long_work_is_shown(capsys, monkeypatch):
         advance(1)
     shown = capsys.readouterr().err
     assert "Outer: 25%" in shown
-    assert " left" in shown
+    assert "s left" in shown
     assert "Short" not in shown
     assert "Inner" not in shown

@@ -127,7 +127,8 @@ class Case:
     @property
     def at_limit(self) -> bool:
         """Whether that bound or the model's own, and not the scores, sets the reported value."""
-        reported, (lower, upper) = self.log10_bf_reported, self.own_bounds
+        reported = self.log10_bf_reported
+        lower, upper = self.own_bounds
         return self.at_validation_limit or (reported != 0 and not lower + _AT_BOUND < reported < upper - _AT_BOUND)
 
     @property
@@ -267,9 +268,9 @@ def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:
 
 
 def _interval(part: Part) -> Range | None:
-    if not (part.has_scores and part.submodel.spec.shape.learns):
-        return None
-    return _in_log10(part.ratio_quantiles([(1 - LEVEL) / 2, (1 + LEVEL) / 2]))
+    """None if nothing was learnt of the case's ratio, as when it has no scores or is a system's own."""
+    lower, upper = _in_log10(part.ratio_quantiles([(1 - LEVEL) / 2, (1 + LEVEL) / 2]))
+    return (lower, upper) if lower < upper else None
 
 
 def _in_log10(ends: Floats) -> Range:

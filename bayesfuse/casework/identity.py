@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
+from bayesfuse.text import only_if
 
 # What every model was before these parts were recorded.
 _IN_FORMAT_1 = {"shape": "linear"} | dict.fromkeys(
@@ -24,7 +25,7 @@ def identity(model: Model) -> dict[str, str]:
         "case_odds": spec.case_odds,
         "transforms": ", ".join(f"{name}={kind}" for name, kind in sorted(spec.transforms.items())),
         "missing_codes": ", ".join(f"{code:.15g}" for code in spec.missing_codes),
-        "missingness": "evidence" * (spec.missing_is_evidence),
+        "missingness": only_if(spec.missing_is_evidence, "evidence"),
         "conditions": ", ".join(spec.conditions),
         "quality": ", ".join(spec.quality),
         "kinds": ", ".join(model.kind_shares),

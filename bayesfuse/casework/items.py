@@ -55,7 +55,9 @@ def compared(comparison: "Comparison", tables: Sequence[MeasurementTable], *, al
     """The pairs of the questioned and the known table's items."""
     sides = [table.measurements.as_items() for table in tables]
     cases, places = comparison.population_.compare(*sides, all_pairs=all_pairs)
-    frames, ids, first_rows = [], [], []
+    frames = []
+    ids = []
+    first_rows = []
     for table, items, side, own in zip(tables, sides, _SIDES, places, strict=True):
         frames.append(_described(table, items, side).iloc[own].reset_index(drop=True))
         # An item is known by its id if that alone tells it from the others, and otherwise by its number.

@@ -34,13 +34,16 @@ class Position:
 
 def positions(model: Model, case: Screened) -> tuple[Position, ...]:
     """Of each score that one case has, the weightiest system first, among the training trials of its condition."""
-    trials, present = model.trials, ~np.isnan(case.scores[0])
+    trials = model.trials
+    present = ~np.isnan(case.scores[0])
     [own] = combinations(case.context, 1)
     rows = combinations(trials.context, len(trials.is_h1)).get(own, np.arange(0))
     found = []
     for k in _by_weight(model):
         has = rows[~np.isnan(trials.scores[rows, k])]
-        scores, is_h1, score = trials.scores[has, k], trials.is_h1[has], float(case.cases.scores[0, k])
+        scores = trials.scores[has, k]
+        is_h1 = trials.is_h1[has]
+        score = float(case.cases.scores[0, k])
         if not present[k] or is_h1.all() or not is_h1.any():
             continue
         scaled = finite_ends(np.append(model.require_steps().transformed.scores[has, k], case.scores[0, k])[:, None])[

@@ -16,6 +16,7 @@ from bayesfuse.casework.tails import Tail
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.screening import Screened
+from bayesfuse.text import all_true
 from bayesfuse.trials.context import Combination
 from bayesfuse.trials.kinds import ALL_H2
 from bayesfuse.trials.record import Cases
@@ -76,11 +77,13 @@ class ValidationRecord:
         """
         if cases is not None:
             screened = self.model.screen(cases)
-            bounds, context = self._bounds(screened), screened.context
+            bounds = self._bounds(screened)
+            context = screened.context
         elif self.model.spec.conditions:
             raise InputError("Each condition has its own bounds, so give the cases too.")
         else:
-            bounds, context = self.limits.bounds(Cases(np.zeros((1, len(self.model.systems))))), None
+            bounds = self.limits.bounds(Cases(np.zeros((1, len(self.model.systems)))))
+            context = None
         values, *ends = np.broadcast_arrays(np.asarray(log10_bf, dtype=float), *bounds)
         return self.limits.applied(values, context, ends)
 
@@ -88,7 +91,8 @@ class ValidationRecord:
         lower, upper = self.limits.bounds(Cases(screened.scores, screened.context))
         for rows, reading in screened.other_readings():
             low, high = self.limits.bounds(Cases(reading.scores, reading.context))
-            lower[rows], upper[rows] = np.maximum(lower[rows], low), np.minimum(upper[rows], high)
+            lower[rows] = np.maximum(lower[rows], low)
+            upper[rows] = np.minimum(upper[rows], high)
         return lower, upper
 
 
@@ -128,10 +132,14 @@ def read_validation(directory: str | Path, model: Model) -> ValidationRecord:
 
 
 def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
-    verdict, cases, heldout = saved["verdict"], saved["for_cases"], saved["heldout"]
+    verdict = saved["verdict"]
+    cases = saved["for_cases"]
+    heldout = saved["heldout"]
     if cases["method"] not in METHOD_NAMES:
         raise ValueError(f"unknown bounds {cases['method']}")
-    supports, tails, effective = {}, {}, {}
+    supports = {}
+    tails = {}
+    effective = {}
     groups = {"": heldout} | {each["value"]: each for each in saved["conditions"] if each.get("role") == "condition"}
     for each in cases["conditions"]:
         key = tuple(each["categories"])
@@ -144,7 +152,7 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
         limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missing_is_evidence),
         kind_shares=dict(cases["kind_shares"]),
         passed=bool(verdict["passed"]),
-        cautions=(*([] if verdict["passed"] else [verdict["summary"]]), *verdict["reasons"], *verdict["cautions"]),
+        cautions=(*all_true({verdict["summary"]: not verdict["passed"]}), *verdict["reasons"], *verdict["cautions"]),
         design=heldout["design"],
         population=heldout["population"],
         counts=(int(heldout["n_h1"]), int(heldout["n_h2"])),
@@ -155,7 +163,8 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
 
 def _from_format_1(saved: dict[str, Any], model: Model) -> dict[str, Any]:
     """Its bounds counted every trial. They are held to what the model's effective counts could support at best."""
-    bounds, caution = saved["log10_elub"], "It was made by bayesfuse 0.1, which did not test calibration"
+    bounds = saved["log10_elub"]
+    caution = "It was made by bayesfuse 0.1, which did not test calibration"
     if saved["intervals"]["resampled"] == "sources":
         caution += ", and whose bounds took trials that share sources as independent and may be too wide"
         if saved["heldout"]["scheme"] != "test":

@@ -61,7 +61,8 @@ def tails_in(trials: Trials, rows: Ints, llr: Floats) -> list[Tail]:
     """Of H1 and of each kind of H2 in these rows."""
     classes: Mapping[str, Ints] = {kind: rows[(has & ~trials.is_h1)[rows]] for kind, has in contrasts(trials)}
     named = [("H1", rows[trials.is_h1[rows]]), *classes.items()]
-    reach, values = reach_of(len(rows)), ((name, llr[some] / LN10) for name, some in named if len(some))
+    reach = reach_of(len(rows))
+    values = ((name, llr[some] / LN10) for name, some in named if len(some))
     # A class's weakest value is kept wherever it lies, for `between_classes`.
     return [Tail.of(name, own.clip(min(-reach, own.max()), max(reach, own.min()))) for name, own in values]
 

@@ -8,7 +8,10 @@ import numpy as np
 from bayesfuse.errors import InputError
 from bayesfuse.logs import ROUNDING
 
-MAX_BANDS, MAX_WORDS, MAX_SOURCE = 10, 40, 150  # so that a report fits one page
+# These limits let a report fit one page.
+MAX_BANDS = 10
+MAX_WORDS = 40
+MAX_SOURCE = 150
 DEFAULT_SOURCE = "the example in the ENFSI Guideline for Evaluative Reporting in Forensic Science (2015)"
 DEFAULT_BANDS = {
     "weak": 2,

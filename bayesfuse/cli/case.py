@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from bayesfuse import Fusion
     from bayesfuse.reading.table import ScoreTable
 
-_SCORES, _WORDS = Panel("The case's scores"), Panel("In your words")
+_SCORES = Panel("The case's scores")
+_WORDS = Panel("In your words")
 
 
 @dataclass(frozen=True)

@@ -94,12 +94,14 @@ def evaluate(
     from bayesfuse.cli import inputs
     from bayesfuse.evaluation import NONE, evaluate_table, evidence_columns, read_headers, states_base
 
-    costs, headers = decisions.costs(), read_headers(files or (), inputs.read_options(reading))
+    costs = decisions.costs()
+    headers = read_headers(files or (), inputs.read_options(reading))
     if not (log_base or reading.sources or states_base(headers)):
         reading = replace(reading, independent=True)  # plain scores have no bounds, so no sources are needed
     if not reading.scores and (columns := evidence_columns(headers)):
         tell(f"Evaluating {' and '.join(columns)}, in base 10. For other columns, give --scores.")
-        reading, log_base = replace(reading, scores=",".join(columns)), None
+        reading = replace(reading, scores=",".join(columns))
+        log_base = None
     table = inputs.labelled_table(files, reading, by=by or ())
     negated = None if distances is None else [] if distances == NONE else inputs.listed(distances)
     results = evaluate_table(table, log_base, costs, by or (), skip_missing=skip_missing, distances=negated)
@@ -138,7 +140,8 @@ def _text(results: Sequence["Evaluation"], costs: "Costs", labels: tuple[str, st
     notes: dict[str, list[str]] = {}
     by_condition = any(result.condition for result in results)
     for result in results:
-        record, values = _record(result), result.summary.values
+        record = _record(result)
+        values = result.summary.values
         cells = {title: f"{record[name]:,}" if record[name] else "–" for name, title in _COUNTS.items()}
         cells["Log base"] = result.log_base or "–"
         for name, metric in metrics_for(costs).items():

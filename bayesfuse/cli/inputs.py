@@ -72,9 +72,11 @@ def measurement_table(
     refuse_with_measurements(reading, *(field.name for field in fields(reading) if field.name not in _FOR_ANY_TABLE))
     if not paths or len(paths) > 1:
         raise InputError("Name one table of measurements.")
-    features, item = listed(options.features or ""), options.item
+    features = listed(options.features or "")
+    item = options.item
     if like:
-        features, item = list(like.features.columns), item or NO_ITEMS
+        features = list(like.features.columns)
+        item = item or NO_ITEMS
     table = read_measurements(paths[0], str(options.source), item, features, read_options(reading))
     tell(*(f"In the test set, {note}" if like else note for note in table.notes))
     return table

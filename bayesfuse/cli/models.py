@@ -49,12 +49,14 @@ def saved_model(
     """
     loaded = load(path)
     if isinstance(loaded, Comparison):
-        fusion, comparison = loaded.fusion_, loaded
+        fusion = loaded.fusion_
+        comparison = loaded
         if has_scores or len(items.files) < 2:
             raise InputError("This model compares measurements. Give them as --questioned FILE and --known FILE.")
         refuse_with_measurements(reading, "key", "system", "ids", "layout")
     else:
-        fusion, comparison = loaded, None
+        fusion = loaded
+        comparison = None
         if any(vars(items).values()):
             raise InputError(
                 "This model was fitted to scores, so its cases are scores, and not items with measurements."
@@ -65,7 +67,8 @@ def saved_model(
 
 def case_options(options: CaseOptions, fusion: Fusion) -> ReadOptions:
     """Those for reading the cases of this model."""
-    given, spec = read_options(options), fusion.model_.spec
+    given = read_options(options)
+    spec = fusion.model_.spec
     missing = (*given.missing, *spec.missing_codes)
     return replace(given, missing=missing, conditions=spec.conditions, quality=spec.quality)
 

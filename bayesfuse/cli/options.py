@@ -32,7 +32,9 @@ class Panel:
         return typer.Option(help=text, rich_help_panel=self.title)
 
 
-FILES, LABELS, CONTEXT = Panel("Reading files"), Panel("Labels and sources"), Panel("Conditions and quality")
+FILES = Panel("Reading files")
+LABELS = Panel("Labels and sources")
+CONTEXT = Panel("Conditions and quality")
 MEASUREMENTS = Panel("Measurements")
 
 ScoreFiles = Annotated[

@@ -10,7 +10,9 @@ from bayesfuse.cli.options import Panel
 from bayesfuse.cli.terminal import say
 from bayesfuse.errors import InputError
 
-_SIZE, _MODEL, _RUN = Panel("Size of the study"), Panel("The simulated model"), Panel("Where it runs")
+_SIZE = Panel("Size of the study")
+_MODEL = Panel("The simulated model")
+_RUN = Panel("Where it runs")
 
 
 def bayes_factors(

@@ -72,10 +72,12 @@ def fusion(
         training = inputs.labelled_table(train, reading)
         fitted = Fusion(**fusion_options(choices, training.systems, reading)).fit(training)
         table = _test_table(test, replace(reading, key=test_key or reading.key), fitted)
-        scores, labels = table.scores, table.is_h1
+        scores = table.scores
+        labels = table.is_h1
     else:
         simulated, scores = simulated_fusion_scores(seed)
-        is_h1, labels = simulated.pop("label"), scores.pop("label").to_numpy() == 1
+        is_h1 = simulated.pop("label")
+        labels = scores.pop("label").to_numpy() == 1
         fitted = Fusion(**fusion_options(choices, list(simulated.columns), reading)).fit(simulated, is_h1)
     tell(*fitted.model_.notes())
     study = fusion_study(fitted, scores, labels, k=k, costs=costs, positive=True, simulated=not train)

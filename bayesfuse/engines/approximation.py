@@ -19,19 +19,22 @@ from bayesfuse.numerics.likelihood import Likelihood, Rows, Terms, derivatives
 from bayesfuse.numerics.newton import Penalty, laplace
 
 ROUGH = 0.1  # a tolerance that is enough for learning a prior, or for placing draws
-_FEW_ROWS = 1000  # are not worth folding
-_FOLD_LIMIT = 0.005  # in a row's log likelihood
-_DRIFT, _MOST_FOLDS = 3.5, 6  # Rows are folded again once they have drifted by this many times the tolerance.
-_REACH = 3.5  # sds, within which the posterior may put a margin
-_WIDEST_MARGIN = 1e3  # a posterior sd, to which a case's row is scaled down, as its sigmoid is a step by then
+_FEW_ROWS = 1000  # Fewer rows are not worth folding.
+_FOLD_LIMIT = 0.005  # A row is folded if its log likelihood stays this near to a quadratic.
+_DRIFT = 3.5  # Rows are folded again once they have drifted by this many times the tolerance.
+_MOST_FOLDS = 6
+_REACH = 3.5  # The posterior is taken to keep a margin within this many sds of its mean.
+# A far case's row is scaled down until its margin has this posterior sd. Its sigmoid is a step by then anyway.
+_WIDEST_MARGIN = 1e3
 
 
 _MOST_SWEEPS = 60
-# The share of each update that is applied: at first, its factor whenever a sweep overshoots, and at least.
-_FIRST_DAMPING, _DAMPING_FACTOR, _LEAST_DAMPING = 0.8, 0.7, 0.1
-_LEAST_SHARE = 1e-8  # of a variance or precision, that a subtraction may leave
+_FIRST_DAMPING = 0.8  # the share of each update that is applied
+_DAMPING_FACTOR = 0.7  # That share is multiplied by this whenever a sweep overshoots.
+_LEAST_DAMPING = 0.1
+_LEAST_SHARE = 1e-8  # Subtracting a site leaves at least this share of a variance or a precision.
 _NARROW = 0.02  # a variance below which the first-order formula errs by under a tenth of its square
-_MOST_FOLDING_SLACK = 0.005  # Where the kurtosis is greater, the terms for that are the larger ones.
+_MOST_FOLDING_SLACK = 0.005  # A cap: beyond it, the error's own terms for kurtosis are larger.
 
 
 class Sites(NamedTuple):
@@ -66,7 +69,9 @@ def propagate(
     likelihood: Likelihood, penalty: Penalty, gaussian: Gaussian, sites: Sites, tolerance: float
 ) -> tuple[Gaussian, Sites, float]:
     """Update the sites until the last change, in sds of any margin or coefficient, is within the tolerance."""
-    damping, change, before = _FIRST_DAMPING, np.inf, None
+    damping = _FIRST_DAMPING
+    change = np.inf
+    before = None
     (means,) = likelihood.by_row(lambda rows: (rows.margins(gaussian.mean),))
     for _ in range(_MOST_SWEEPS):
         quadratic = likelihood.quadratic(gaussian.mean, sites.shifts - sites.precisions * means, sites.precisions)
@@ -75,12 +80,14 @@ def propagate(
         # Among many rows each one's own mismatch is small from the start, so it is the posterior that must settle.
         now = np.append(means, gaussian.mean), np.sqrt(np.append(variances, gaussian.covariance.diagonal()))
         if before is not None:
-            last, change = change, float((np.abs(np.subtract(now, before)) / now[1]).max()) / damping
+            last = change
+            change = float((np.abs(np.subtract(now, before)) / now[1]).max()) / damping
             if change < tolerance:
                 break
             if change > last:
                 damping = max(_DAMPING_FACTOR * damping, _LEAST_DAMPING)
-        before, sites = now, sites.updated(marginals, damping)
+        before = now
+        sites = sites.updated(marginals, damping)
     return gaussian, sites, change
 
 
@@ -100,14 +107,16 @@ class Approximation:
 
     @classmethod
     def of(cls, likelihood: Likelihood, penalty: Penalty, start: Floats, pilot: Likelihood | None = None) -> Self:
-        """A rough one. The search for the mode begins at `start`, and uses only the `pilot` rows if there are any."""
+        """A rough approximation. The search for the mode begins at `start`, and uses only any `pilot` rows."""
         mode = laplace(pilot or likelihood, penalty, start)
         compressed = likelihood if likelihood.count <= _FEW_ROWS else fold(likelihood, mode)
         return cls(likelihood, penalty, compressed, Sites.at(compressed, mode.mean), mode).settled(ROUGH)
 
     def settled(self, tolerance: float) -> Self:
-        """After more propagation, to a tolerance in posterior sds."""
-        compressed, gaussian, sites = self.compressed, self.gaussian, self.sites
+        """The approximation after more propagation, to a tolerance in posterior sds."""
+        compressed = self.compressed
+        gaussian = self.gaussian
+        sites = self.sites
         for folds_left in reversed(range(_MOST_FOLDS)):
             gaussian, sites, slack = propagate(compressed, self.penalty, gaussian, sites, tolerance)
             if compressed.drift(gaussian.mean) <= _DRIFT * tolerance or not folds_left:
@@ -117,19 +126,21 @@ class Approximation:
         return replace(self, compressed=compressed, sites=sites, gaussian=gaussian, slack=slack)
 
     def with_rows(self, rows: Rows) -> Self:
-        """With some more rows, whose sites say nothing until it has `settled`."""
-        likelihood, compressed = self.likelihood.with_rows(rows), self.compressed.with_rows(rows)
+        """The approximation with some more rows. They have no effect until it has `settled`."""
+        likelihood = self.likelihood.with_rows(rows)
+        compressed = self.compressed.with_rows(rows)
         sites = Sites(*(np.append(each, np.zeros(len(rows))) for each in self.sites))
         return replace(self, likelihood=likelihood, compressed=compressed, sites=sites)
 
     def with_case(self, row: Rows) -> Self:
-        """A rough one after one more row, however far that lies from the others."""
+        """A rough approximation after one more row, however far that lies from the others."""
         softened = row.scaled(np.minimum(1, _WIDEST_MARGIN / np.hypot.reduce(self.gaussian.root @ row.matrix)))
         return self.of(self.likelihood.with_rows(softened), self.penalty, self.gaussian.mean)
 
     def non_normality(self) -> float:
         """About the most that the posterior's squared skewness or excess kurtosis can be, along any direction."""
-        (means, variances, weights), penalty = self.compressed.marginals(self.gaussian), self.penalty
+        means, variances, weights = self.compressed.marginals(self.gaussian)
+        penalty = self.penalty
         of_rows = _largest_curvatures(means, variances, weights) @ variances**2 + self.compressed.folded_kurtosis
         of_prior = 3 * ((penalty.in_units(self.gaussian.root) / penalty.scales)[:, penalty.heavy] ** 2).sum()
         # The sum is loose where rows are wide. A log-concave posterior's skewness is below 2, and seldom above 1.
@@ -141,13 +152,17 @@ def fold(likelihood: Likelihood, gaussian: Gaussian, limit: float = _FOLD_LIMIT)
 
     The quadratic has each other row's expected slope, not that at the mean, so it moves the mean as their skew would.
     """
-    theta, covariance = gaussian.mean, gaussian.covariance
+    theta = gaussian.mean
+    covariance = gaussian.covariance
 
     def of_piece(rows: Rows) -> Terms[tuple[Rows, Floats, Floats]]:
-        means, variances = rows.margins(theta), rows.variances(covariance)
-        bends, (slopes, curvatures) = _largest_curvatures(means, variances, rows.weights), derivatives(means)
+        means = rows.margins(theta)
+        variances = rows.variances(covariance)
+        bends = _largest_curvatures(means, variances, rows.weights)
+        slopes, curvatures = derivatives(means)
         keep = bends * variances * np.sqrt(variances) > limit
-        weights, kurtosis = np.where(keep, 0, rows.weights), np.where(keep, 0, bends) @ variances**2
+        weights = np.where(keep, 0, rows.weights)
+        kurtosis = np.where(keep, 0, bends) @ variances**2
         slopes += curvatures * (1 - 2 * slopes) * variances / 2
         return weights * slopes, weights * curvatures, (rows.take(np.flatnonzero(keep)), weights @ curvatures, kurtosis)
 
@@ -174,21 +189,25 @@ class ClosedForm:
 
     @classmethod
     def of(cls, near: Approximation) -> Self:
-        # Folded rows move the mean only as their skew would. Against quadrature, the rest was about this many sds.
+        # Folding allows for the rows' skew and not their kurtosis. Against quadrature, that moved the mean by about a
+        # tenth of the kurtosis, in sds.
         slack = near.slack + min(near.compressed.folded_kurtosis / 10, _MOST_FOLDING_SLACK)
         return cls(near.gaussian, near.non_normality(), slack, near.compressed.drift(near.gaussian.mean))
 
     def log_odds(self, rows: Rows) -> tuple[Floats, Floats]:
         """ln(E[sigmoid] / E[1 − sigmoid]) of each row's margin, and an amount that its error seldom exceeds."""
-        means, variances = rows.margins(self.gaussian.mean), rows.variances(self.gaussian.covariance)
-        sizes, sds = np.abs(means), np.sqrt(variances)
+        means = rows.margins(self.gaussian.mean)
+        variances = rows.variances(self.gaussian.covariance)
+        sizes = np.abs(means)
+        sds = np.sqrt(variances)
         values = sizes - variances * (1 / (1 + np.exp(-sizes)) - 0.5)
         if (wide := variances > _NARROW).any():
             smaller = log_mean_sigmoid(-sizes[wide], np.minimum(variances[wide], 1e6))[0]
             values[wide] = np.log1p(-np.exp(smaller)) - smaller
         # Propagation finds the mean and the variance, so the first term of the cumulant series that is left is the
         # skew's. The next are the kurtosis, and propagation's own error in those two moments.
-        skew, variances = np.sqrt(self.non_normality), np.minimum(variances, 1e100)
+        skew = np.sqrt(self.non_normality)
+        variances = np.minimum(variances, 1e100)
         error = skew * variances * sds / 6 + self.non_normality * (variances**2 / 24 + variances / 40 + sds / 100)
         error += self.slack * sds + self.drift * variances + self.folding_error(sizes)
         return np.copysign(values, means), error + _NARROW**2 / 10

@@ -18,11 +18,17 @@ from bayesfuse.numerics.likelihood import Likelihood, on_each_side
 from bayesfuse.numerics.newton import Penalty
 from bayesfuse.numerics.threads import map_threads, slices
 
-FIRST_STAGE, _LARGEST_STAGE, _DRAWS_AT_ONCE = 2**10, 2**16, 2**12
-_INFORMED, _LEAST_DF = 0.6, 6  # The data inform a direction whose variance is below this share of its prior's.
-_INWARD = 0.7  # sds
-_ADAPTATIONS, _PILOT_DRAWS = 6, 2**13
-_SOBOL_BITS, _SOBOL_CHUNK = 30, 2**12  # A block's points never span two chunks, since both sizes are powers of 2.
+FIRST_STAGE = 2**10
+_LARGEST_STAGE = 2**16
+_DRAWS_AT_ONCE = 2**12
+_INFORMED = 0.6  # The data inform a direction whose variance is below this share of its prior's.
+_LEAST_DF = 6  # of the proposal's Student t
+_INWARD = 0.7  # The proposal is moved this many sds toward the prior's mean.
+_ADAPTATIONS = 6
+_PILOT_DRAWS = 2**13
+# A block's points never span two chunks, since both sizes are powers of 2.
+_SOBOL_BITS = 30
+_SOBOL_CHUNK = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +47,15 @@ class Proposal:
 
     @classmethod
     def where_informed(cls, shape: Gaussian, penalty: Penalty, seed: int) -> Self:
-        """Other directions are nearly the prior's, and heavy tails in many dimensions would waste the draws."""
+        """A proposal that has heavy tails only along the directions that the data inform.
+
+        Other directions are nearly the prior's, and heavy tails in many dimensions would waste the draws.
+        """
         whitened = penalty.in_units(shape.root) / penalty.scales
         whitened[:, penalty.heavy] = 0
         shares, axes = np.linalg.eigh(whitened @ whitened.T)
-        heavy, inward = axes[:, shares < _INFORMED], penalty.means - shape.mean
+        heavy = axes[:, shares < _INFORMED]
+        inward = penalty.means - shape.mean
         # Strong evidence is decided where all coefficients are nearer the prior's mean. Moving the draws a little
         # that way halves the number that the hardest cases need.
         mean = shape.mean + inward * _INWARD / max(np.linalg.norm(np.linalg.solve(shape.root.T, inward)), 3)
@@ -53,17 +63,25 @@ class Proposal:
 
     def draw(self, first: int, count: int) -> tuple[Floats, Floats]:
         """The `count` draws that follow the `first`: their deviations, and (draws, sides) their log density."""
-        size, pairs, df = len(self.shape.mean), count // 2, self.df
+        size = len(self.shape.mean)
+        pairs = count // 2
+        df = self.df
         steps: Reals
         if self.heavy is None:
-            steps, heavy, normal = _quasi_random(size, df, self.seed, first // 2, pairs), size, 0.0
+            steps = _quasi_random(size, df, self.seed, first // 2, pairs)
+            heavy = size  # the number of directions with heavy tails
+            normal = 0.0  # the squared length along the others
             squares = (steps**2).sum(axis=1)
         else:
-            rng, axes = np.random.Generator(np.random.SFC64([self.seed, first])), self.heavy.astype(np.float32)
-            steps, scales = rng.standard_normal((pairs, size), np.float32), df / rng.chisquare(df, pairs)
-            within, heavy = steps @ axes, axes.shape[1]
+            rng = np.random.Generator(np.random.SFC64([self.seed, first]))
+            axes = self.heavy.astype(np.float32)
+            steps = rng.standard_normal((pairs, size), np.float32)
+            scales = df / rng.chisquare(df, pairs)
+            within = steps @ axes
+            heavy = axes.shape[1]
             squares = (within**2).sum(axis=1)
-            normal, squares = np.einsum("ij,ij->i", steps, steps) - squares, squares * scales
+            normal = np.einsum("ij,ij->i", steps, steps) - squares
+            squares = squares * scales
             # Stretching a subspace does not depend on which axes span it, which rounding could turn.
             steps += (within * (np.sqrt(scales) - 1).astype(np.float32)[:, None]) @ axes.T
         logs = lgamma((df + heavy) / 2) - lgamma(df / 2) - (heavy * np.log(df / 2) + size * np.log(2 * np.pi)) / 2
@@ -88,7 +106,8 @@ class WarpedProposal:
         """It is moved in turn toward the moments of its own weighted draws (Cappé and others 2008)."""
         residuals = penalty.residuals(plain.shape.mean)
         root = penalty.in_units(plain.shape.root) / penalty.scales / np.hypot(1, residuals)
-        mean, covariance = np.arcsinh(residuals), root.T @ root
+        mean = np.arcsinh(residuals)
+        covariance = root.T @ root
         for number in range(_ADAPTATIONS):
             shape = Gaussian.of_quadratic(mean, np.zeros(len(mean)), np.linalg.inv(covariance))
             proposal = cls(plain.shape, replace(plain, shape=shape), penalty)
@@ -104,7 +123,8 @@ class WarpedProposal:
 
     def draw(self, first: int, count: int) -> tuple[Floats, Floats]:
         """The pairs are no longer symmetric about the centre, so all draws are on one side."""
-        penalty, (steps, logs) = self.penalty, self.warped.draw(first, count)
+        penalty = self.penalty
+        steps, logs = self.warped.draw(first, count)
         warped = (self.warped.shape.mean + by_batch([steps, -steps])).clip(-40, 40)  # far beyond any weight that counts
         thetas = np.linalg.solve(penalty.units, (penalty.means + penalty.scales * np.sinh(warped)).T).T
         jacobians = np.linalg.slogdet(penalty.units)[1] - np.log(penalty.scales * np.cosh(warped)).sum(axis=1)
@@ -137,16 +157,19 @@ class ImportanceSampler:
 
     def draw(self, first: int, count: int) -> Draws:
         """The `count` draws that follow the `first`."""
-        size, work = min(count, _DRAWS_AT_ONCE), 5 * count * (self.likelihood.count + 5 * self.likelihood.size)
+        size = min(count, _DRAWS_AT_ONCE)
+        work = 5 * count * (self.likelihood.count + 5 * self.likelihood.size)
         blocks = map_threads(lambda start: self._block(start, size), range(first, first + count, size), work)
         deviations, log_weights = map(by_batch, zip(*blocks, strict=True))
         return Draws(self.proposal.shape.mean, deviations, np.ascontiguousarray(log_weights.T))
 
     def _block(self, first: int, count: int) -> tuple[Floats, Floats]:
-        centre, (deviations, log_proposal) = self.proposal.shape.mean, self.proposal.draw(first, count)
+        centre = self.proposal.shape.mean
+        deviations, log_proposal = self.proposal.draw(first, count)
 
         def log_posterior(some: slice) -> Floats:
-            own, sides = deviations[some], log_proposal.shape[1]
+            own = deviations[some]
+            sides = log_proposal.shape[1]
             log_prior = self.penalty.log_density(on_each_side(centre.astype(own.dtype), own, sides))
             return self.likelihood.at_draws(centre, own, sides) + log_prior
 
@@ -162,13 +185,15 @@ def _quasi_random(size: int, df: float, seed: int, first: int, count: int) -> Fl
     Each two coordinates are a bivariate t given those before, whose radius has a closed form. So one system's
     line takes just two dimensions, in which the points are far more even than in three.
     """
-    planes, (chunk, start) = -(-size // 2), divmod(first // BATCHES, _SOBOL_CHUNK)
+    planes = -(-size // 2)
+    chunk, start = divmod(first // BATCHES, _SOBOL_CHUNK)
     shifts, points = _sobol_chunk(2 * planes, seed, chunk)
     digits = points[start : start + count // BATCHES] ^ shifts
     radial, angular = (digits.reshape(count, planes, 2).T + 0.5) / 2**_SOBOL_BITS
     angular[0] /= 2  # The antithetic draws have the other half of the circle.
     growth = radial ** (-2 / (df + 2 * np.arange(planes)))[:, None]  # of 1 + |x|² / df, with each plane
-    radii, angles = np.sqrt(df * growth.cumprod(axis=0) * (1 - 1 / growth)), 2 * np.pi * angular
+    radii = np.sqrt(df * growth.cumprod(axis=0) * (1 - 1 / growth))
+    angles = 2 * np.pi * angular
     return np.stack([radii * np.cos(angles), radii * np.sin(angles)], axis=1).reshape(-1, count)[:size].T
 
 
@@ -178,7 +203,8 @@ def _sobol_chunk(size: int, seed: int, chunk: int) -> tuple[Ints, Ints]:
     from scipy.stats.qmc import Sobol  # scipy.stats is slow to import, and the default model never comes here.
 
     rng = np.random.default_rng(seed)
-    shifts, sobol = rng.integers(2**_SOBOL_BITS, size=(BATCHES, 1, size)), Sobol(size, rng=rng)
+    shifts = rng.integers(2**_SOBOL_BITS, size=(BATCHES, 1, size))
+    sobol = Sobol(size, rng=rng)
     if chunk:
         sobol.fast_forward(chunk * _SOBOL_CHUNK)
     return shifts, (sobol.random(_SOBOL_CHUNK) * 2**_SOBOL_BITS).astype(np.int64)

@@ -11,7 +11,7 @@ from bayesfuse.engines.approximation import ROUGH, Approximation
 from bayesfuse.numerics.gaussian import log_mean_sigmoid
 from bayesfuse.numerics.likelihood import Likelihood, Rows, derivatives
 from bayesfuse.numerics.threads import one_blas_thread
-from bayesfuse.progress import progress
+from bayesfuse.progress import Advance, progress
 from bayesfuse.spec.basis import Basis
 from bayesfuse.spec.blocks import (
     Block,
@@ -27,10 +27,14 @@ from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.trials.scores import class_shares
 
 _ROUNDS = 3  # of MacKay's update
-_BINS = 8  # in each segment of one system's spline. Finer ones move a value by under 0.001.
-_BOUNDED_TOLERANCE, _LINE_TOLERANCE = 0.02, 0.002  # of the last Gaussian, in sds
-_CLEAR, _TURN = 2.0, 3.0  # sds: of a weight that has a clear direction, and of a segment that slopes against it
-_MANY_ROWS, _MOST_PILOT_ROWS = 50_000, 64_000  # With many rows, a pilot takes a quarter of them, or this many.
+_BINS = 8  # A single system's trials are merged into this many bins a segment. More would move a value by under 0.001.
+# The last Gaussian is settled to within so many sds.
+_BOUNDED_TOLERANCE = 0.02
+_LINE_TOLERANCE = 0.002
+_CLEAR = 2.0  # A weight has a clear direction if it lies this many sds from 0.
+_TURN = 3.0  # A curve turns if a segment slopes against that direction by this many sds.
+_MANY_ROWS = 50_000  # With more, the mode is first sought on a pilot sample.
+_MOST_PILOT_ROWS = 64_000  # That has a quarter of the rows, up to this many.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,37 +48,53 @@ class Solution:
 
 
 def solve(regression: Regression, *, quick: bool = False) -> Solution:
-    """Of a regression that has some system. Nothing here is random. `quick` thins the trials, and settles less."""
-    form, observed = regression.form, Observations.of(regression)
+    """Fit a regression that has some system. Nothing here is random. `quick` thins the trials, and settles less."""
+    form = regression.form
+    observed = Observations.of(regression)
     with one_blas_thread(), progress("Fitting", 2 * _ROUNDS + 3) as advance:
         if can_merge(form) and not form.splines[0].is_straight:
             observed = merged(observed, form, _BINS)
-        # First the weights alone, to learn how much each system matters. That is the whole of the paper's model.
-        basis = Basis(tuple(spline.without_bends() for spline in form.splines))
-        likelihood = observed.likelihood(basis)
-        if form.learns_weights and len(form.systems) > 1:
-            basis, likelihood = _with_joint_weight(basis, likelihood, form)
-        near = _learn(form, likelihood, _pilot(basis, observed, None), weight_blocks(form, basis), np.empty(0), advance)
-        if not form.bounded:
+        basis, near = _weights_alone(form, observed, advance)
+        if not form.bounded:  # That is the whole of the paper's model.
             return Solution(regression, basis, (), near.settled(_LINE_TOLERANCE))
 
         to_weights = basis.to_beta[1:]
-        weights, sds = to_weights @ near.gaussian.mean, np.linalg.norm(near.gaussian.root @ to_weights.T, axis=0)
+        weights = to_weights @ near.gaussian.mean
+        sds = np.linalg.norm(near.gaussian.root @ to_weights.T, axis=0)
         sizes = np.hypot(weights, sds)
         basis = whole_basis(form, basis.joint, sizes)
         blocks = [*weight_blocks(form, basis), *other_blocks(form, basis, sizes)]
-        if (pilot := _pilot(basis, observed, near)) is None and quick:
-            means, variances, _ = likelihood.marginals(near.gaussian)
+        pilot = _pilot(basis, observed, near)
+        if pilot is None and quick:
+            means, variances, _ = near.likelihood.marginals(near.gaussian)
             observed = thinned(observed, np.exp(log_mean_sigmoid(-means, variances)[0]))
-        likelihood, made_up = observed.likelihood(basis), list[Rows]()
-        near = _learn(form, likelihood, pilot, blocks, near.gaussian.mean, advance)
+        near = _learn(form, observed.likelihood(basis), pilot, blocks, near.gaussian.mean, advance)
+
+        made_up: tuple[Rows, ...] = ()
         if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
-            slopes = Rows.whole(slope_rows(basis, np.copysign(sizes[0], weights[0])))
-            in_sds = slopes.margins(near.gaussian.mean) / np.sqrt(slopes.variances(near.gaussian.covariance))
-            turns = in_sds.min() <= -_TURN
-            if not (turns or regression.spec.shape.turns(regression, np.sign(weights[0]))):
-                near, made_up = near.with_rows(slopes), [slopes]
-        return Solution(regression, basis, tuple(made_up), near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
+            made_up = _slopes_unless_it_turns(regression, basis, near, np.copysign(sizes[0], weights[0]))
+        for rows in made_up:
+            near = near.with_rows(rows)
+        return Solution(regression, basis, made_up, near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
+
+
+def _weights_alone(form: Form, observed: Observations, advance: Advance) -> tuple[Basis, Approximation]:
+    """A first fit, with no bends or other terms, which shows how much each system matters."""
+    basis = Basis(tuple(spline.without_bends() for spline in form.splines))
+    likelihood = observed.likelihood(basis)
+    if form.learns_weights and len(form.systems) > 1:
+        basis, likelihood = _with_joint_weight(basis, likelihood, form)
+    pilot = _pilot(basis, observed, None)
+    return basis, _learn(form, likelihood, pilot, weight_blocks(form, basis), np.empty(0), advance)
+
+
+def _slopes_unless_it_turns(
+    regression: Regression, basis: Basis, near: Approximation, weight: float
+) -> tuple[Rows, ...]:
+    """The made-up rows that keep a single system's curve sloping as this weight does; or none, if it clearly turns."""
+    slopes = Rows.whole(slope_rows(basis, weight))
+    in_sds = slopes.margins(near.gaussian.mean) / np.sqrt(slopes.variances(near.gaussian.covariance))
+    return () if in_sds.min() <= -_TURN or regression.spec.shape.turns(regression, np.sign(weight)) else (slopes,)
 
 
 def _learn(
@@ -83,18 +103,22 @@ def _learn(
     pilot: Likelihood | None,
     blocks: list[Block],
     start: Floats,
-    advance: Callable[[int], None],
+    advance: Advance,
 ) -> Approximation:
     """Learn the blocks' sds by the evidence updates of MacKay (1992), "Bayesian interpolation".
 
     Each update sets a block's variance to its coefficients' sum of squares, over the number of them that the data
     determine. The typical sd counts as `firmness` more such coefficients. `start` has the first coefficients' values.
     """
-    group, (relative, widest) = np.empty(likelihood.size, np.int64), np.empty((2, likelihood.size))
+    group = np.empty(likelihood.size, np.int64)
+    relative, widest = np.empty((2, likelihood.size))
     for number, block in enumerate(blocks):
-        group[block.columns], relative[block.columns], widest[block.columns] = number, block.scales, block.widest
+        group[block.columns] = number
+        relative[block.columns] = block.scales
+        widest[block.columns] = block.widest
     typical, firmness = np.array([(block.typical, block.firmness) for block in blocks]).T
-    sds, penalty = typical, penalty_of(form, np.minimum(typical[group] * relative, widest))
+    sds = typical
+    penalty = penalty_of(form, np.minimum(typical[group] * relative, widest))
 
     start = np.pad(start, (0, likelihood.size - len(start)))
     near = Approximation.of(likelihood, penalty, start, pilot)
@@ -110,7 +134,7 @@ def _learn(
 
 
 def _with_joint_weight(basis: Basis, likelihood: Likelihood, form: Form) -> tuple[Basis, Likelihood]:
-    """Those of the weights alone, with the joint weight's column added. The columns that are at hand give it."""
+    """The basis and likelihood of the weights alone, with a column for the joint weight added."""
     # The rows of H2 are negated, so the first column tells the class, and their mean is half the classes' gap.
     (signs,) = likelihood.by_row(lambda rows: (rows.matrix[0],))
     shares = class_shares(signs > 0)

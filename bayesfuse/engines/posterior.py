@@ -31,17 +31,19 @@ from bayesfuse.spec.observations import can_merge
 from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.spec.strata import Placement
 
-# The stated error is three standard errors. A case takes more draws until four fit within the promise.
-STATED, REQUIRED = 3.0, 4.0
-_CLOSED_FORM_SHARE = 0.5  # of the promised error, within which the closed form's must lie
+STATED = 3.0  # A value's stated error is this many standard errors.
+REQUIRED = 4.0  # A case takes more draws until this many standard errors fit within the promise.
+_CLOSED_FORM_SHARE = 0.5  # The closed form serves if its error is within this share of the promised one.
 _FEW_DRAWS = 50  # A mean that rests on fewer effective draws may have missed a tail.
-_NORMAL_FOR_QUANTILES = 0.01  # a non-normality below which the Gaussian gives them
-_QUANTILE_DRAWS = 4000  # effective ones, where there are so many. They fix a 5% point to about 0.035 posterior sds.
-_LEAST_DRAWS, _MOST_DRAWS = 2**12, 2**17
+_NORMAL_FOR_QUANTILES = 0.01  # Below this non-normality, quantiles are those of the Gaussian.
+_QUANTILE_DRAWS = 4000  # So many effective draws fix a 5% point to about 0.035 posterior sds.
+_LEAST_DRAWS = 2**12
+_MOST_DRAWS = 2**17
 _MOST_NUMBERS = 2**24  # draws × coefficients, all of which a model file holds
-_QUICK_EFFECTIVE, _LEAST_EFFECTIVE = 400, 1000  # draws
-_LINE_REQUIRED = 5.0  # standard errors, within the promise
-_HARDEST = 0.99  # the quantile of the training trials' needs, as cases, that sets the number of draws
+_LEAST_EFFECTIVE = 1000  # With fewer effective draws than this, PyMC takes over.
+_QUICK_EFFECTIVE = 400  # the same for a quick fit
+_LINE_REQUIRED = 5.0  # as REQUIRED, for the paper's line
+_HARDEST = 0.99  # There are enough draws to value this share of cases that are like the training trials.
 
 
 class Promise(NamedTuple):
@@ -98,7 +100,8 @@ class RegressionPosterior:
             return replace(self, stages=tuple(self.stages))
 
     def _value(self, scores: Floats, placement: Placement, offsets: Floats) -> Floats:
-        found, parts = np.full((2, len(scores)), np.inf), self.basis.pieces(placement.cells)
+        found = np.full((2, len(scores)), np.inf)
+        parts = self.basis.pieces(placement.cells)
 
         def rows_of(cases: Ints | slice) -> tuple[Rows, Floats]:
             rows = self.basis.rows(scores, placement, cases)
@@ -153,7 +156,8 @@ class RegressionPosterior:
 
     def _quantiles(self, rows: Rows, probabilities: Sequence[float]) -> Floats:
         if self.closed_form and self.closed_form.non_normality < _NORMAL_FOR_QUANTILES:
-            gaussian, normal = self.closed_form.gaussian, [NormalDist().inv_cdf(each) for each in probabilities]
+            gaussian = self.closed_form.gaussian
+            normal = [NormalDist().inv_cdf(each) for each in probabilities]
             sds = np.sqrt(rows.variances(gaussian.covariance))
             return rows.margins(gaussian.mean)[:, None] + np.outer(sds, normal)
         with one_blas_thread():
@@ -184,12 +188,14 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> RegressionP
 
     `quick` takes few draws, which is enough where the values are only averaged.
     """
-    form, seed = regression.form, regression.spec.random_state
+    form = regression.form
+    seed = regression.spec.random_state
     if not form.bounded:
         return fit_line(regression)
     with one_blas_thread():
         solution = solve(regression, quick=quick)
-        near, closed_form = solution.near, ClosedForm.of(solution.near)
+        near = solution.near
+        closed_form = ClosedForm.of(solution.near)
         proposal = Proposal.where_informed(near.gaussian, near.penalty, seed)
         most = min(_MOST_DRAWS, _MOST_NUMBERS // solution.basis.size)
         sampler = ImportanceSampler(near.compressed, near.penalty, proposal, most)
@@ -213,16 +219,23 @@ def fit_line(regression: Regression) -> RegressionPosterior:
 
 
 def _effective_draws_needed(solution: Solution) -> float:
-    """For nearly all cases to meet the promise. A row's cavity shows what a new case like it would be worth."""
-    near, rates = solution.near, solution.regression.form.rates.min(axis=0)
+    """How many effective draws let nearly all cases meet the promise.
+
+    The training trials stand in for the cases. A trial's cavity is the posterior of its log ratio without that trial,
+    and so is what a new case like it would have.
+    """
+    near = solution.near
+    rates = solution.regression.form.rates.min(axis=0)
     # A row's entry in the intercept's column is its sign, which is 0 in a made-up row.
     signs, offsets = near.compressed.by_row(lambda rows: (rows.matrix[0], rows.offsets))
     means, variances = near.sites.cavities(*near.compressed.marginals(near.gaussian))
     ratios = signs * (means - offsets)
     log_mean, slope, _ = log_mean_sigmoid(-np.abs(ratios), variances)
     # sigmoid² is sigmoid less its derivative, which gives the variance of the terms that draws would average.
-    mean, floor = np.exp(log_mean), np.where(ratios > 0, rates[1], rates[0])
+    mean = np.exp(log_mean)
+    floor = np.where(ratios > 0, rates[1], rates[0])
     relative = (mean * (1 - slope) - mean**2) / (mean + floor) ** 2
     needs = np.abs(signs) * relative * (REQUIRED / Promise().of(np.log(mean + floor))) ** 2
-    # Cases of several systems can lie where no trial does. They draw no more than they need, so the room is free.
+    # Cases of several systems can lie where no trial does, so the limit is raised for them. That costs no time,
+    # since a case takes only the draws that it needs.
     return float(np.quantile(np.append(needs, 0), _HARDEST)) * min(len(solution.basis.splines), 3)

@@ -44,5 +44,6 @@ class Table:
     def _place(self, scores: Floats, cells: Ints) -> tuple[Ints, Ints, Floats]:
         """The entries on either side of each score, and how far it lies from the first to the second."""
         positions = self._grid.positions(scores)
-        below, first = positions.astype(np.int64), cells * len(self._scores)
+        below = positions.astype(np.int64)
+        first = cells * len(self._scores)
         return first + below, first + below + (positions > below), positions - below

@@ -20,25 +20,31 @@ from bayesfuse.numerics.threads import map_threads
 from bayesfuse.spec.observations import Observations, can_merge, merged
 
 _MIN_EFFECTIVE = 300  # With fewer effective draws, the batches may all have missed the mass together.
-_TOTAL_SHARE = 0.35  # of the allowed error, for the marginal likelihood that many cases share
-# One integral takes at most this many draws, and about this many rows × draws. Shared draws stop at a tenth of each.
-_MOST_DRAWS, _MOST_WORK, _SHARED = 2**23, 2e10, 0.1
-_CHEAP_DRAWS, _CHEAP_WORK = 2**12, 2e6  # So many are taken even if fewer would do.
+_TOTAL_SHARE = 0.35  # The marginal likelihood, which all cases share, may take this share of the allowed error.
+_MOST_DRAWS = 2**23  # for one integral
+_MOST_WORK = 2e10  # rows × draws, for one integral
+_SHARED = 0.1  # The draws that a band of cases shares stop at this share of those limits.
+# So many draws, or so many rows × draws, are taken even if fewer would do.
+_CHEAP_DRAWS = 2**12
+_CHEAP_WORK = 2e6
 _SHARED_DF = 4.0  # Heavy tails let draws serve cases that move the posterior by a few sds.
-_LEAST_STEPS = 8  # of the grid, in one sd of a score. Beyond that sd they grow with the distance.
+_LEAST_STEPS = 8  # The grid has this many steps in the first sd of a score, and longer ones further out.
 _BAND_SPACING = 3.0  # Bands lie one sd apart at first, and ever further apart beyond this many sds.
-_BIN_RISE, _SLOPE_SDS = 0.5, 10  # A bin of merged trials spans this much of g, at a slope so many sds above the mean.
+_BIN_RISE = 0.5  # The log ratio may rise by this much across a bin of merged trials,
+_SLOPE_SDS = 10  # even if the line's slope is this many sds above its mean.
 
 
 class Tails:
-    """`allowed` gives the standard error that a natural-log Bayes factor may have.
+    """The draws of one line's tails. `allowed` gives the standard error that a natural-log Bayes factor may have.
 
     A strong case under its less likely label mostly shrinks all coefficients toward zero. Cases that shrink them by
     about as much form a band, and share draws. Band 0 is the posterior itself. Any other case has draws placed near it.
     """
 
     def __init__(self, solution: Solution, allowed: Callable[[Floats], Floats]) -> None:
-        self._solution, self._allowed, self._bands = solution, allowed, dict[int, ImportanceSampler]()
+        self._solution = solution
+        self._allowed = allowed
+        self._bands: dict[int, ImportanceSampler] = {}
         # The origin's distance from the posterior mean in sds, and the row that pulls the mean one sd toward it.
         self._gaussian = gaussian = solution.near.gaussian
         whitened = np.linalg.solve(gaussian.root.T, gaussian.mean)
@@ -47,12 +53,15 @@ class Tails:
 
     def log_odds(self, rows: Rows) -> tuple[Floats, Floats]:
         """As in `SigmoidMean`, with the standard errors, for rows that are signed to have the smaller mean."""
-        sizes, variances = np.abs(self._gaussian.mean @ rows.matrix), rows.variances(self._gaussian.covariance)
+        sizes = np.abs(self._gaussian.mean @ rows.matrix)
+        variances = rows.variances(self._gaussian.covariance)
         # That label moves a case's g toward zero by its variance, but not past zero, where the sigmoid is flat.
         pulls = sizes * np.minimum(1, sizes / variances) / self._distance
-        bands, found = np.rint(_BAND_SPACING * np.arcsinh(pulls / _BAND_SPACING)), np.empty((3, len(rows)))
+        bands = np.rint(_BAND_SPACING * np.arcsinh(pulls / _BAND_SPACING))
+        found = np.empty((3, len(rows)))
         for band in np.unique(bands).astype(int):
-            cases, sampler = np.flatnonzero(bands == band), self.band(band)
+            cases = np.flatnonzero(bands == band)
+            sampler = self.band(band)
             found[:, cases] = self._refine(sampler, rows.take(cases), self._total if band else None, sampler.kept)
         if len(unsettled := np.flatnonzero(~(self._growth_needed(rows.offsets, *found) <= 1))):
             found[:, unsettled] = self._from_nearby_draws(rows.take(unsettled))
@@ -75,10 +84,13 @@ class Tails:
         points = replace(rows, matrix=np.vstack([rows.matrix[:1], rounded]))
         _, firsts, places = np.unique(points.matrix, axis=1, return_index=True, return_inverse=True)
         # These draws serve one point, and heavy tails waste ever more of them as the dimension grows.
-        total, df, found = self._total, _SHARED_DF + len(rows.columns) / 2, np.empty((3, len(rows)))
+        total = self._total
+        df = _SHARED_DF + len(rows.columns) / 2
+        found = np.empty((3, len(rows)))
 
         def at_point(place: int) -> None:
-            cases, sampler = np.flatnonzero(places == place), self._sampler(points.take(firsts[place, None]), df)
+            cases = np.flatnonzero(places == place)
+            sampler = self._sampler(points.take(firsts[place, None]), df)
             found[:, cases] = self._refine(sampler, rows.take(cases), total)
 
         map_threads(at_point, range(len(firsts)))

@@ -14,12 +14,13 @@ from bayesfuse.numerics.threads import map_threads, slices
 
 # Draws come in independent batches, whose spread gives the standard error. Sixteen give that to about a fifth.
 BATCHES = 16
-_TERMS_AT_ONCE, _LEAST_CASES = 2**16, 32  # cases × draws, which stay in the processor's cache
+_TERMS_AT_ONCE = 2**16  # So many cases × draws fit in the processor's cache.
+_LEAST_CASES = 32
 _FAINT = -30  # A sum whose log is below this may have lost terms, or their squares, to underflow.
 
 
 class Sums(NamedTuple):
-    """Of some terms over `draws`, as logs: their sum in each of the (…, BATCHES), and their sum of squares."""
+    """The logs of some terms' sums: in each of the (…, BATCHES) `batches`, and of their `squares` over all `draws`."""
 
     batches: Floats
     squares: Floats
@@ -27,8 +28,9 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, terms: Reals, log_factor: Floats | float = 0.0) -> Self:
-        """Of (…, sides, draws) terms, which it overwrites, each times a factor."""
-        (*rows, sides, draws), shift = terms.shape, np.asarray(log_factor)
+        """Sum (…, sides, draws) terms, each multiplied by a factor. The terms are overwritten."""
+        *rows, sides, draws = terms.shape
+        shift = np.asarray(log_factor)
         batches = terms.reshape(*rows, sides, BATCHES, -1).sum(axis=-1).sum(axis=-2, dtype=float)
         squares = np.square(terms, out=terms).sum(axis=-1).sum(axis=-1, dtype=float)
         with np.errstate(divide="ignore"):
@@ -41,7 +43,8 @@ class Sums(NamedTuple):
         return cls.of(np.exp(logs - top[..., None, None]), top)
 
     def plus(self, other: "Sums") -> "Sums":
-        batches, squares = np.logaddexp(self.batches, other.batches), np.logaddexp(self.squares, other.squares)
+        batches = np.logaddexp(self.batches, other.batches)
+        squares = np.logaddexp(self.squares, other.squares)
         return Sums(batches, squares, self.draws + other.draws)
 
     def summary(self) -> tuple[Floats, Floats, Floats]:
@@ -86,7 +89,8 @@ class Draws:
         Margins are taken in double precision, so that the rounding of BLAS, which depends on the other rows, is lost
         when they are cut to single, whose exponential is four times as quick.
         """
-        deviations, means = self.deviations[:, rows.square[1]].astype(float, copy=False), rows.margins(self.centre)
+        deviations = self.deviations[:, rows.square[1]].astype(float, copy=False)
+        means = rows.margins(self.centre)
         weights = np.exp(self.log_weights - (top := self.log_weights.max())).astype(np.float32)
 
         def of_some(some: slice) -> Sums:
@@ -131,8 +135,10 @@ class SigmoidMean(NamedTuple):
     @classmethod
     def of(cls, terms: Sums, weights: Sums) -> Self:
         """The weights are those of the same draws, or for draws placed in a tail those of the posterior's own."""
-        (log_mean, ratios, effective), (log_total, shared, _) = terms.summary(), weights.summary()
-        log_mean, error = log_mean - log_total, standard_error(ratios - shared)
+        log_mean, ratios, effective = terms.summary()
+        log_total, shared, _ = weights.summary()
+        log_mean = log_mean - log_total
+        error = standard_error(ratios - shared)
         rest = -np.expm1(np.minimum(log_mean, -1e-9))
         return cls(log_mean - np.log(rest), error / rest, effective, terms.draws)
 
@@ -149,7 +155,8 @@ def refine(
 
     The rows should be signed so that their mean is the smaller one: one minus a mean near 1 would have no digits left.
     """
-    found, pending = np.empty((3, len(rows))), np.arange(len(rows))
+    found = np.empty((3, len(rows)))
+    pending = np.arange(len(rows))
     terms = weights = cast(Sums | None, None)
     for draws in stages:
         new = draws.sigmoid_sums(rows.take(pending))
@@ -158,5 +165,6 @@ def refine(
         found[:, pending] = estimate[:3]
         if not (more := go_on(pending, estimate)).any():
             break
-        pending, terms = pending[more], Sums(terms.batches[more], terms.squares[more], terms.draws)
+        pending = pending[more]
+        terms = Sums(terms.batches[more], terms.squares[more], terms.draws)
     return SigmoidMean(found[0], found[1], found[2], estimate.draws)

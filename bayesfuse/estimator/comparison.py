@@ -19,7 +19,6 @@ from bayesfuse.measurements.scorers import by_name
 from bayesfuse.measurements.tables import case_table, training_table
 from bayesfuse.model import Model
 from bayesfuse.model.display import summary_html
-from bayesfuse.model.fitting import fit_model
 from bayesfuse.progress import progress
 from bayesfuse.reading.measurements import MeasurementTable
 from bayesfuse.trials.record import Cases, RowNamer, rows_from_zero
@@ -63,7 +62,8 @@ class Comparison:
 
     def __init__(self, scorers: Any = None, **options: Any) -> None:
         Fusion(**options)  # It refuses an option that it does not know.
-        self.scorers, self.options = scorers, options
+        self.scorers = scorers
+        self.options = options
         self._fitted: tuple[Fusion, Population] | None = None
 
     def fit(self, features: ArrayLike | MeasurementTable, sources: Ids = None, items: Ids = None) -> Self:
@@ -79,14 +79,16 @@ class Comparison:
             Rows with the same source and item are repeats, and are averaged. Without `items`, each row is an item.
         """
         scorers = by_name(self.scorers)
-        read_with = None
+        table = None
         where: RowNamer = rows_from_zero
         if isinstance(features, MeasurementTable):
             refuse_beside("A table from read_measurements", sources=sources, items=items)
             table = features
-            features, sources, items = table.features, table.sources, table.items
-            read_with, where = table.options, table.sheet.where
-        spec = Fusion(**self.options).spec_for(tuple(scorers), read_with)
+            features = table.features
+            sources = table.sources
+            items = table.items
+            where = table.sheet.where
+        spec = Fusion(**self.options).spec_for(tuple(scorers), table)
         given = training_table(features, sources, items, spec.missing_codes, where)
         for name in ("conditions", "quality", "kind_shares", "log_base"):
             if self.options.get(name):
@@ -94,9 +96,10 @@ class Comparison:
         with progress("Fitting"):
             population, trials = Population.learnt_from(given, scorers)
             # The codes are those of missing features. A score that was computed here is none, however far out it lies.
-            model = fit_model(trials, replace(spec, keep_outliers=True), labels=_LABELS, scoring=population.scoring)
+            model = Model.fit(trials, replace(spec, keep_outliers=True), labels=_LABELS, scoring=population.scoring)
         self._fitted = Fusion.from_model(model), population
-        warn(*model.data_notes())
+        for note in model.data_notes():
+            warn(note)
         return self
 
     @classmethod

@@ -30,16 +30,14 @@ from bayesfuse.estimator.inputs import (
     split_scores,
     with_circumstances,
 )
-from bayesfuse.model import Model, fit_model
+from bayesfuse.model import Model
 from bayesfuse.model.display import summary_html
-from bayesfuse.model.notes import SUPERSEDED
-from bayesfuse.reading.options import ReadOptions
+from bayesfuse.reading.measurements import MeasurementTable
 from bayesfuse.reading.table import LabelledTable, ScoreTable
 from bayesfuse.shapes import shape_for
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import Prior, as_prior
-from bayesfuse.spec.settings import CaseOdds, Missingness
-from bayesfuse.spec.shape import ShapeOption
+from bayesfuse.spec.settings import CaseOdds, Missingness, ShapeOption
 from bayesfuse.trials.labels import h1_position, known_positive, labels_from_text, two_classes, unknown_direction
 from bayesfuse.trials.record import Cases
 from bayesfuse.trials.scores import refuse_misaligned
@@ -181,15 +179,16 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("Fusion requires y to be passed, but the target y is None.")
         else:
             self._fit_arrays(X, y, sources, kinds, samples)
-        warn(*self.model_.data_notes())
+        for note in self.model_.data_notes():
+            warn(note)
         return self
 
     def _fit_table(self, table: LabelledTable) -> None:
         if self.positive is not None and h1_position(table.labels, self.positive):
             raise InputError(f"In this table {table.labels[0]!r} means H1. To change that, give read_trials positive=.")
         table = with_circumstances(table, as_names(self.conditions), as_names(self.quality))
-        spec = self.spec_for(table.systems, table.options)
-        self._adopt(fit_model(table.marked_trials, spec, table.sheet.where, labels=table.labels))
+        spec = self.spec_for(table.systems, table)
+        self._adopt(Model.fit(table.marked_trials, spec, table.sheet.where, labels=table.labels))
 
     def _fit_arrays(
         self, X: ArrayLike, y: ArrayLike, sources: ArrayLike | None, kinds: ArrayLike | None, samples: ArrayLike | None
@@ -203,7 +202,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position
         trials = assemble_trials(columns, is_second == h1, sources, kinds, samples)
-        model = fit_model(trials, spec, labels=(str(classes[h1]), str(classes[1 - h1])), named=columns.named)
+        model = Model.fit(trials, spec, labels=(str(classes[h1]), str(classes[1 - h1])), named=columns.named)
         if position is None:
             model = replace(model, training=model.training.without_direction())
         self._adopt(model)
@@ -366,7 +365,21 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def sample_augmented(
-        self, case: ArrayLike, draws: int = 100_000, *, kind: str | None = None, **options: Any
+        self,
+        case: ArrayLike,
+        draws: int = 100_000,
+        *,
+        chains: int = 4,
+        tune: int = 500,
+        seed: int | None = None,
+        cores: int | None = None,
+        target_accept: float | None = None,
+        max_depth: int | None = None,
+        log_likelihood: bool = False,
+        prior_draws: int = 0,
+        accelerate: bool = True,
+        progress: bool = True,
+        kind: str | None = None,
     ) -> tuple["DataTree", "DataTree"]:
         """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. The options are those of `sample`.
 
@@ -374,7 +387,22 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         from bayesfuse.model.traces import sample_case
 
-        return sample_case(self.model_to_refit(), case, kind, draws=draws, **options)
+        return sample_case(
+            self.model_to_refit(),
+            case,
+            kind,
+            draws=draws,
+            chains=chains,
+            tune=tune,
+            seed=seed,
+            cores=cores,
+            target_accept=target_accept,
+            max_depth=max_depth,
+            log_likelihood=log_likelihood,
+            prior_draws=prior_draws,
+            accelerate=accelerate,
+            progress=progress,
+        )
 
     def save(self, path: str | Path, trials: bool = True) -> None:
         """Write one netCDF file, which `bayesfuse.load` reads.
@@ -395,8 +423,9 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def model_to_refit(self) -> Model:
         """`directed_model`, for work that fits or samples it again. It warns if that will be another model."""
-        if (model := self.directed_model()).superseded and model.has_trials:
-            warn(SUPERSEDED)
+        model = self.directed_model()
+        for caution in model.refit_cautions():
+            warn(caution)
         return model
 
     def _matched(self, cases: GivenCases) -> ArrayLike | Cases:
@@ -408,16 +437,21 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The shares of kinds and the choice on far scores need no new fit, so `set_params` can change them."""
         if "model_" not in vars(self):
             check_is_fitted(self)
-        model, shares = self.model_, _by_name(self.kind_shares if kind_shares is None else kind_shares)
+        model = self.model_
+        shares = _by_name(self.kind_shares if kind_shares is None else kind_shares)
         if (shares, self.keep_outliers) == (model.spec.kind_shares, model.spec.keep_outliers):
             return model
         return model.valuing_with(shares, bool(self.keep_outliers))
 
-    def spec_for(self, systems: tuple[str, ...], read_with: ReadOptions | None = None) -> Spec:
-        """The options, checked, for a model of these systems. Those that their table was `read_with` count too."""
-        read_with = read_with or ReadOptions()
-        conditions = as_names(self.conditions) or tuple(read_with.conditions)
-        quality = as_names(self.quality) or tuple(read_with.quality)
+    def spec_for(self, systems: tuple[str, ...], table: ScoreTable | MeasurementTable | None = None) -> Spec:
+        """The options, checked, for a model of these systems. Those that their `table` was read with count too."""
+        conditions = as_names(self.conditions)
+        quality = as_names(self.quality)
+        missing_codes = tuple(np.ravel(() if self.missing is None else self.missing))
+        if table is not None:
+            conditions = conditions or tuple(table.options.conditions)
+            quality = quality or tuple(table.options.quality)
+            missing_codes += table.options.missing_codes
         prior = as_prior(self.prior)
         transform = vars(self)["transform"]
         return Spec(
@@ -425,7 +459,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             prior=prior,
             case_odds=self.case_odds,
             transforms=dict.fromkeys(systems, transform) if isinstance(transform, str) else dict(transform or {}),
-            missing_codes=(*np.ravel(() if self.missing is None else self.missing), *read_with.missing_codes),
+            missing_codes=missing_codes,
             missingness=self.missingness,
             conditions=conditions,
             quality=quality,

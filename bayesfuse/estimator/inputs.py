@@ -5,6 +5,7 @@ scikit-learn may have replaced the labels by their places in sorted order, which
 
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ def cloned_for_recoded_labels() -> bool:
     Both clone the estimator first, and only then is the caller known: `fit` may run in another process.
     """
     for frame, _ in traceback.walk_stack(None):
-        module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_qualname.partition(".")[0]
+        module = frame.f_globals.get("__name__", "")
+        function = frame.f_code.co_qualname.partition(".")[0]
         if module.startswith(_RECODING_PACKAGES) or (module.startswith("sklearn.") and function == "cross_val_predict"):
             return True
     return False
@@ -75,10 +77,13 @@ class Columns(NamedTuple):
 def split_scores(given: ArrayLike, conditions: Sequence[str] = (), quality: Sequence[str] = ()) -> Columns:
     """The conditions and quality measures of a table, and all its other columns as scores."""
     table = as_table(given)
-    context = context_frame(table if isinstance(table, pd.DataFrame) else None, conditions, quality, known={})
-    if context is not None and isinstance(table, pd.DataFrame):
-        table = table.loc[:, [str(name) not in context for name in table.columns]]
-    scores, names = training_matrix(table), column_names(table)
+    context = None
+    if conditions or quality:
+        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame()
+        context = context_frame(frame, conditions, quality, known={})
+        table = frame.loc[:, ~frame.columns.map(str).isin([*conditions, *quality])]
+    scores = training_matrix(table)
+    names = column_names(table)
     return Columns(scores, names or default_names(scores.shape[1]), bool(names), context)
 
 
@@ -90,10 +95,13 @@ def assemble_trials(
     samples: ArrayLike | None = None,
 ) -> Trials:
     """The trials, with any copies marked."""
+    of_h2 = None if kinds is None else kind_column(kinds, is_h1)
+    trials = Trials(columns.scores, is_h1, columns.systems, context=columns.context, kinds=of_h2)
+    if sources is None and samples is None:
+        return with_copies(trials)
     codes = None if sources is None else source_codes(sources)
     units, specific = trial_units(codes, is_h1, samples)
-    of_h2 = None if kinds is None else kind_column(kinds, is_h1)
-    trials = Trials(columns.scores, is_h1, columns.systems, units, columns.context, of_h2, specific)
+    trials = replace(trials, sources=units, specific_source=specific)
     return with_copies(trials, codes, None if samples is None else sample_numbers(samples))
 
 

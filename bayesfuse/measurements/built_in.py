@@ -14,9 +14,9 @@ from bayesfuse.numerics.threads import slices
 SCORERS = ("two_level", "mahalanobis", "two_level_ranks", "robust_distance")
 KNOTS = 32  # quantiles of each feature, through which its ranks are read
 _BLOCK_NUMBERS = 50_000  # of one side of the pairs that are scored at once, so that they stay in the processor's cache
-# A feature's range takes in all but this share of new items if the features are Normal. It also reaches this many
-# times as far from the median as the last training item does, since tails are often longer.
-_NORMAL_SHARE, REACH = 0.005, 1.5
+_NORMAL_SHARE = 0.005  # If the features are Normal, their ranges take in all but this share of new items.
+# Tails are often longer, so a range also reaches this many times as far from the median as the last training item.
+REACH = 1.5
 _ALWAYS_COUNTED = 5
 _LEAST_USUAL = 0.002  # of a feature's sd
 
@@ -47,13 +47,16 @@ class BuiltIn(NamedTuple):
             raise InputError("Too few sources are left to learn the scorers from.")
         centre, scale = centre_and_scale(items.means[:, used])
         means = _standardised(items.means[:, used], centre, scale)
-        residuals, repeats = within_sources(means, items.sources)[0], None
+        residuals = within_sources(means, items.sources)[0]
+        repeats = None
         if freedom := len(items.values) - len(items):
             deviations = (items.values - items.means.repeat(items.counts, axis=0))[:, used]
             deviations /= scale * within_sds(residuals)
             repeats = deviations.T @ deviations / freedom
         knots, normal_ranks = _rank_tables(means)
-        low, median, high = knots[0], np.median(knots, axis=0), knots[-1]
+        low = knots[0]
+        median = np.median(knots, axis=0)
+        high = knots[-1]
         normal = -stdtrit(count - 1, _NORMAL_SHARE / 2 / len(scale)) * np.sqrt(1 + 1 / count)
         ends = median + REACH * (low - median), median + REACH * (high - median)
         limits = np.stack([np.minimum(ends[0], -normal), np.maximum(ends[1], normal)])
@@ -76,9 +79,11 @@ class BuiltIn(NamedTuple):
     def scores(self, means: Floats, counts: Ints, pairs: Ints) -> Floats:
         """(pairs, 4), for the items at the places in `pairs`."""
         values = self.standardised(means)
-        places, ranks = self.plain.place(values), self.ranked.place(_ranks(values, self.knots, self.normal_ranks))
+        places = self.plain.place(values)
+        ranks = self.ranked.place(_ranks(values, self.knots, self.normal_ranks))
         overshoot = values - values.clip(self.knots[0], self.knots[-1])
-        counts, scores = np.minimum(counts, self.most_counted), np.empty((pairs.shape[1], len(SCORERS)))
+        counts = np.minimum(counts, self.most_counted)
+        scores = np.empty((pairs.shape[1], len(SCORERS)))
         for block in slices(len(scores), _BLOCK_NUMBERS // len(self.scale) + 1):
             i, j = pairs[:, block]
             first, second = self.plain.variance(counts[i]), self.plain.variance(counts[j])
@@ -98,7 +103,8 @@ class BuiltIn(NamedTuple):
 
         This is half of it, along the axes of the ranks.
         """
-        apart, both = np.zeros_like(first), first * second > 0
+        apart = np.zeros_like(first)
+        both = first * second > 0
         rows = both.any(axis=1)
         apart[rows] = (both[rows] * (first[rows] - second[rows]) / 2) @ self.ranked.axes
         return apart
@@ -119,7 +125,8 @@ def _standardised(values: Floats, centre: Floats, scale: Floats) -> Floats:
 
 def _rank_tables(values: Floats) -> tuple[Floats, Floats]:
     """Two (KNOTS, features) arrays: values from the least to the greatest, and the Normal quantiles of their ranks."""
-    columns, count = np.sort(values.T), len(values)
+    columns = np.sort(values.T)
+    count = len(values)
     lower = (ndtr(np.linspace(1, -1, KNOTS)[: KNOTS // 2] * ndtri(0.5 / count)) * count).astype(int)
     places = np.concatenate([lower, count - 1 - lower[::-1]])  # Mirrored, so that a feature's sign changes nothing.
     middles = [(each.searchsorted(each[places]) + each.searchsorted(each[places], "right")) / 2 for each in columns]

@@ -93,7 +93,8 @@ class Measurements:
         _, first, which, counts = np.unique(
             self.items[order], return_index=True, return_inverse=True, return_counts=True
         )
-        grouped, starts = order[np.argsort(first[which], stable=True)], np.sort(first)
+        grouped = order[np.argsort(first[which], stable=True)]
+        starts = np.sort(first)
         return Items(self.values[grouped], counts[first.argsort()], self.sources[order[starts]], order[starts])
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from bayesfuse.arrays import Ints
 
-MOST_H1, MOST_H2 = 10_000, 20_000
+MOST_H1 = 10_000
+MOST_H2 = 20_000
 _MOST_OVER_MEDIAN = 3  # A source's H1 pairs grow with the square of its items, and one source must not drown the rest.
 _LEAST_H2_EACH = 5  # for each source, however many there are
 
@@ -15,7 +16,8 @@ def make_pairs(sources: Ints) -> Ints:
     They are all the pairs there are, or else a sample that is even over the sources. Its seed is fixed, so that a
     model's `random_state` moves its values only within their stated error.
     """
-    sizes, rng = np.bincount(sources), np.random.default_rng(0)
+    sizes = np.bincount(sources)
+    rng = np.random.default_rng(0)
     return np.hstack([_within(sizes, rng), _between(sources, sizes, rng)])
 
 
@@ -29,7 +31,8 @@ def _within(sizes: Ints, rng: np.random.Generator) -> Ints:
 
 
 def _between(sources: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
-    wanted, ends = max(MOST_H2, _LEAST_H2_EACH * len(sizes)), sizes.cumsum()
+    wanted = max(MOST_H2, _LEAST_H2_EACH * len(sizes))
+    ends = sizes.cumsum()
     later = len(sources) - ends[sources]  # For each item, those of the sources after its own.
     if later.sum() <= wanted and sizes.max() <= _MOST_OVER_MEDIAN * np.median(sizes):
         first = np.arange(len(sources)).repeat(later)

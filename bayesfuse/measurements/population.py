@@ -15,7 +15,7 @@ from bayesfuse.measurements.items import Items, Measurements
 from bayesfuse.measurements.pairs import make_pairs
 from bayesfuse.measurements.scorers import Scorer, Scorers, cross_fitted
 from bayesfuse.measurements.training import ordered_items, refuse_too_few, without_constants
-from bayesfuse.text import counted, first_few
+from bayesfuse.text import counted, first_few, only_if
 from bayesfuse.trials.limits import check_size
 from bayesfuse.trials.record import Cases, Scoring, Trials
 
@@ -76,9 +76,12 @@ class Population:
                 f"There are {counts[0]:,} questioned and {counts[1]:,} known items. Give equally many to compare them "
                 f"in pairs, one to compare it with many, or {option('all_pairs', True)} to compare each with each."
             )
-        means, repeats = np.vstack([questioned.means, known.means]), np.hstack([questioned.counts, known.counts])
-        pairs, outside = places + np.array([[0], [counts[0]]]), self.scorers.outside(means)
-        items_outside, notes = outside[pairs].sum(axis=0), self._notes(means, repeats, outside)[pairs]
+        means = np.vstack([questioned.means, known.means])
+        repeats = np.hstack([questioned.counts, known.counts])
+        pairs = places + np.array([[0], [counts[0]]])
+        outside = self.scorers.outside(means)
+        items_outside = outside[pairs].sum(axis=0)
+        notes = self._notes(means, repeats, outside)[pairs]
         # The same whichever item is the questioned one.
         first, second = np.minimum(*notes), np.maximum(*notes)
         said = np.where((first == second) | (first == ""), second, first + "; " + second)
@@ -93,7 +96,8 @@ class Population:
 
     def _notes(self, means: Floats, repeats: Ints, outside: Bools) -> NDArray[np.object_]:
         """For each item, how it is unlike the training items."""
-        (fewest, most), cap = self.scorers.built_in.counts, self.scorers.built_in.most_counted
+        fewest, most = self.scorers.built_in.counts
+        cap = self.scorers.built_in.most_counted
         notes = np.full(len(means), "", dtype=object)
         notes[repeats < fewest] = f"an item has fewer measurements than any training item ({fewest})"
         notes[repeats > most] = (
@@ -110,7 +114,7 @@ class Population:
 
     def __str__(self) -> str:
         sources, items, rows = self.size
-        repeats = f"{rows:,} measurements of " * (rows > items)
+        repeats = only_if(rows > items, f"{rows:,} measurements of ")
         return f"{counted(len(self.features), 'feature')}, in {repeats}{items:,} items of {sources:,} sources"
 
 

@@ -17,7 +17,9 @@ from bayesfuse.numerics.threads import map_threads, one_blas_thread
 type Scorer = str | Callable[[Floats, Floats], Any] | object  # a built-in one's name, or the user's own
 
 # More groups of sources make the scorers of training pairs more like those of cases, which matters only on small sets.
-_GROUPS, _GROUPS_OF_MUCH, _MUCH_WORK = 10, 5, 3e6
+_GROUPS = 10
+_GROUPS_OF_MUCH = 5  # where learning the scorers once takes more than _MUCH_WORK
+_MUCH_WORK = 3e6
 _WORK_OF_RANKS = 50  # for each value, in the same units as the products of two features
 
 
@@ -66,7 +68,8 @@ def cross_fitted(items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: 
     work = (count + width) * width * (width + _WORK_OF_RANKS)
     has_own = not all(isinstance(scorer, str) for scorer in chosen.values())
     groups = _dealt(items.sources, kept, _GROUPS if work < _MUCH_WORK and not has_own else _GROUPS_OF_MUCH)
-    sides, scores = np.sort(groups[pairs], axis=0), np.empty((pairs.shape[1], len(chosen)))
+    sides = np.sort(groups[pairs], axis=0)
+    scores = np.empty((pairs.shape[1], len(chosen)))
 
     def score_without(held_out: tuple[int, int]) -> float:
         """It also gives the greatest rarity of the held-out items, which is greater than that of items already seen."""

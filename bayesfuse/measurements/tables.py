@@ -45,7 +45,8 @@ def case_table(
 
 def _with_ids(given: Any, sources: Any, items: Any) -> tuple[Any, Any, Any]:
     """Ids may be given by the name of their column, which is then no feature."""
-    table, names = as_table(given), [ids for ids in (sources, items) if isinstance(ids, str)]
+    table = as_table(given)
+    names = [ids for ids in (sources, items) if isinstance(ids, str)]
     refuse_misaligned(table, sources, items)
     if not names:
         return table, sources, items
@@ -56,7 +57,8 @@ def _with_ids(given: Any, sources: Any, items: Any) -> tuple[Any, Any, Any]:
 
 
 def _features(table: Any, population: Population, missing: Sequence[float]) -> Floats:
-    columns, features = population.columns, population.features
+    columns = population.columns
+    features = population.features
     if isinstance(table, pd.Series) and (len(columns) > 1 or features[0] in table.index):
         table = table.to_frame().T
     # pandas numbers the columns of a table that was given no names.

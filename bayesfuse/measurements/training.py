@@ -11,7 +11,8 @@ from bayesfuse.errors import InputError
 from bayesfuse.measurements.items import Items, Measurements, centre_and_scale, varying_features
 
 # A pair is scored by scorers that saw neither of its sources, so some sources must be left to learn from.
-LEAST_SOURCES, LEAST_REPLICATED = 6, 3
+LEAST_SOURCES = 6
+LEAST_REPLICATED = 3
 _PATTERN_ROWS = 10  # Fewer numbers may count up by chance.
 _BEYOND_CHANCE = 5  # times as many equal rows as rounding explains
 
@@ -48,7 +49,8 @@ def what_it_numbers(column: Floats, sources: Ints, items: Ints) -> str | None:
 
 def ordered_items(given: Measurements) -> tuple[Items, list[str]]:
     """The items, with their sources numbered in order from 0 up, and a note if rows were copies."""
-    values, notes = given.values[:, varying_features(given.values)], []
+    values = given.values[:, varying_features(given.values)]
+    notes = []
     # Sources and rows are put in order of their distance from the centre, which no name, unit or sign can change.
     centre, scale = centre_and_scale(values)
     distances = (((values - centre) / scale) ** 2).sum(axis=1).round(8)

@@ -31,7 +31,8 @@ class TwoLevel(NamedTuple):
         has repeats, they are taken to vary as the items of a source do.
         """
         residuals, centres, sizes = within_sources(means, sources)
-        centre, sds = centres.mean(axis=0), within_sds(residuals)
+        centre = centres.mean(axis=0)
+        sds = within_sds(residuals)
         within = _shrunk(residuals / sds, len(means) - len(sizes))
         np.fill_diagonal(within, 1)
         spread, axes = eigh(_shrunk((centres - centre) / sds, len(sizes)), within)
@@ -66,7 +67,8 @@ class TwoLevel(NamedTuple):
 def within_sources(means: Floats, sources: Ints) -> tuple[Floats, Floats, Ints]:
     """The items' deviations from their sources' centres, scaled to be unbiased; the centres; the sources' sizes."""
     _, starts, sizes = np.unique(sources, return_index=True, return_counts=True)
-    centres, size = np.add.reduceat(means, starts) / sizes[:, None], sizes.repeat(sizes)
+    centres = np.add.reduceat(means, starts) / sizes[:, None]
+    size = sizes.repeat(sizes)
     deviations = (means - centres.repeat(sizes, axis=0))[size > 1]
     return deviations * np.sqrt(size[size > 1] / (size[size > 1] - 1))[:, None], centres, sizes
 
@@ -77,5 +79,6 @@ def within_sds(residuals: Floats) -> Floats:
 
 def _shrunk(rows: Floats, freedom: int) -> Floats:
     """Their covariance, shrunk toward its diagonal, so that it has an inverse even with more features than rows."""
-    covariance, share = rows.T @ rows / len(rows), rows.shape[1] / (rows.shape[1] + freedom)
+    covariance = rows.T @ rows / len(rows)
+    share = rows.shape[1] / (rows.shape[1] + freedom)
     return np.asarray((1 - share) * covariance + share * np.diag(np.diag(covariance)))

@@ -9,7 +9,8 @@ from bayesfuse.arrays import Floats
 from bayesfuse.logs import LN10
 
 # Each method's authors search on a grid of this many steps for a factor of 10.
-ELUB_STEPS, INVARIANCE_STEPS = 100, 1000
+ELUB_STEPS = 100
+INVARIANCE_STEPS = 1000
 
 type ErrorCounts = Callable[[Floats], tuple[Floats, Floats]]  # misses and false alarms at LLR thresholds
 

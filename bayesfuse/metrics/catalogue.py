@@ -61,7 +61,8 @@ def metrics_for(costs: Costs, *, spoofs: bool = True, bounds: bool = True) -> di
         if metric.by_point and len(costs.points) > 1:
             chosen[name] = replace(metric, title=f"{metric.title}, mean")
             for point in costs.points:
-                title, compute = f"{metric.title} at {point.p_target}", partial(_at_point, metric, point)
+                title = f"{metric.title} at {point.p_target}"
+                compute = partial(_at_point, metric, point)
                 chosen[f"{name}@{point.p_target}"] = replace(metric, title=title, compute=compute)
     return chosen
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, option
+from bayesfuse.text import only_if
 
 LN2 = float(np.log(2))
 
@@ -99,7 +100,9 @@ class Costs:
     def describe(self, spoofs: bool = False) -> str:
         """The operating points in words, with those of the a-DCF if there are `spoofs`."""
         priors, costs = (", ".join(f"{x:g}" for x in numbers) for numbers in (self.a_dcf_priors, self.a_dcf_costs))
-        return f"{self}" + f"; the a-DCF at priors {priors} and costs {costs} (target, non-target, spoof)" * spoofs
+        return f"{self}" + only_if(
+            spoofs, f"; the a-DCF at priors {priors} and costs {costs} (target, non-target, spoof)"
+        )
 
     def __str__(self) -> str:
         priors = " and ".join(f"{prior:g}" for prior in self._priors)

@@ -28,19 +28,26 @@ def reweighted_metrics(is_h1: Bools, llr: Floats, pieces: Ints, weights: Floats)
     cllr = (classes * np.logaddexp(0, np.where(is_h1, -llr, llr)) @ weights / totals).mean(axis=0) / LN2
 
     # Each class is scaled to a total of 1.
-    size, trials = int(pieces.max()) + 1, len(llr)
+    size = int(pieces.max()) + 1
+    trials = len(llr)
     membership = np.ones(trials), pieces + size * ~is_h1, np.arange(trials + 1)
     counts = csc_array(membership, shape=(2 * size, trials)) @ weights
     h1, h2 = (counts.reshape(2, size, -1) / totals[:, None]).transpose(0, 2, 1).reshape(2, -1)
     present = np.flatnonzero(h1 + h2)
-    h1, h2, vector = h1[present], h2[present], present // size
+    h1 = h1[present]
+    h2 = h2[present]
+    vector = present // size
 
     # Each vector's shares are lifted above those of the last, so that one pass of PAV never pools two vectors.
     starts = isotonic_regression(h1 / (h1 + h2) + 2 * vector, weights=h1 + h2).blocks[:-1]
-    h1, h2, vector = np.add.reduceat(h1, starts), np.add.reduceat(h2, starts), vector[starts]
+    h1 = np.add.reduceat(h1, starts)
+    h2 = np.add.reduceat(h2, starts)
+    vector = vector[starts]
     min_cllr = -np.bincount(vector, xlogy(h1, h1 / (h1 + h2)) + xlogy(h2, h2 / (h1 + h2))) / (2 * LN2)
 
     # The two error rates are equal where the shares of H1 and H2 trials below the threshold add up to 1.
-    before, misses, below = np.arange(len(cllr)), np.append(0, h1.cumsum()), np.append(0, (h1 + h2).cumsum())
+    before = np.arange(len(cllr))
+    misses = np.append(0, h1.cumsum())
+    below = np.append(0, (h1 + h2).cumsum())
     eer = np.abs(np.interp(2 * before + 1, below, misses) - before).round(_DIGITS)
     return np.column_stack([cllr, np.abs(min_cllr), eer])

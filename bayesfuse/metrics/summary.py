@@ -12,6 +12,12 @@ from bayesfuse.metrics.catalogue import METRICS, metrics_for
 from bayesfuse.metrics.costs import Costs, given_costs
 from bayesfuse.metrics.tally import Tally
 from bayesfuse.metrics.thresholds import OperatingPoint, operating_points, threshold_notes
+from bayesfuse.text import all_true
+
+_REVERSED = (
+    "The empirical EER is above 50%: H2 trials tend to score higher than H1 trials. "
+    "If these are distances, negate them; otherwise check which label means H1."
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,9 @@ def summarise(
         applies = (are_llr or not metric.needs_llr) and (tally.spoofs is not None or not metric.needs_spoofs)
         value = metric.compute(tally, costs) if applies else np.nan
         found[name] = None if np.isnan(value) else value
-    notes = _direction_notes(tally) + (_calibration_notes(tally, found["devpav"]) if are_llr else ())
+    notes = all_true({_REVERSED: round(tally.eer("empirical"), 9) > 0.5})
+    if are_llr:
+        notes += _calibration_notes(tally, found["devpav"])
     return Summary(
         round(tally.counts[0]),
         round(tally.counts[1]),
@@ -88,23 +96,12 @@ def summarise(
     )
 
 
-def _direction_notes(tally: Tally) -> tuple[str, ...]:
-    if round(tally.eer("empirical"), 9) <= 0.5:
-        return ()
-    return (
-        "The empirical EER is above 50%: H2 trials tend to score higher than H1 trials. "
-        "If these are distances, negate them; otherwise check which label means H1.",
-    )
-
-
-def _calibration_notes(tally: Tally, devpav: float | None) -> tuple[str, ...]:
-    notes = []
-    if wrong := tally.h1[tally.values == -np.inf].sum() + tally.h2[tally.values == np.inf].sum():
-        notes.append(f"Cllr is infinite: an infinite LLR points the wrong way in {wrong:,.0f} of the trials.")
-    if devpav is None:
-        notes.append(NO_DEVPAV)
-    if devpav == np.inf:
-        notes.append("devPAV is infinite: PAV turns an infinite LLR into a finite one.")
-    if tally.effective is not None:
-        notes.append("The bounds allow for shared sources.")
-    return tuple(notes)
+def _calibration_notes(tally: Tally, devpav: float | None) -> list[str]:
+    wrong = tally.h1[tally.values == -np.inf].sum() + tally.h2[tally.values == np.inf].sum()
+    notes = {
+        f"Cllr is infinite: an infinite LLR points the wrong way in {wrong:,.0f} of the trials.": wrong,
+        NO_DEVPAV: devpav is None,
+        "devPAV is infinite: PAV turns an infinite LLR into a finite one.": devpav == np.inf,
+        "The bounds allow for shared sources.": tally.effective,
+    }
+    return all_true(notes)

@@ -85,7 +85,8 @@ class Tally:
 
     @classmethod
     def _sorted(cls, is_h1: Bools, column: Floats, is_spoof: Bools | None) -> Self:
-        h1_values, spoofed = column[is_h1], None if is_spoof is None else column[is_spoof]
+        h1_values = column[is_h1]
+        spoofed = None if is_spoof is None else column[is_spoof]
         # Sorting values is many times quicker than sorting row numbers, and ordered look-ups stay in cache.
         column.sort()
         edges = np.flatnonzero(np.concatenate([[True], column[1:] != column[:-1], [True]]))

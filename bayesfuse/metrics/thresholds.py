@@ -12,6 +12,7 @@ from bayesfuse.errors import InputError, warn
 from bayesfuse.metrics.costs import Costs
 from bayesfuse.metrics.roc import Roc
 from bayesfuse.metrics.tally import Tally
+from bayesfuse.text import only_if
 
 _ALL_DIGITS = 17  # give any float back exactly
 _ROUNDING = 1e-9  # of a rate, so that 29 errors in 100 are within a rate of 0.29
@@ -68,7 +69,8 @@ def operating_point(
     asked = Costs(far=() if far is None else far, frr=() if frr is None else frr)
     if frr is not None and not _is_reachable(tally, frr):
         raise InputError(_unreachable(tally, frr))
-    warn(*_too_few_trials(tally, asked))
+    for note in _too_few_trials(tally, asked):
+        warn(note)
     if far is not None:
         return thresholds.at_far(float(far))
     return thresholds.at_equal_rates() if frr is None else thresholds.at_frr(float(frr))
@@ -79,10 +81,11 @@ def operating_points(tally: Tally, costs: Costs) -> dict[str, OperatingPoint]:
 
     One that no threshold reaches is left out, as `threshold_notes` says.
     """
-    thresholds, several = _Thresholds(tally), len(costs.points) > 1
+    thresholds = _Thresholds(tally)
+    several = len(costs.points) > 1
     return {
         "eer": thresholds.at_equal_rates(),
-        **{"min_dcf" + f"@{each.p_target}" * several: thresholds.at_least_cost(each) for each in costs.points},
+        **{"min_dcf" + only_if(several, f"@{each.p_target}"): thresholds.at_least_cost(each) for each in costs.points},
         **{f"far={rate:g}": thresholds.at_far(rate) for rate in np.atleast_1d(costs.far)},
         **{f"frr={rate:g}": thresholds.at_frr(rate) for rate in np.atleast_1d(costs.frr) if _is_reachable(tally, rate)},
     }
@@ -129,7 +132,8 @@ def _unreachable(tally: Tally, frr: float) -> str:
 
 def _too_few_trials(tally: Tally, costs: Costs) -> list[str]:
     """A sentence for each rate asked for that is below one error in all the independent trials."""
-    (n1, n2), kind = tally.effective or tally.counts, " independent" * (tally.effective is not None)
+    n1, n2 = tally.effective or tally.counts
+    kind = only_if(tally.effective is not None, " independent")
     return [
         f"There are too few {side} trials for a {name} of {100 * rate:g}%: {count:,.0f}{kind} trials cannot show a "
         f"rate below 1 in {count:,.0f}. On new trials the {name} at that threshold may be well above it."
@@ -143,13 +147,16 @@ class _Thresholds:
     """The error rates in each gap between a tally's values, from that below the least to that above the greatest."""
 
     def __init__(self, tally: Tally) -> None:
-        self.tally, roc = tally, Roc(tally.values, tally.values, tally.h1, tally.h2)
-        self.far, self.frr = roc.p_fa, roc.p_miss
+        self.tally = tally
+        roc = Roc(tally.values, tally.values, tally.h1, tally.h2)
+        self.far = roc.p_fa
+        self.frr = roc.p_miss
         self.gaps = range(int(tally.values[0] == -np.inf), len(self.far))  # No threshold lies below −∞.
 
     def at(self, gap: int) -> OperatingPoint:
         values = self.tally.values
-        low, high = float(values[gap - 1]) if gap else -np.inf, float(values[gap]) if gap < len(values) else np.inf
+        low = float(values[gap - 1]) if gap else -np.inf
+        high = float(values[gap]) if gap < len(values) else np.inf
         middle = low / 2 + high / 2
         # Beside an infinite score, or the very next float, only the lower score itself parts the two.
         threshold = middle if low <= middle < high else low if gap < len(values) else np.inf

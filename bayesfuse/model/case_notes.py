@@ -76,7 +76,9 @@ def outside_training(parts: Sequence[Part], systems: Sequence[str], of_condition
 
 
 def _on_far_scores(screened: Screened, rows: Ints | slice) -> _Remarks:
-    far, doubtful, droppable = screened.far[rows], screened.doubtful[rows], screened.droppable[rows]
+    far = screened.far[rows]
+    doubtful = screened.doubtful[rows]
+    droppable = screened.droppable[rows]
     treatment = (
         "so the case gets the weaker of its values with and without it, or 1 if they disagree "
         f"(settle it with {option('missing')} or {option('keep_outliers', True)})"
@@ -88,7 +90,8 @@ def _on_far_scores(screened: Screened, rows: Ints | slice) -> _Remarks:
 
 
 def _on_part(part: Part, systems: tuple[str, ...], llr: Floats) -> _Remarks:
-    submodel, cells = part.submodel, part.placement.cells
+    submodel = part.submodel
+    cells = part.placement.cells
     yield _systems_note(submodel, systems), True
     yield "training lacks a class under this combination of conditions, so the scores are no evidence", cells < 0
     for cell in range(submodel.form.strata.cells):
@@ -102,7 +105,9 @@ def _on_part(part: Part, systems: tuple[str, ...], llr: Floats) -> _Remarks:
 
 
 def _systems_note(submodel: Submodel, systems: tuple[str, ...]) -> str:
-    present, names, pattern = submodel.key.present, ", ".join(submodel.form.systems), submodel.pattern
+    present = submodel.key.present
+    names = ", ".join(submodel.form.systems)
+    pattern = submodel.pattern
     absent = ", ".join(compress(systems, np.logical_not(present)))
     if not names and pattern:
         return f"missing {absent or 'no system'}, and valued by that pattern alone"

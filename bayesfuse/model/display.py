@@ -3,11 +3,13 @@
 from html import escape
 
 from bayesfuse.model.model import Model
+from bayesfuse.text import all_true
 
 
 def settings_in_words(model: Model) -> dict[str, str]:
     """The choices behind the values, by their titles. Those that do not apply are left out."""
-    spec, categories = model.spec, model.training.categories
+    spec = model.spec
+    categories = model.training.categories
     facts = {
         "Measurements": model.scoring.description,
         "Shape": spec.shape.description,
@@ -23,11 +25,12 @@ def settings_in_words(model: Model) -> dict[str, str]:
 
 
 def summary_html(model: Model, title: str) -> str:
-    (n1, n2), (h1, h2) = model.training.counts, model.labels
+    n1, n2 = model.training.counts
+    h1, h2 = model.labels
     lines = [
         f"Trials: {n1:,} H1 ({h1}) and {n2:,} H2 ({h2}).",
         *(f"{title}: {words}." for title, words in settings_in_words(model).items()),
-        *([] if model.training.has_sources else ["Trials are taken as independent."]),
+        *all_true({"Trials are taken as independent.": not model.training.has_sources}),
         *model.notes(),
     ]
     table = ""

@@ -17,7 +17,8 @@ from bayesfuse.spec.strata import Strata
 from bayesfuse.trials.record import Trials
 
 # Rates differ materially when they are this far apart, with odds in at least this ratio.
-_LEAST_DIFFERENCE, _LEAST_ODDS_RATIO = 0.01, 1.5
+_LEAST_DIFFERENCE = 0.01
+_LEAST_ODDS_RATIO = 1.5
 _BEYOND_CHANCE = 10.83  # chi-squared with one degree of freedom exceeds it once in 1,000
 _PRIOR_SD = 5.0  # of a pattern's natural-log ratio, as of the default prior's intercept
 _NODES = 401
@@ -38,7 +39,8 @@ class PatternFactor:
     @classmethod
     def fitted_to(cls, trials: Trials, has_pattern: Bools, spec: Spec) -> Self:
         design, has_pattern = _design(trials, has_pattern, spec)
-        signs, form = 2.0 * design.trials.is_h1 - 1.0, design.form
+        signs = 2.0 * design.trials.is_h1 - 1.0
+        form = design.form
         llr = np.zeros(form.strata.cells)
         for cell, log_odds in enumerate(form.log_case_odds(spec.case_odds)):
             if (rows := has_pattern & (design.placement.cells == cell)).any():
@@ -64,7 +66,8 @@ def refuse_unexplained_gaps(trials: Trials, spec: Spec, kind: str) -> None:
         balance = 1 / (1 + np.exp(np.where(is_h1, 1, -1) * design.offsets))
         table = np.empty((2, 2))
         for line, rows in zip(table, (is_h1, ~is_h1), strict=True):
-            weights, own = design.weights[rows], balance[rows]
+            weights = design.weights[rows]
+            own = balance[rows]
             rate = np.average(missing[rows], weights=weights * own)
             line[:] = np.array([rate, 1 - rate]) * (weights @ own) ** 2 / (weights @ own**2)
         first, second = table[:, 0] / table.sum(axis=1)
@@ -90,7 +93,8 @@ def _design(trials: Trials, flags: Bools, spec: Spec) -> tuple[Regression, Bools
 def _posterior(signs: Floats, offsets: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """A grid of g with its posterior weights. The density is log-concave, so each grid finds the next one's ends."""
     keys, rows = np.unique(signs + 1j * offsets.round(3), return_inverse=True)
-    totals, grid = np.bincount(rows, weights), np.linspace(-8, 8, _NODES) * _PRIOR_SD
+    totals = np.bincount(rows, weights)
+    grid = np.linspace(-8, 8, _NODES) * _PRIOR_SD
     for _ in range(3):
         g = grid
         logs = -np.logaddexp(0, -keys.real * (g[:, None] + keys.imag)) @ totals - (g / _PRIOR_SD) ** 2 / 2

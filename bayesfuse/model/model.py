@@ -14,17 +14,18 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, not_none
 from bayesfuse.logs import LN10
 from bayesfuse.model.fingerprint import checksums
-from bayesfuse.model.notes import data_notes, fit_notes
+from bayesfuse.model.notes import SUPERSEDED, data_notes, fit_notes
 from bayesfuse.model.parts import Part
 from bayesfuse.model.patterns import group_rows
 from bayesfuse.model.screening import Screened, screen
 from bayesfuse.model.submodel import Key, Submodel, SubmodelCache, regression_for
-from bayesfuse.model.training import Training, TrainingTrials, kind_shares
+from bayesfuse.model.training import Training, TrainingTrials, check_given, check_transformed, kind_shares
 from bayesfuse.model.valuation import Group, Valuation
 from bayesfuse.model.weights import weight_table
 from bayesfuse.progress import progress
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.settings import Spec
+from bayesfuse.text import all_true
 from bayesfuse.trials.kinds import ALL_H2
 from bayesfuse.trials.limits import MAX_PATTERNS
 from bayesfuse.trials.record import Cases, RowNamer, Scoring, Trials, rows_from_zero, rows_of
@@ -35,7 +36,7 @@ from bayesfuse.trials.scores import as_cases
 class Model:
     """It values cases by a submodel for each pattern of missing systems and each kind of H2.
 
-    Only its `cache` changes, as `submodels` fits those that are asked for. `fit_model` makes a model with the guards on
+    Only its `cache` changes, as `submodels` fits those that are asked for. `Model.fit` makes a model with the guards on
     training, and `Model.of` without them. Cases are `Cases`, or anything that `cases` takes.
 
     Attributes
@@ -60,6 +61,16 @@ class Model:
     superseded: bool = False
     stored_checksums: dict[str, str] | None = None
     cache: SubmodelCache = field(default_factory=SubmodelCache)
+
+    @classmethod
+    def fit(cls, trials: Trials, spec: Spec, where: RowNamer = rows_from_zero, **fields: Any) -> Self:
+        """The model of these trials, if nothing in them would make its values wrong. `where` names their rows."""
+        check_given(trials, spec, where)
+        with progress("Fitting"):
+            model = cls.of(trials, spec, where, **fields)
+            check_transformed(model.require_steps(), model.training, spec, where)
+            model.submodels()  # One that cannot be fitted is then an error here, and not at some case.
+        return model
 
     @classmethod
     def of(cls, trials: Trials, spec: Spec, where: RowNamer = rows_from_zero, **fields: Any) -> Self:
@@ -203,6 +214,10 @@ class Model:
     def notes(self) -> list[str]:
         """Sentences on the fit: the `data_notes`, kinds, shared sources, and reliance on the prior."""
         return self.data_notes() + self.shares_notes() + fit_notes(self.training, self.submodels())
+
+    def refit_cautions(self) -> list[str]:
+        """What must be said of any result for which the model is fitted or sampled again."""
+        return all_true({SUPERSEDED: self.superseded and self.has_trials})
 
     def shares_notes(self) -> list[str]:
         """A sentence if H2 has kinds, or else none."""

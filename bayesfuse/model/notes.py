@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bayesfuse.errors import option
 from bayesfuse.model.submodel import Submodel
 from bayesfuse.model.training import Training
-from bayesfuse.text import as_sentence
+from bayesfuse.text import all_true, as_sentence, only_if
 
 FEW_TRIALS = 10
 SUPERSEDED = (
@@ -21,7 +21,8 @@ def data_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     notes = [f"System {name!r} is constant in the training data, so its weight is zero." for name in constant]
     if training.copied_rows:
         notes.append(copies_note(training.copied_rows))
-    n1, n2 = submodels[0].counts[0], sum(submodel.counts[1] for submodel in submodels)
+    n1 = submodels[0].counts[0]
+    n2 = sum(submodel.counts[1] for submodel in submodels)
     causes = []
     if training.missing.any() and not submodels[0].spec.shape.learns:
         missing = f"The likelihood ratio is missing in {training.missing.sum():,} of the trials, and counts as 1 there."
@@ -55,7 +56,8 @@ def fit_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
     for submodel in submodels:
         against = f"Against {submodel.key.kind}: " if training.kinds else ""
         if training.has_sources or training.copied_rows:
-            (n1, n2), (e1, e2) = submodel.counts, submodel.form.counts.sum(axis=0)
+            n1, n2 = submodel.counts
+            e1, e2 = submodel.form.counts.sum(axis=0)
             counted = f"{n1:,} H1 trials count as {e1:,.1f} and {n2:,} H2 trials as {e2:,.1f}"
             cause = "shared sources" if training.has_sources else "copied rows"
             notes.append(f"{against}Allowing for {cause}, {counted}.")
@@ -67,13 +69,16 @@ def fit_notes(training: Training, submodels: Sequence[Submodel]) -> list[str]:
 
 
 def prior_note(submodel: Submodel, cell: int) -> str:
-    form, causes = submodel.form, []
+    """Why the strength of the evidence in this cell rests on the prior. It is empty if it does not."""
+    form = submodel.form
     if not form.systems or not submodel.spec.shape.learns:
         return ""
-    if submodel.explanation.plugins[cell] is None:
-        causes.append("the training classes are separated (there is no plug-in LR)")
-    if form.counts[cell].min() < FEW_TRIALS:
-        effective = "effective " * (min(submodel.counts) >= FEW_TRIALS and form.strata.cells == 1)
-        causes.append(f"one class has fewer than ten {effective}training trials")
-    support = "the prior" if form.strata.cells == 1 else "the prior and the other conditions"
-    return f"{' and '.join(causes)}, so the strength of the evidence rests on {support}" if causes else ""
+    one_cell = form.strata.cells == 1
+    effective = only_if(one_cell and min(submodel.counts) >= FEW_TRIALS, "effective ")
+    causes = {
+        "the training classes are separated (there is no plug-in LR)": submodel.explanation.plugins[cell] is None,
+        f"one class has fewer than ten {effective}training trials": form.counts[cell].min() < FEW_TRIALS,
+    }
+    cause = " and ".join(all_true(causes))
+    support = "the prior" if one_cell else "the prior and the other conditions"
+    return only_if(cause, f"{cause}, so the strength of the evidence rests on {support}")

@@ -29,7 +29,9 @@ class Part:
     ) -> None:
         used = submodel.form.systems
         columns = slice(None) if len(used) == len(systems) else [systems.index(name) for name in used]
-        self.submodel, self.share, self.context = submodel, share, context
+        self.submodel = submodel
+        self.share = share
+        self.context = context
         self.scores = self.held = scores[:, columns]
         if held is not None and held is not scores:
             self.held = held[:, columns].copy()

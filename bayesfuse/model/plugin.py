@@ -53,7 +53,8 @@ def _maximise(rows: Rows) -> tuple[Floats, Floats] | None:
     """
     spreads, axes = np.linalg.eigh(rows.moments(rows.weights, rows.weights)[1])
     known = spreads > _SINGULAR * spreads[-1]
-    whiten, size = axes[:, known] / np.sqrt(spreads[known]), int(known.sum())
+    whiten = axes[:, known] / np.sqrt(spreads[known])
+    size = int(known.sum())
     rows = replace(rows, columns=np.arange(size), matrix=whiten.T @ rows.matrix)
     flat = Penalty.normal(np.full(size, FLAT))
     for quadratic, gaussian, _ in newton_steps(Likelihood.of_rows(rows), flat, np.zeros(size)):

@@ -71,7 +71,9 @@ class Screened:
 
 
 def screen(cases: Cases, training: Training, spec: Spec) -> Screened:
-    systems, ranges, shape = training.systems, training.ranges, spec.shape
+    systems = training.systems
+    ranges = training.ranges
+    shape = spec.shape
     if cases.scores.ndim != 2 or cases.scores.shape[1] != len(systems):
         raise InputError(f"Cases must have shape (cases, {len(systems)}), not {cases.scores.shape}.")
     scores = blank_codes(cases.scores, spec.missing_codes)

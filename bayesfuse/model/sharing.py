@@ -10,8 +10,8 @@ from bayesfuse.model.model import Model
 from bayesfuse.model.submodel import SubmodelCache
 from bayesfuse.progress import progress
 
-# With up to so many systems, a case may lack any of them; with up to so many, any one.
-ANY_MISSING, ONE_MISSING = 4, 12
+ANY_MISSING = 4  # With up to so many systems, a shared model can value a case that lacks any of them.
+ONE_MISSING = 12  # With up to so many, it can value a case that lacks one.
 
 
 def submodels_to_share(model: Model) -> SubmodelCache:

@@ -15,10 +15,9 @@ from bayesfuse.model.reach import thin_ends
 from bayesfuse.shapes.identity import GivenRatios
 from bayesfuse.spec.priors import for_systems
 from bayesfuse.spec.regression import Form, Regression
-from bayesfuse.spec.settings import Spec
-from bayesfuse.spec.shape import Posterior
+from bayesfuse.spec.settings import Posterior, Spec
 from bayesfuse.spec.strata import Strata
-from bayesfuse.trials.kinds import ALL_H2, of_kind
+from bayesfuse.trials.kinds import ALL_H2
 from bayesfuse.trials.record import Trials, rows_of
 from bayesfuse.trials.scores import column_range
 
@@ -47,6 +46,12 @@ class Explanation(NamedTuple):
 
     plugins: tuple[Plugin | None, ...]
     thin_ends: Floats | None
+
+    @classmethod
+    def of(cls, regression: Regression) -> Self:
+        if regression.form.systems and not regression.spec.shape.learns:
+            return cls((None,), None)
+        return cls(plugin_fits(regression), thin_ends(regression))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +86,7 @@ class Submodel:
     @cached_property
     def explanation(self) -> Explanation:
         """On many trials it takes longer than the posterior does, so it waits until a note is asked for."""
-        if self.regression is None:
-            return cast(Explanation, self.stored_explanation)
-        if self.form.systems and not self.spec.shape.learns:
-            return Explanation((None,), None)
-        return Explanation(plugin_fits(self.regression), thin_ends(self.regression))
+        return self.stored_explanation or Explanation.of(cast(Regression, self.regression))
 
     def for_storing(self) -> Self | None:
         """The same without its trials. None if its posterior cannot do without them."""
@@ -115,7 +116,7 @@ class SubmodelCache(dict[Key, Submodel]):
 
 def regression_for(trials: Trials, key: Key, spec: Spec) -> tuple[Regression, PatternFactor | None]:
     """From all of a model's transformed trials. With it comes the pattern's factor, if that is evidence."""
-    trials = of_kind(trials, key.kind)
+    trials = trials.of_kind(key.kind)
     present = np.array(key.present)
     gaps = np.isnan(trials.scores)
     rows = ~gaps[:, present].any(axis=1) if gaps.any() else np.ones(len(gaps), dtype=bool)

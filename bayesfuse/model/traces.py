@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.errors import InputError, not_none
 from bayesfuse.model.model import Model
 from bayesfuse.model.parts import Part
+from bayesfuse.model.submodel import Key
 from bayesfuse.progress import progress
 from bayesfuse.sampling.estimates import Estimate, bf1, bf2
 from bayesfuse.sampling.graph import pymc_model
@@ -35,7 +36,7 @@ def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | None, ki
 
 def regression_of(model: Model, kind: str | None) -> Regression:
     """That of all the systems, against one kind of H2 if the model has kinds."""
-    return model.regression(model.submodel_keys()[_place(model, kind)])
+    return _regression(model, model.submodel_keys()[_place(model, kind)])
 
 
 def sample_case(
@@ -43,10 +44,11 @@ def sample_case(
 ) -> tuple[xr.DataTree, xr.DataTree]:
     """As `Fusion.sample_augmented` describes."""
     parts = model.one_case(case).parts
-    if kind is not None or not model.training.kinds or not model.spec.shape.learns:
+    if kind is not None or not model.training.kinds:
         return sample_augmented(*_row(model, parts[_place(model, kind)]), **options)
     require_whole("seed", seed := not_none(**options).get("seed", model.spec.random_state), 0)
-    rows, trees = {part: _row(model, part) for part in parts if part.share}, (xr.DataTree(), xr.DataTree())
+    rows = {part: _row(model, part) for part in parts if part.share}
+    trees = (xr.DataTree(), xr.DataTree())
     with progress("Sampling against each kind", len(rows), shown=options.get("progress", True)) as advance:
         for part, own in zip(rows, np.random.SeedSequence(seed).generate_state(len(rows)).tolist(), strict=True):
             options["seed"] = own
@@ -65,22 +67,27 @@ def check_case(model: Model, case: Cases | ArrayLike, draws: int = 4000) -> tupl
     return bf1(h1, h2), bf2(h2)
 
 
-def _place(model: Model, kind: str | None) -> int:
+def _regression(model: Model, key: Key) -> Regression:
     if not model.spec.shape.learns:
         raise InputError("The identity shape learns nothing, so it has no posterior to sample.")
+    return model.regression(key)
+
+
+def _place(model: Model, kind: str | None) -> int:
     kinds = list(model.training.kinds)
-    kind = None if kind is None else as_spelled_in(kinds, str(kind))
-    if kinds and kind not in kinds:
-        raise InputError(f"There is a posterior for each kind of H2. Give kind= as one of {kinds}.")
-    if kind is not None and not kinds:
+    if kind is None and not kinds:
+        return 0
+    if not kinds:
         raise InputError(f"The model has no kinds of H2, so none is {kind!r}.")
-    return kinds.index(kind) if kind is not None else 0
+    if kind is None or (kind := as_spelled_in(kinds, str(kind))) not in kinds:
+        raise InputError(f"There is a posterior for each kind of H2. Give kind= as one of {kinds}.")
+    return kinds.index(kind)
 
 
 def _row(model: Model, part: Part) -> tuple[Regression, CaseRow]:
     if not part.has_scores:
         raise InputError("No score of this case is evidence, so there is nothing to sample. evidence(case) says why.")
-    regression = model.regression(part.submodel.key)
+    regression = _regression(model, part.submodel.key)
     row = CaseRow.of(regression, part.held[0], part.placement)
     if part.submodel.pattern:
         row = replace(row, pattern_llr=float(part.pattern_llr[0]), limits=part.limits()[0])

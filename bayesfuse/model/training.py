@@ -1,4 +1,4 @@
-"""A model's training trials, and what it keeps of them even if it is saved without them."""
+"""A model's training trials: the guards on them, and what it keeps of them even if it is saved without them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,13 +9,16 @@ import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
+from bayesfuse.model.missingness import refuse_unexplained_gaps
 from bayesfuse.spec import Spec
 from bayesfuse.spec.strata import Strata
 from bayesfuse.text import first_few, first_true
 from bayesfuse.trials.context import as_spelled_in
-from bayesfuse.trials.outliers import credible_range, h2_sides, is_whole, near_range
+from bayesfuse.trials.kinds import ALL_H2
+from bayesfuse.trials.limits import check_size
+from bayesfuse.trials.outliers import credible_range, h2_sides, is_whole, near_range, refuse_failure_codes
 from bayesfuse.trials.record import RowNamer, Trials, rows_from_zero
-from bayesfuse.trials.scores import blank_codes, column_range
+from bayesfuse.trials.scores import blank_codes, column_range, refuse_infinite
 from bayesfuse.trials.transforms import logit_limits
 
 _LEAST_SCORES = 10  # of a system in a condition. Fewer say too little of its range, so the overall one serves.
@@ -111,7 +114,8 @@ def _tame(trials: Trials, raw: Floats, *, keep_outliers: bool) -> tuple[Trials, 
     own trial's label. `trials` are transformed, and `raw` has their scores as the user gave them. It also
     gives the rows and the systems of those scores.
     """
-    given, tamed = trials.scores, trials
+    given = trials.scores
+    tamed = trials
     parts: list[slice | Ints] = [slice(None), *_cells(trials)[1]]
     for rows in parts:
         part = tamed if isinstance(rows, slice) else tamed.take(rows)
@@ -190,8 +194,45 @@ def kind_shares(counts: Mapping[str, int], given: Mapping[str, float]) -> dict[s
     given = {as_spelled_in(counts, kind): share for kind, share in given.items()}
     if unknown := [kind for kind in given if kind not in counts]:
         raise InputError(f"A share names the kind {unknown[0]!r}, but the kinds are {', '.join(counts)}.")
-    rest, others = 1 - sum(given.values()), sum(count for kind, count in counts.items() if kind not in given)
+    rest = 1 - sum(given.values())
+    others = sum(count for kind, count in counts.items() if kind not in given)
     if rest < -_ROUNDING or (given and not others and rest > _ROUNDING):
         raise InputError(f"The shares of the kinds must sum to 1, not {1 - rest:g}.")
     shares = {kind: given[kind] if kind in given else max(rest, 0) * count / others for kind, count in counts.items()}
     return {kind: share / sum(shares.values()) for kind, share in shares.items()}
+
+
+def check_given(trials: Trials, spec: Spec, where: RowNamer) -> None:
+    """The guards on training trials that come before their scores are transformed. `where` names their rows."""
+    check_size(*trials.scores.shape)
+    for system in spec.transforms:
+        if system not in trials.systems:
+            raise InputError(f"A transform names {system!r}, but the systems are {list(trials.systems)}.")
+    trials = trials.with_scores(blank_codes(trials.scores, spec.missing_codes))
+    spec.shape.check_trials(trials)
+    if not spec.shape.takes_extremes:
+        refuse_infinite(trials.scores, trials.systems, where)
+
+
+def check_transformed(steps: TrainingTrials, training: Training, spec: Spec, where: RowNamer) -> None:
+    """The guards that come after."""
+    trials = steps.given
+    if not spec.keep_outliers:
+        refuse_failure_codes(steps.transformed, trials.scores, where, lone=not spec.shape.takes_extremes)
+    _refuse_one_class_categories(trials, spec)
+    if spec.shape.learns and spec.missingness is None and training.missing.any():
+        for kind in training.kinds or [ALL_H2]:
+            refuse_unexplained_gaps(trials.of_kind(kind), spec, kind)
+
+
+def _refuse_one_class_categories(trials: Trials, spec: Spec) -> None:
+    for name in spec.conditions:
+        column = trials.condition(name)
+        for side, rows in (("H1", trials.is_h1), ("H2", ~trials.is_h1)):
+            if len(absent := column.categories[np.bincount(column.codes, rows) == 0]):
+                raise InputError(
+                    f"The condition {name!r} has no {side} trial where it is {absent[0]!r}, so nothing shows "
+                    "what a score is worth there. A condition must be known for a case whichever proposition is true. "
+                    f"If it names kinds of H2, such as spoofs, give it as {option('kinds')} instead; otherwise merge "
+                    "that category with another, or leave its trials out."
+                )

@@ -44,16 +44,23 @@ class Valuation:
     """
 
     def __init__(self, screened: Screened, training: Training, spec: Spec, explain: bool, superseded: bool) -> None:
-        self.screened, self._training, self._spec = screened, training, spec
-        self._explain, self._superseded = explain, superseded
+        self.screened = screened
+        self._training = training
+        self._spec = spec
+        self._explain = explain
+        self._superseded = superseded
         count = len(screened.scores)
-        self.llr, self.error = np.empty(count), np.empty(count)
+        self.llr = np.empty(count)
+        self.error = np.empty(count)
         self.rough, self.unsupported, self.refitted = np.zeros((3, count), dtype=bool)
-        self.plugin, self.notes = np.empty(count * explain), np.empty(count * explain, dtype=object)
+        self.plugin = np.empty(count * explain)
+        self.notes = np.empty(count * explain, dtype=object)
         self.against = {kind: np.empty(count) for kind in training.kinds} or {ALL_H2: self.llr}
 
     def add(self, group: Group) -> None:
-        rows, parts, shares = group.rows, group.parts, [part.share for part in group.parts]
+        rows = group.rows
+        parts = group.parts
+        shares = [part.share for part in group.parts]
         llrs, errors = zip(*(part.llr() for part in parts), strict=True)
         self.llr[rows] = llr = mix(shares, llrs)
         self.error[rows] = error = mix_errors(shares, llrs, errors, llr)
@@ -128,7 +135,8 @@ class Valuation:
         return found
 
     def warn(self) -> "Valuation":
-        warn(*self.warnings())
+        for note in self.warnings():
+            warn(note)
         return self
 
     def table(self) -> pd.DataFrame:

@@ -13,7 +13,8 @@ def weight_table(systems: tuple[str, ...], submodel: Submodel, prob: float) -> p
     """A row for the intercept and for each of the model's systems. One that the submodel lacks has weight 0."""
     if not 0 < prob < 1:
         raise InputError(f"prob must lie between 0 and 1, not {prob}.")
-    form, table = submodel.form, np.zeros((len(systems) + 1, 4))
+    form = submodel.form
+    table = np.zeros((len(systems) + 1, 4))
     if form.systems:
         size = len(form.systems) + 1
         matrix = np.vstack([form.to_raw, np.eye(size)])

@@ -68,7 +68,9 @@ def log_mean_sigmoid(mean: Floats, variance: Floats) -> tuple[Floats, Floats, Fl
     flip = mean < -variance / 2
     slopes = _SLOPES / np.sqrt(1 + variance * _SLOPES**2)
     t = np.clip(np.where(flip, -mean - variance, mean) * slopes, -_FARTHEST, _FARTHEST)
-    total, densities = (_SHARES * ndtr(t)).sum(axis=0), np.exp(t * t * -0.5) * slopes * (_SHARES / np.sqrt(2 * np.pi))
-    log_mean, first = np.log(total), densities.sum(axis=0) / total
+    total = (_SHARES * ndtr(t)).sum(axis=0)
+    densities = np.exp(t * t * -0.5) * slopes * (_SHARES / np.sqrt(2 * np.pi))
+    log_mean = np.log(total)
+    first = densities.sum(axis=0) / total
     second = -(densities * t * slopes).sum(axis=0) / total - first**2
     return np.where(flip, log_mean + mean + variance / 2, log_mean), np.where(flip, 1 - first, first), second

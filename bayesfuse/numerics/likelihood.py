@@ -14,9 +14,9 @@ from bayesfuse.arrays import Bools, Floats, Ints, Reals
 from bayesfuse.numerics.gaussian import Gaussian
 from bayesfuse.numerics.threads import each_in_threads, slices
 
-_ROWS_AT_ONCE = 64  # under many draws, which then stay in the processor's cache
-_PIECE = 2**14  # rows
-_SMALL_PIECE = 256
+_ROWS_AT_ONCE = 64  # Their margins at a block of draws then fit in the processor's cache.
+_PIECE = 2**14  # rows in a piece
+_SMALL_PIECE = 256  # Pieces with fewer rows are not worth threads.
 # Single precision is four times as quick. It is used while no weighted term of a margin is larger than this.
 _SINGLE_PRECISION = 1e5
 # For a piece: each row's slope and curvature, times its weight, and anything else that a pass should give.
@@ -129,7 +129,8 @@ class Likelihood:
 
     def marginals(self, gaussian: Gaussian) -> Floats:
         """(3, rows): the mean and the variance of each margin, and each row's weight."""
-        mean, covariance = gaussian.mean, gaussian.covariance
+        mean = gaussian.mean
+        covariance = gaussian.covariance
         return self.by_row(lambda rows: (rows.margins(mean), rows.variances(covariance), rows.weights))
 
     def expand[R](self, theta: Floats, terms: Callable[[Rows], Terms[R]]) -> tuple[Quadratic, list[R]]:
@@ -139,7 +140,8 @@ class Likelihood:
             slopes, curvatures, other = terms(rows)
             return rows, rows.moments(slopes, curvatures), other
 
-        quadratic, others = self.folded_at(theta), []
+        quadratic = self.folded_at(theta)
+        others = []
         for rows, moments, other in self._each(of_piece):
             quadratic.add(rows, *moments)
             others.append(other)
@@ -147,7 +149,8 @@ class Likelihood:
 
     def quadratic(self, theta: Floats, slopes: Floats, curvatures: Floats) -> Quadratic:
         """That around `theta` in which the rows have these slopes and curvatures."""
-        quadratic, end = self.folded_at(theta), 0
+        quadratic = self.folded_at(theta)
+        end = 0
         for rows in (part() for part in self.parts):
             own = slice(end, end := end + len(rows))
             quadratic.add(rows, *rows.moments(slopes[own], curvatures[own]))
@@ -176,7 +179,8 @@ class Likelihood:
             total += on_each_side(-bend / 2, (deviations @ self.folded_at(centre).gradient)[None], sides)[0]
         for part in self.parts:
             rows = part()
-            rows, own = rows.take(np.argsort(rows.weights, stable=True)), deviations[:, rows.square[1]].T
+            own = deviations[:, rows.square[1]].T
+            rows = rows.take(np.argsort(rows.weights, stable=True))
             largest = max(rows.weights.max(), 1) * np.abs(rows.matrix).max() * np.abs(own).max()
             kind: Any = np.float32 if largest < _SINGLE_PRECISION else np.float64
             own, matrix, against = (
@@ -205,7 +209,8 @@ def _loss(against: Floats, weights: Floats) -> Floats:
     That is max(x, 0) + ln(1 + exp −|x|), in which nothing overflows. Logarithms are slow, so rows of equal weight
     share one. The weights must be in order.
     """
-    factors, own = against.reshape(len(against), -1), weights.astype(against.dtype)
+    factors = against.reshape(len(against), -1)
+    own = weights.astype(against.dtype)
     excess = factors.clip(0, np.inf)
     factors -= excess
     factors -= excess  # x − 2 max(x, 0) is −|x|, and two passes in place are quicker than a new array.

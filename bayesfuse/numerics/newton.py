@@ -18,7 +18,8 @@ _MOST_STEPS = 100
 _CONVERGED = 1e-8  # twice the rise in log density that a step expects
 _LAST_STEP = 0.2  # in a typical margin. Propagation does the rest.
 # A step is halved until the log density falls by no more than rounding, as a share of its size.
-_MOST_HALVINGS, _ROUNDING = 60, 1e-12
+_MOST_HALVINGS = 60
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,8 @@ class Penalty:
 
     def log_density(self, thetas: Floats) -> Floats:
         """Up to a constant. Draws in single precision stay so, but for the first d + 1 coefficients."""
-        count, rows = len(self.units), thetas.reshape(-1, thetas.shape[-1])
+        count = len(self.units)
+        rows = thetas.reshape(-1, thetas.shape[-1])
         # A row for each coefficient, since NumPy is slow along a short axis.
         terms = ((self.units @ rows[:, :count].T - self.means[:count, None]) / self.scales[:count, None]) ** 2
         terms = terms if self.df == np.inf else (self.df + 1) * np.log1p(terms / self.df)
@@ -67,13 +69,16 @@ class Penalty:
         A Student t is a Normal whose precision is unknown. That is taken at its expectation, given coefficients
         with this mean and covariance, as in the EM algorithm (Lange, Little and Taylor 1989).
         """
-        count, residuals, precisions = len(self.units), self.residuals(theta), self.scales**-2.0
+        count = len(self.units)
+        residuals = self.residuals(theta)
+        precisions = self.scales**-2.0
         if self.df < np.inf:
             squares = residuals[:count] ** 2
             if covariance is not None:
                 squares += np.diag(self.units @ covariance[:count, :count] @ self.units.T) * precisions[:count]
             precisions[:count] *= (self.df + 1) / (self.df + squares)
-        gradient, precision = -precisions * self.scales * residuals, np.diag(precisions)
+        gradient = -precisions * self.scales * residuals
+        precision = np.diag(precisions)
         gradient[:count] = gradient[:count] @ self.units
         precision[:count, :count] = self.units.T * precisions[:count] @ self.units
         return gradient, precision

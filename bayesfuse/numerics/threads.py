@@ -18,7 +18,9 @@ _BUFFER = 512
 _PREFIX = "bayesfuse"
 _LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 
-_blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
+_blas_lock = threading.Lock()
+_blas_limit = ExitStack()
+_blas_users = 0
 
 
 def free_cores() -> int:

@@ -11,9 +11,11 @@ from bayesfuse.errors import InputError
 from bayesfuse.plots.style import BLACK, BLUE, GREY, SMALL_TYPE, Drawing, axes_for, new_figure
 from bayesfuse.studies.bayes_factors.bands import quartile_bands
 from bayesfuse.studies.bayes_factors.results import case_name, setting_in_words
+from bayesfuse.text import only_if
 
 # The paper's outliers are red. They are the only dots, so the colour carries nothing alone.
-_OUTLIER, _SHADE = "#D62728", "0.82"
+_OUTLIER = "#D62728"
+_SHADE = "0.82"
 _BOXES = {
     "exact": {"bf_true": r"BF$_\mathrm{TRUE}$", "bf_exact": "Exact BF", "lr_plugin": "Plug-in LR"},
     "pymc": {"bf_true": r"BF$_\mathrm{TRUE}$", "bf1": "BF$_1$", "bf2": "BF$_2$", "lr_plugin": "Plug-in LR"},
@@ -152,7 +154,7 @@ def bayes_factor_figure(results: xr.Dataset, *, figure: Figure | None = None) ->
 def _true_lr(results: xr.Dataset, case: float, ax: Axes) -> Line2D:
     """Title the panel, and draw its dashed line."""
     if np.ndim(case) or case not in results["case"].values:
-        numbered = " Cases of several scores go by their place." * ("case_scores" in results)
+        numbered = only_if("case_scores" in results, " Cases of several scores go by their place.")
         raise InputError(f"The study has no case {case}; its cases are {results['case'].values.tolist()}.{numbered}")
     ax.set_title(f"$x^* = {case_name(results, case)}$", fontsize=10)
     true = float(results["log10_lr_true"].sel(case=case))

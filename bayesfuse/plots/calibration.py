@@ -45,7 +45,8 @@ def tippett(labels: ArrayLike, llr: ArrayLike, *, positive: object = None, ax: A
     """
     tally = Tally.of(labels, llr, positive=positive)
     ax = axes_for(ax)
-    (h1, h2), (n1, n2) = tippett_curves(tally), tally.counts
+    h1, h2 = tippett_curves(tally)
+    n1, n2 = tally.counts
     lines = {
         "H1": ax.step(h1.x, 100 * h1.y, where="post", color=H1_COLOUR)[0],
         "H2": ax.step(h2.x, 100 * h2.y, where="post", color=H2_COLOUR, linestyle="--")[0],
@@ -83,7 +84,8 @@ def ece(
     >>> ece([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0])
     Drawing(lines=['actual', 'pav', 'neutral'])
     """
-    tally, priors = Tally.of(labels, llr, positive=positive), _priors(log10_prior_odds, 121)
+    tally = Tally.of(labels, llr, positive=positive)
+    priors = _priors(log10_prior_odds, 121)
     actual, best, neutral = (cross_entropy_curve(each, priors) for each in (tally, tally.after_pav(), NEUTRAL))
     ax = axes_for(ax)
     lines = _against_prior(ax, actual, best, neutral)
@@ -120,11 +122,13 @@ def bayes_error(
     >>> bayes_error([1, 1, 0, 0], [2.0, -1.0, -2.0, 1.0])
     Drawing(lines=['actual', 'pav', 'neutral'])
     """
-    tally, priors = Tally.of(labels, llr, positive=positive), _priors(log10_prior_odds, 601)
+    tally = Tally.of(labels, llr, positive=positive)
+    priors = _priors(log10_prior_odds, 601)
     actual, best, neutral = (bayes_error_curve(each, priors) for each in (tally, tally.after_pav(), NEUTRAL))
     ax = axes_for(ax)
     lines = _against_prior(ax, actual, best, neutral)
-    worst, top = actual.y.max(), 2.0
+    worst = actual.y.max()
+    top = 2.0
     ax.set(ylabel="Normalised Bayes error rate", ylim=(-0.02, np.clip(1.05 * worst, 1.1, top)))
     if worst > top:
         footnote(ax, [f"As given, it peaks at {worst:,.1f}."])

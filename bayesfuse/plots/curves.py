@@ -18,13 +18,16 @@ from bayesfuse.model.parts import Part
 from bayesfuse.model.submodel import Submodel
 from bayesfuse.plots.style import GREY, PALETTE, SMALL_TYPE, Drawing, axes_for, footnote, plain
 from bayesfuse.spec.observations import Grid
+from bayesfuse.text import all_true
+from bayesfuse.trials.record import rows_of
 
 if TYPE_CHECKING:
     from bayesfuse.estimator import Fusion
 
 _POINTS = 60
 _STYLES = [(colour, dashes) for dashes in ("-", "--") for colour in PALETTE]
-_PANEL, _MOST_COLUMNS = (3.5, 2.9), 3  # inches
+_PANEL = (3.5, 2.9)  # inches
+_MOST_COLUMNS = 3
 _HEADROOM = 2.0  # in log10
 _LONG_TAILS = 40  # a range this many times the narrower class's width would squeeze a linear axis
 
@@ -48,7 +51,7 @@ def system_curves(fitted: "Fusion | Model", *, prob: float = 0.9, figure: Figure
     >>> len(system_curves(fusion).axes)
     1
     """
-    model = fitted if isinstance(fitted, Model) else fitted.directed_model()
+    model = model_of(fitted)
     context = model.spec.context
     kinds = list(model.training.kinds) if context else []
     panels = list(product(kinds or [None], context or [None], model.systems))
@@ -57,7 +60,8 @@ def system_curves(fitted: "Fusion | Model", *, prob: float = 0.9, figure: Figure
 
         figure = plt.figure(layout="constrained")
     columns = 2 if 4 in (len(panels), len(model.systems)) or len(model.systems) == 2 else _MOST_COLUMNS
-    columns, medians = min(columns, len(panels)), list[Line2D]()
+    columns = min(columns, len(panels))
+    medians: list[Line2D] = []
     rows = -(-len(panels) // columns)
     figure.set_size_inches(max(columns, 1.6) * _PANEL[0], max(rows, 1.4) * _PANEL[1])
     for place, (kind, by, system) in enumerate(panels):
@@ -102,7 +106,7 @@ def system_curve(
     >>> system_curve(fusion)
     Drawing(lines=['score1'])
     """
-    model = fitted if isinstance(fitted, Model) else fitted.directed_model()
+    model = model_of(fitted)
     choices = ("system", system, model.systems), ("by", by, model.spec.context), ("kind", kind, model.training.kinds)
     for name, given, known in choices:
         if given is not None and given not in known:
@@ -114,9 +118,14 @@ def system_curve(
     return drawing
 
 
+def model_of(fitted: "Fusion | Model") -> Model:
+    return fitted if isinstance(fitted, Model) else fitted.directed_model()
+
+
 def keep_near(ax: Axes, lines: Iterable[Line2D]) -> None:
     """Cut off whatever lies far above or below these lines, and would flatten them."""
-    heights, (low, high) = np.concatenate([[0], *(line.get_ydata() for line in lines)]), ax.get_ylim()
+    heights = np.concatenate([[0], *(line.get_ydata() for line in lines)])
+    low, high = ax.get_ylim()
     ax.set_ylim(max(low, heights.min() - _HEADROOM), min(high, heights.max() + _HEADROOM))
 
 
@@ -127,9 +136,10 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
     curves = [(each, *setting) for each in submodels for setting in _circumstances(model, each, by).items()]
     lines = {}
     for (submodel, label, circumstance), (colour, dashes) in zip(curves, cycle(_STYLES), strict=False):
-        form, column = submodel.form, submodel.form.systems.index(system)
+        form = submodel.form
+        column = submodel.form.systems.index(system)
         grid = _grid(submodel, column, ax)
-        context = None if circumstance is None else circumstance.iloc[np.zeros(len(grid), int)]
+        context = rows_of(circumstance, np.zeros(len(grid), int))
         held = model.held(np.tile(grid[:, None], len(model.systems)), context)
         scores = np.tile([spline.middle_score for spline in form.splines], (len(grid), 1))
         scores[:, column] = held[:, model.systems.index(system)]
@@ -148,7 +158,7 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
         ax.legend(title=title, fontsize=SMALL_TYPE - 1, title_fontsize=SMALL_TYPE, ncols=-(-len(curves) // 6))
     if kind is not None:
         ax.set_title(f"Against {plain(kind)}", fontsize=SMALL_TYPE + 1)
-    transform = model.spec.transforms.get(system) if model.spec.shape.learns else "Natural-log ratio"
+    transform = model.spec.transforms.get(system, model.spec.shape.scale_name)
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.set_xlabel(f"{transform} of {plain(system)}" if transform else f"Score of {plain(system)}")
     ax.set_ylabel("log₁₀ likelihood ratio")
@@ -157,7 +167,8 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
 
 def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
     """Scores over the training range. Long tails get a logarithmic axis."""
-    spline, (low, high) = submodel.form.splines[column], submodel.span[:, column]
+    spline = submodel.form.splines[column]
+    low, high = submodel.span[:, column]
     knots = np.array([low, high])
     if not spline.is_straight:
         grid = Grid.of(spline, steps=1)
@@ -178,7 +189,9 @@ def _circumstances(model: Model, submodel: Submodel, by: str | None) -> dict[str
     """For each curve's label, one row of conditions and quality."""
     if by is None:
         return {"": None}
-    spec, strata, known = model.spec, submodel.form.strata, model.training.categories
+    spec = model.spec
+    strata = submodel.form.strata
+    known = model.training.categories
     cells = strata.combinations[np.argsort(-submodel.form.counts.min(axis=1), stable=True)]
     usual = {name: float(np.median(anchors)) for name, anchors in zip(spec.quality, strata.anchors, strict=True)}
 
@@ -195,6 +208,9 @@ def _circumstances(model: Model, submodel: Submodel, by: str | None) -> dict[str
 
 
 def _caption(model: Model, prob: float) -> str:
-    held = ["Other systems are at their middle scores."] * (len(model.systems) > 1)
-    held += ["Other circumstances are at their commonest."] * (len(model.spec.context) > 1)
-    return " ".join([f"Posterior median and {prob:.0%} band, before any bound.", *held])
+    sentences = {
+        f"Posterior median and {prob:.0%} band, before any bound.": True,
+        "Other systems are at their middle scores.": len(model.systems) > 1,
+        "Other circumstances are at their commonest.": len(model.spec.context) > 1,
+    }
+    return " ".join(all_true(sentences))

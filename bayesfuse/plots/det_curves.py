@@ -21,7 +21,8 @@ DASHES: tuple[LineStyleType, ...] = ("--", ":", "-.")
 # Per cent, the roundest first: a tick is kept if there is room for it.
 TICKS = (1, 10, 50, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 90, 99, 20, 5, 2, 0.5, 0.2, 0.05, 0.02, 30, 70, 80, 95)
 HIGHEST = 99
-CURVE, POINT = "det-curve", "det-point"
+CURVE = "det-curve"
+POINT = "det-point"
 
 
 def det(
@@ -104,7 +105,8 @@ class _ProbitScale:
     """Per cent to probits, continued downward so that 0 is at `low`, and −1 a margin below it."""
 
     def __init__(self, low: float, margin: float) -> None:
-        self.low, self.margin = low, margin
+        self.low = low
+        self.margin = margin
 
     def forward(self, percent: Floats) -> Floats:
         probits = ndtri(np.clip(percent / 100, ndtr(self.low), 1 - 1e-12))

@@ -44,7 +44,8 @@ def case_posteriors(h1: Source, h2: Source, *, case_odds: float | None = None, a
     """
     first, second = CaseDraws(h1, "H1", case_odds), CaseDraws(h2, "H2", case_odds)
     estimate = bf1(first, second)
-    ax, lines = axes_for(ax), {}
+    ax = axes_for(ax)
+    lines = {}
     low, high = np.quantile((np.append(first.llr, second.llr) + first.pattern_llr) / LN10, [0.0005, 0.9995])
     edges = np.linspace(low, high, 50)
     for name, draws, colour, style in (("H1", first, H1_COLOUR, "-"), ("H2", second, H2_COLOUR, "--")):
@@ -127,14 +128,17 @@ def predictive_check(
     """
     if group not in trace:
         raise InputError(f"The trace has no group {group!r}; its groups are {list(trace)}.")
-    observed, values = trace.observed_data["label"].values, np.asarray(scores, dtype=float)
+    observed = trace.observed_data["label"].values
+    values = np.asarray(scores, dtype=float)
     if values.shape != observed.shape:
         raise InputError(f"Give one score for each of the {len(observed)} trials, not shape {values.shape}.")
     predicted = trace[group]["label"].transpose(..., "trial").values.reshape(-1, len(observed))
     bins = np.unique(np.digitize(values, np.quantile(values, np.linspace(0, 1, 11)[1:-1])), return_inverse=True)[1]
     averaging = np.eye(bins.max() + 1)[bins] / np.bincount(bins)
-    places, shares = values @ averaging, predicted @ averaging
-    ax, kind = axes_for(ax), group.replace("_", " ")
+    places = values @ averaging
+    shares = predicted @ averaging
+    ax = axes_for(ax)
+    kind = group.replace("_", " ")
     for tail, shade, width in ((0.05, 0.25, "90%"), (0.25, 0.55, "50%")):
         band = np.quantile(shares, [tail, 1 - tail], axis=0)
         ax.fill_between(places, *band, color=SKY, alpha=shade, linewidth=0, label=f"{width} {kind}")

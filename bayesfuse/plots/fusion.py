@@ -8,6 +8,7 @@ from bayesfuse.errors import InputError
 from bayesfuse.plots.det_curves import HIGHEST, draw_curve, draw_point, fit_axes
 from bayesfuse.plots.style import BLACK, GREY, PALETTE, RED, SMALL_TYPE, Drawing, axes_for, footnote
 from bayesfuse.studies.fusion import BF, ML, FusionStudy, Outcome
+from bayesfuse.text import only_if
 
 FIGURE_SIZE = (7.6, 5.2)
 COLOURS = tuple(colour for colour in PALETTE if colour != RED)
@@ -52,7 +53,8 @@ def fusion_det(study: FusionStudy, figure: int = 1, *, ax: Axes | None = None) -
             curves.append((f"Fusion, {method}", outcome, colour, "solid", width))
         else:
             footnote(ax, [f"No fusion by {method} exists: the training classes are separated."])
-    lines, unmarked = {}, 0
+    lines = {}
+    unmarked = 0
     for name, outcome, colour, dashes, width in curves:
         lines[name] = draw_curve(ax, outcome.det, name, outcome.eer, colour, dashes)
         lines[name].set_linewidth(width)
@@ -79,5 +81,5 @@ def fusion_det(study: FusionStudy, figure: int = 1, *, ax: Axes | None = None) -
         fontsize=SMALL_TYPE,
         title_fontsize=SMALL_TYPE,
     )
-    ax.set_title(f"Test trials, {selection.title} systems{' (simulated scores)' * study.simulated}")
+    ax.set_title(f"Test trials, {selection.title} systems{only_if(study.simulated, ' (simulated scores)')}")
     return Drawing(ax, lines)

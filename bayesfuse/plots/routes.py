@@ -52,7 +52,9 @@ def route_values(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
     >>> route_values(table)
     Drawing(lines=['log10_bf', 'log10_lr_plugin', 'bf1', 'bf2'])
     """
-    ax, lines, table = axes_for(ax), {}, table.sort_index()
+    ax = axes_for(ax)
+    lines = {}
+    table = table.sort_index()
     for column, (label, style, colour) in _VALUES.items():
         if column in table and table[column].notna().any():
             (lines[column],) = ax.plot(table.index, table[column], style, color=colour, label=label)
@@ -83,13 +85,15 @@ def route_agreement(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
     >>> list(route_agreement(table).lines)[:3]
     ['exact', 'bf1', 'bf2']
     """
-    ax, places = axes_for(ax), np.arange(len(table))
+    ax = axes_for(ax)
+    places = np.arange(len(table))
     lines = {"exact": ax.axhline(0, color=BLACK, linewidth=1, label="BF, within its error")}
     ax.bar(places, 2 * table["log10_bf_error"], 0.5, -table["log10_bf_error"], color="0.85", zorder=1)
     ax.use_sticky_edges = False
     flagged: list[tuple[float, float]] = []
     for shift, (name, (label, marker, colour)) in zip((-0.12, 0.12), _ESTIMATES.items(), strict=True):
-        gaps, errors = table[f"log10_{name}"] - table["log10_bf"], 2 * table[f"log10_{name}_error"]
+        gaps = table[f"log10_{name}"] - table["log10_bf"]
+        errors = 2 * table[f"log10_{name}_error"]
         bars = ax.errorbar(places + shift, gaps, errors, fmt=marker, color=colour, capsize=3, label=f"{label} ± 2 SE")
         lines[name] = bars.lines[0]
         rows = ~table[f"{name}_reliable"].to_numpy(dtype=bool)
@@ -122,7 +126,8 @@ def prior_scale(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
     >>> prior_scale(prior_scale_sweep(fusion, [0.0, 3.0], factors=[0.5, 1]))
     Drawing(lines=['0.0', '3.0'])
     """
-    ax, factors = axes_for(ax), table.columns.to_numpy(dtype=float)
+    ax = axes_for(ax)
+    factors = table.columns.to_numpy(dtype=float)
     lines: dict[str, Line2D] = {}
     for (case, values), colour, marker in zip(table.iterrows(), cycle(PALETTE), cycle("osD^vP*"), strict=False):
         label = f"{plain(table.index.name)} {_name(case)}"

@@ -11,7 +11,7 @@ from bayesfuse.logs import LN10
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.model.valuation import Group
-from bayesfuse.plots.curves import keep_near
+from bayesfuse.plots.curves import keep_near, model_of
 from bayesfuse.plots.style import (
     BLACK,
     GREY,
@@ -55,7 +55,7 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
     >>> score_to_bf(fusion)
     Drawing(lines=['bf', 'plugin', 'H1', 'H2'])
     """
-    model = fitted if isinstance(fitted, Model) else fitted.directed_model()
+    model = model_of(fitted)
     if system is None and len(model.systems) == 1:
         system = model.systems[0]
     usable, is_h1 = _training_cases(model)
@@ -104,14 +104,16 @@ def _single(model: Model, training: Cases, system: str) -> tuple[Floats, Floats,
     if system not in model.systems:
         raise InputError(f"The model has no system {system!r}; its systems are {list(model.systems)}.")
     column = model.systems.index(system)
-    scores, context = training.scores[:, column], None
+    scores = training.scores[:, column]
+    context = None
     if training.context is None:
         # Quantiles fill in where the curve bends within a narrow range of scores.
         even = np.linspace(np.nanmin(scores), np.nanmax(scores), POINTS)
         grid = np.union1d(even, np.nanquantile(scores, np.linspace(0, 1, POINTS // 2)))
     else:
         rows = _spread(scores, 3 * POINTS)
-        grid, context = scores[rows], training.context.iloc[rows]
+        grid = scores[rows]
+        context = training.context.iloc[rows]
     cases = np.full((len(grid), len(model.systems)), np.nan)
     cases[:, column] = grid
     return scores, grid, Cases(cases, context)

@@ -22,7 +22,9 @@ def selection(table: pd.DataFrame, ax: Axes | None = None) -> Drawing:
         From `select_systems`.
     ax : Axes, optional
     """
-    ax, steps, lines = axes_for(ax, selection_size(len(table))), np.arange(len(table)), {}
+    ax = axes_for(ax, selection_size(len(table)))
+    steps = np.arange(len(table))
+    lines = {}
     ax.set_xscale("symlog", linthresh=0.001)
     for name, rows, colour, marker in (("Keep", table["keep"], BLUE, "o"), ("Not needed", ~table["keep"], GREY, "s")):
         if rows.any():

@@ -22,7 +22,8 @@ SKY = "#56B4E9"
 BLACK = "#000000"
 GREY = "#707070"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
-H1_COLOUR, H2_COLOUR = BLUE, RED
+H1_COLOUR = BLUE
+H2_COLOUR = RED
 
 SIZE = (5.6, 4.2)  # inches: the default 10-point type stays readable at the width of a column
 SMALL_TYPE = 9

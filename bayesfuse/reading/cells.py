@@ -76,7 +76,8 @@ def up_to(cut: str) -> str:
 
 def sample(column: pd.Series, missing: Collection[str] = ("",), size: int = 500) -> list[str]:
     """Filled cells from all over a column."""
-    whole, step = pa.chunked_array(pa.array(column, from_pandas=True)), max(1, len(column) // size)
+    whole = pa.chunked_array(pa.array(column, from_pandas=True))
+    step = max(1, len(column) // size)
     # Chunk by chunk, since a stride over the whole column would first copy it.
     spread = pa.chunked_array([chunk[::step] for chunk in whole.chunks], whole.type)
     cells = to_arrow(pd.arrays.ArrowExtensionArray(spread)).to_pylist()

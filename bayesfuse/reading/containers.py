@@ -85,7 +85,8 @@ def _blocks(path: Path, options: ReadOptions, limited: bool) -> Iterator[Sheet]:
                 raise InputError(f"{path} is {kind}.")
         if signature[:4] not in (b"PK\x03\x04", b"\x89HDF", b"PAR1"):
             lines = _count_lines(path, file) if limited else 0
-            done, size = 0.0, max(path.stat().st_size, 1)
+            done = 0.0
+            size = max(path.stat().st_size, 1)
             for block in text_blocks(path, file, options):
                 working_on(done, done := raw.tell() / size)
                 limits.check_limit(lines * len(block.columns), limits.MAX_CELLS, "cells", str(path))

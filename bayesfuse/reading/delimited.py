@@ -44,7 +44,8 @@ def split_table(path: Path, text: str, first: int, delimiter: str, width: int) -
         lines = np.concatenate([lines, np.array(list(others), dtype=np.int64)])
         order = np.argsort(lines)
         order = order[np.array([bool(line) or width == 1 for line in text.split("\n")])[lines[order]]]
-        table, lines = pa.concat_tables([table, padded]).take(order), lines[order]
+        table = pa.concat_tables([table, padded]).take(order)
+        lines = lines[order]
     return table, first + lines
 
 
@@ -100,7 +101,8 @@ def _arrow_rows(text: str, delimiter: str, width: int) -> tuple[pa.Table, Sequen
         others.append(row)
         return "skip"
 
-    data, names = text.encode(), column_names(width)
+    data = text.encode()
+    names = column_names(width)
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),

@@ -11,7 +11,7 @@ from bayesfuse.errors import InputError
 from bayesfuse.reading.cells import is_fraction, is_numeral, share
 from bayesfuse.reading.options import ReadOptions
 from bayesfuse.reading.vocabulary import is_column_name
-from bayesfuse.text import counted, listing
+from bayesfuse.text import all_true, counted, listing
 from bayesfuse.trials.labels import means_h1
 
 type Row = Sequence[str]
@@ -57,9 +57,11 @@ def find_start(
     if len(header) == width - 1 and row_names and _has_row_names(body):
         header.insert(0, "")
     above = filled.index(at)
-    notes = [f"{path}: skipped {counted(above, 'line')} of text above the header."] * (above > 0)
-    notes += [f"{path}: the row {listing(header, 3)} is taken as a header."] * all(map(str.isdigit, header))
-    return Start(tuple(header), at + 1, len(header), tuple(notes))
+    notes = {
+        f"{path}: skipped {counted(above, 'line')} of text above the header.": above,
+        f"{path}: the row {listing(header, 3)} is taken as a header.": all(map(str.isdigit, header)),
+    }
+    return Start(tuple(header), at + 1, len(header), tuple(all_true(notes)))
 
 
 def _header_row(
@@ -117,7 +119,8 @@ def _type_test(column: Row, options: ReadOptions) -> Callable[[str], bool] | Non
 
 def _is_numbered_header(row: Row, columns: Sequence[Row], used: Sequence[int], has_corner: bool) -> bool:
     """pandas heads unnamed columns 0, 1, 2. After an empty corner, a matrix may head them with any whole numbers."""
-    names, corner = [row[index] for index in used[has_corner:]], columns[used[0]]
+    names = [row[index] for index in used[has_corner:]]
+    corner = columns[used[0]]
     if names == list(map(str, range(len(names)))) and len(names) > 1 and any(map(is_fraction, chain(*columns))):
         return True
     if not has_corner or not all(corner) or len(set(names)) < len(names) or any(map(is_fraction, names)):

@@ -115,7 +115,8 @@ def _paired_ids(trials: Sheet, sheet: Sheet) -> dict[str, str]:
 def _add(joined: Sheet, sheet: Sheet, options: ReadOptions) -> Sheet:
     paired, at = _locate(joined, sheet)
     found = at >= 0
-    frame, systems = joined.frame.copy(deep=False), dict(joined.systems)
+    frame = joined.frame.copy(deep=False)
+    systems = dict(joined.systems)
     for column in sheet.columns:
         if column in paired or column in sheet.systems.values():
             continue
@@ -138,7 +139,8 @@ def _add(joined: Sheet, sheet: Sheet, options: ReadOptions) -> Sheet:
 
 def _check_labels(joined: Sheet, sheet: Sheet, name: str, theirs: pd.Series, options: ReadOptions) -> None:
     """Two files must not call one trial H1 and H2, in whichever words."""
-    ours, some = joined.text(name), set(map(canonical, few_values(theirs)))
+    ours = joined.text(name)
+    some = set(map(canonical, few_values(theirs)))
     asked = name == joined.find(options.label or "") or (
         options.positive is not None and canonical(options.positive) in some
     )

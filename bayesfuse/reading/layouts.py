@@ -37,7 +37,8 @@ class Layout:
         return "score" in self.columns
 
 
-_LIVE, _SPEAKER = ("bonafide",), ("target", "nontarget")
+_LIVE = ("bonafide",)
+_SPEAKER = ("target", "nontarget")
 # A detector's key names an utterance once. A speaker-verification key of the same width has a row for each claim.
 _ASVSPOOF_KEYS = (
     "speaker utterance environment attack label",  # 2019, and track 2 of ASVspoof 5 with the gender third

@@ -14,7 +14,9 @@ def stack_lists(h1: Sheet, h2: Sheet, options: ReadOptions) -> Sheet:
     """The score is in the column of that name or else the last, unless the options name others."""
     if len(h1.columns) != len(h2.columns):
         raise InputError(f"{h1.path} has {len(h1.columns)} columns, but {h2.path} has {len(h2.columns)}.")
-    frames, scores, notes = [], [], [*h1.notes, *h2.notes]
+    frames = []
+    scores = []
+    notes = [*h1.notes, *h2.notes]
     for sheet, label in ((h1, "H1"), (h2, "H2")):
         if (last := sheet.find("score") or sheet.columns[-1]) not in map(sheet.find, options.scores):
             sheet = replace(sheet, frame=sheet.frame.rename(columns={last: "score"}))

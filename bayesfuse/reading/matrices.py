@@ -18,7 +18,8 @@ from bayesfuse.trials import limits
 
 _IDS = ("enrol", "test")
 # Asymmetries. Rounding gives far less than the first, and unrelated scores give about 1.4.
-_SYMMETRIC, _RELATED = 0.15, 1.0
+_SYMMETRIC = 0.15
+_RELATED = 1.0
 _SPOOF = -2  # in the keys that hyperion writes
 
 
@@ -26,7 +27,8 @@ def is_matrix(sheet: Sheet) -> bool:
     """Whether the header and the first column hold mostly the same ids."""
     if sheet.header is None or len(sheet.header) < 3:
         return False
-    across, down = set(sheet.header[1:]), set(sample(sheet.frame.iloc[:, 0], size=5000))
+    across = set(sheet.header[1:])
+    down = set(sample(sheet.frame.iloc[:, 0], size=5000))
     return 2 * len(across & down) > len(down) > 1
 
 
@@ -37,7 +39,8 @@ def unfold_matrix(sheet: Sheet, options: ReadOptions) -> Sheet:
     corner, *cells = sheet.columns
     headings = {column: name for column, name in zip(cells, sheet.header[1:], strict=True) if name}
     sheet = sheet.without_empty_rows()
-    down, across = sheet.text(corner), list(headings.values())
+    down = sheet.text(corner)
+    across = list(headings.values())
     if (down == "").any() or any(sample(sheet.frame[column]) for column in cells if column not in headings):
         raise InputError(f"The score matrix {sheet.path} has a row or a column with no id. Name or remove it.")
     limits.check_size(len(down) * len(across), 1, str(sheet.path))

@@ -75,10 +75,12 @@ def read_measurements(
     options = replace(options or ReadOptions(), **settings)  # type: ignore[arg-type]
     features = [features] if isinstance(features, str) else features
     sheet = load_table(path, [source, *features], options)
-    sources, items = sheet.text(sheet.require(source, option("source"))), item_column(sheet, item)
+    sources = sheet.named(source, option("source"))
+    items = item_column(sheet, item)
     ids = [each.name for each in (sources, items) if each is not None]
     table = MeasurementTable(sheet, pd.DataFrame({"": np.zeros(len(sources))}), sources, items, options)
-    grouped, others = table.measurements, [name for name in sheet.columns if name not in ids]
+    grouped = table.measurements
+    others = [name for name in sheet.columns if name not in ids]
     chosen = [sheet.require(name, option("features")) for name in features]
     if not chosen:
         chosen, sheet = _find_features(sheet, others, grouped, options)
@@ -97,7 +99,7 @@ def load_table(path: PathLike, named: Sequence[str], options: ReadOptions) -> Sh
 def item_column(sheet: Sheet, name: str | None) -> pd.Series | None:
     if name is None or (name == NO_ITEMS and not sheet.find(name)):
         return None
-    return sheet.text(sheet.require(name, option("item")))
+    return sheet.named(name, option("item"))
 
 
 def feature_table(sheet: Sheet, names: Sequence[str], options: ReadOptions) -> pd.DataFrame:
@@ -110,7 +112,8 @@ def _find_features(
     sheet: Sheet, columns: Sequence[str], grouped: Measurements, options: ReadOptions
 ) -> tuple[list[str], Sheet]:
     """A column of numbers is left out with a note where it is surely no feature, and asked about if in doubt."""
-    chosen, doubts = [], {}
+    chosen = []
+    doubts = {}
     for name in columns:
         cells = sample(sheet.frame[name], options.missing_words)
         if (numerals := share(is_numeral(cell) or is_measurement(cell) for cell in cells)) < 0.2:
@@ -133,7 +136,7 @@ def _find_features(
         raise InputError(f"{sheet.path} has no column of features among {listing(sheet.columns)}.")
     if doubts:
         sure = [name for name in chosen if name not in doubts]
-        readings = [(f"leave out {listing(doubts)}", {"features": sure})] * bool(sure)
+        readings = [(f"leave out {listing(doubts)}", {"features": sure})] if sure else []
         doubt = " ".join(
             f"Column {name!r} of {sheet.path} may be no feature, since it {why}." for name, why in doubts.items()
         )
@@ -167,7 +170,8 @@ def told_of_measurements(error: InputError, sheet: Sheet, options: ReadOptions) 
         return error
     head = sheet.frame.iloc[:5000]
     numbers = pd.DataFrame({name: parse_numbers(head[name], sheet.decimal, ())[0] for name in head.columns[:100]})
-    numbers, likeness = numbers.loc[:, numbers.nunique() > 2], {}
+    numbers = numbers.loc[:, numbers.nunique() > 2]
+    likeness = {}
     for name in head.columns:
         groups = pd.factorize(head[name])[0]
         if LEAST_SOURCES <= groups.max() + 1 <= len(head) / 1.2 and not any(map(is_fraction, sample(head[name]))):

@@ -10,6 +10,8 @@ import numpy as np
 from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError, by_interface, option
 from bayesfuse.reading.cells import CUTS
+from bayesfuse.text import only_if
+from bayesfuse.trials.labels import canonical
 
 # What a file may mean, and the options that say so.
 type Reading = tuple[str, Mapping[str, object]]
@@ -103,6 +105,11 @@ class ReadOptions:
         return (*self.conditions, *self.quality, *self.samples, *filter(None, [self.kinds]))
 
     @property
+    def h2_labels(self) -> set[str]:
+        """The canonical forms of `negative`."""
+        return set(map(canonical, self.negative))
+
+    @property
     def missing_codes(self) -> tuple[float, ...]:
         """The numbers among `missing`."""
         numbers = (_number(code) for code in self.missing)
@@ -126,7 +133,7 @@ class ReadOptions:
     def question(self, doubt: str, readings: Iterable[Reading]) -> InputError:
         """The error for a file with several readings: a line for each, which ends in the options that choose it."""
         lines = [f"\n  {meaning}: {self.say(**given)}" for meaning, given in readings if all(map(self.offers, given))]
-        return InputError(doubt + " Say which is meant:" * (len(lines) > 1) + "".join(dict.fromkeys(lines)))
+        return InputError(doubt + only_if(len(lines) > 1, " Say which is meant:") + "".join(dict.fromkeys(lines)))
 
 
 def _number(code: float | str) -> float:

@@ -10,13 +10,14 @@ import pandas as pd
 
 from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError, option
-from bayesfuse.progress import progress
+from bayesfuse.progress import progress, tracked
 from bayesfuse.reading.containers import read_blocks, read_whole
 from bayesfuse.reading.layouts import Role, arrange, is_folded
 from bayesfuse.reading.lists import stack_lists
 from bayesfuse.reading.measurements import told_of_measurements
 from bayesfuse.reading.options import ReadOptions
 from bayesfuse.reading.roles import case_roles, file_roles, trial_roles
+from bayesfuse.reading.roles.labels import Labels
 from bayesfuse.reading.sheet import Sheet
 from bayesfuse.reading.table import LabelledTable, ScoreTable, read_context
 from bayesfuse.trials.kinds import kind_column
@@ -60,30 +61,16 @@ def read_trials(
     (('face',), [True, False])
     """
     options = replace(options or ReadOptions(), **settings)  # type: ignore[arg-type]
-    with progress("Reading scores", len(paths) + 1) as advance:
-        sheets = []
-        for path in paths:
-            sheets.append(_load(path, options, "scores").without_empty_rows())
-            advance(1)
-        for lists in zip(options.h1, options.h2, strict=True):
-            h1, h2 = (_load(path, options, "list").without_empty_rows() for path in lists)
-            sheets.append(stack_lists(h1, h2, options))
-        if not sheets:
-            raise InputError(f"Name a score file, or two lists of scores with {option('h1')} and {option('h2')}.")
+    with progress("Reading scores"):
+        sheets = _labelled_sheets(paths, options)
         try:
             files = file_roles(sheets, _load_key(options), systems, options)
             files = replace(files, sheets=[_with_numbers(sheet, options, infinite) for sheet in files.sheets])
             sheet, labels, sources = trial_roles(files, options, named=bool(systems or options.scores))
         except InputError as error:
             raise (told_of_measurements(error, sheets[0], options) if len(sheets) == 1 else error) from None
-    table = _table(sheet, systems, paths, options)
-    kinds = None
-    if options.kinds:
-        kinds = kind_column(table.column(options.kinds, option("kinds")), labels.is_h1, sheet.where)
-    elif len(options.negative) > 1:
-        spelled = {canonical(label): str(label) for label in options.negative}
-        cells = sheet.text(labels.column).astype("category").map(lambda cell: spelled.get(canonical(cell), cell))
-        kinds = kind_column(cells, labels.is_h1, sheet.where)
+    table = _table(sheet, systems, paths, options, respell=True)
+    kinds = _kinds(sheet, labels, options)
     samples = {name: table.column(name, option("samples")) for name in options.samples}
     return LabelledTable(
         **vars(table),
@@ -149,6 +136,29 @@ def stream_cases(paths: Sequence[PathLike], systems: Sequence[str], options: Rea
     yield read_cases(*paths, systems=systems, options=options)
 
 
+def _labelled_sheets(paths: Sequence[PathLike], options: ReadOptions) -> list[Sheet]:
+    """One for each file of scores, and one for each pair of lists."""
+    sheets = [_load(path, options, "scores").without_empty_rows() for path in tracked(paths, "Reading", len(paths))]
+    for lists in zip(options.h1, options.h2, strict=True):
+        h1, h2 = (_load(path, options, "list").without_empty_rows() for path in lists)
+        sheets.append(stack_lists(h1, h2, options))
+    if not sheets:
+        raise InputError(f"Name a score file, or two lists of scores with {option('h1')} and {option('h2')}.")
+    return sheets
+
+
+def _kinds(sheet: Sheet, labels: Labels, options: ReadOptions) -> pd.Categorical | None:
+    """From their own column, or from several labels that all mean H2."""
+    if options.kinds:
+        cells = sheet.named(options.kinds, option("kinds"))
+    elif len(options.negative) > 1:
+        spelled = {canonical(label): str(label) for label in options.negative}
+        cells = sheet.text(labels.column).astype("category").map(lambda cell: spelled.get(canonical(cell), cell))
+    else:
+        return None
+    return kind_column(cells, labels.is_h1, sheet.where)
+
+
 def _load(path: PathLike, options: ReadOptions, role: Role) -> Sheet:
     sheet = read_whole(Path(path), options)
     return arrange(sheet, options, role)(sheet)
@@ -183,10 +193,14 @@ def _table(
     systems: Sequence[str] | None,
     paths: Sequence[PathLike],
     options: ReadOptions,
+    *,
+    respell: bool = False,
 ) -> ScoreTable:
     systems = tuple(systems or sheet.systems)
     matrix = np.full((len(sheet.frame), len(systems)), np.nan)
     for at, system in enumerate(systems):
         if system in sheet.systems:
             matrix[:, at] = blank_codes(sheet.frame[sheet.systems[system]].to_numpy(), options.missing_codes)
-    return ScoreTable(sheet, systems, matrix, options.with_files(paths), options, read_context(sheet, options))
+    return ScoreTable(
+        sheet, systems, matrix, options.with_files(paths), options, read_context(sheet, options, respell=respell)
+    )

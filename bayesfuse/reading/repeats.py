@@ -17,12 +17,15 @@ from bayesfuse.trials.labels import canonical
 def repeats(sheet: Sheet, ids: Sequence[str], labels: Sequence[Bools | Ints]) -> tuple[Ints, Bools]:
     """The first row with each row's ids, and whether the two differ in a score or in `labels`."""
     # pandas' groupby would do this, but slower.
-    trials, count = np.zeros(len(sheet.frame), dtype=np.int64), 1
+    trials = np.zeros(len(sheet.frame), dtype=np.int64)
+    count = 1
     for column in ids:
         codes, distinct = distinct_codes(sheet.frame[column])
         if count * len(distinct) >= 2**63:
-            trials, count = pd.factorize(trials)[0], len(trials)
-        trials, count = trials * len(distinct) + codes[:, 0], count * len(distinct)
+            count = len(trials)
+            trials = pd.factorize(trials)[0]
+        trials = trials * len(distinct) + codes[:, 0]
+        count = count * len(distinct)
     differs = np.zeros(len(trials), dtype=bool)
     if np.diff(np.sort(trials)).all():
         return np.arange(len(trials)), differs

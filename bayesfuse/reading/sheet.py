@@ -12,8 +12,9 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.reading.cells import as_text, is_measurement, is_numeral, marks_shown, parse_numbers, sample
 from bayesfuse.reading.options import ReadOptions
-from bayesfuse.text import first_few, listing
+from bayesfuse.text import first_few, listing, only_if
 from bayesfuse.trials.labels import means_h1
+from bayesfuse.trials.record import rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,10 @@ class Sheet:
     def text(self, column: str) -> pd.Series:
         return as_text(self.frame[column])
 
+    def named(self, name: str, asked_by: str) -> pd.Series:
+        """As `text`, of a column that the user names."""
+        return self.text(self.require(name, asked_by))
+
     def find(self, name: str) -> str | None:
         """The column of this name, in any letter case."""
         if name in self.columns:
@@ -56,7 +61,7 @@ class Sheet:
         return column
 
     def take(self, rows: Bools) -> Self:
-        lines = None if self.lines is None else self.lines[rows]
+        lines = rows_of(self.lines, rows)
         second = self.second and (int(rows[: self.second[0]].sum()), self.second[1])
         return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), lines=lines, second=second)
 
@@ -76,11 +81,14 @@ class Sheet:
     def where(self, rows: Ints | Sequence[int]) -> str:
         """These rows as the user can find them."""
         if self.lines is None:
-            return f"trial{'s' * (len(rows) > 1)} {listing(map(self.trial, rows), 5, len(rows))}"
-        found, (start, second) = np.asarray(rows), self.second or (len(self.lines), self.path)
+            return f"trial{only_if(len(rows) > 1, 's')} {listing(map(self.trial, rows), 5, len(rows))}"
+        found = np.asarray(rows)
+        start, second = self.second or (len(self.lines), self.path)
         files = ((self.path, self.lines[found[found < start]]), (second, self.lines[found[found >= start]]))
         return "; ".join(
-            f"{path}, {self.unit}{'s' * (len(lines) > 1)} {first_few(lines)}" for path, lines in files if len(lines)
+            f"{path}, {self.unit}{only_if(len(lines) > 1, 's')} {first_few(lines)}"
+            for path, lines in files
+            if len(lines)
         )
 
     def trial(self, row: int) -> str:
@@ -88,7 +96,9 @@ class Sheet:
 
     def numbers(self, column: str, options: ReadOptions) -> Floats:
         """A column of scores, where yes is 1 and no is 0. Any other cell that is no number or gap is an error."""
-        cells, missing, decimal = self.frame[column], options.missing_words, self.decimal
+        cells = self.frame[column]
+        missing = options.missing_words
+        decimal = self.decimal
         values, unreadable = parse_numbers(cells, decimal, missing)
         if not unreadable.any():
             return values
@@ -111,7 +121,7 @@ class Sheet:
         )
         if options.offers("scores"):
             fix += f" If the column is no score, name the scores with {option('scores')}."
-        more = f" (nor are {unreadable.sum() - 1:,} more in that column)" * int(unreadable.sum() > 1)
+        more = only_if(unreadable.sum() > 1, f" (nor are {unreadable.sum() - 1:,} more in that column)")
         raise InputError(f"{self.where([row])}, column {column!r}: {cell[:60]!r} is not a number{more}. {fix}")
 
 

@@ -62,12 +62,12 @@ class ScoreTable:
         if tuple(systems) == self.systems and options == self.options:
             return self
         matrix = case_matrix(self.scores, systems, by_name=True)
-        context = read_context(self.sheet, options)
+        context = read_context(self.sheet, options, respell=isinstance(self, LabelledTable))
         return replace(self, systems=tuple(systems), matrix=matrix, options=options, context=context)
 
     def column(self, name: str, option: str = "column") -> pd.Series:
         """A column as text, by its name in any letter case. An error names `option`."""
-        return self.sheet.text(self.sheet.require(name, option))
+        return self.sheet.named(name, option)
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -101,8 +101,7 @@ class LabelledTable(ScoreTable):
     @cached_property
     def trials(self) -> Trials:
         units, specific = trial_units(self._source_codes, self.is_h1, self.samples)
-        context = context_frame(self.context, self.options.conditions, self.options.quality, known={})
-        return Trials(self.matrix, self.is_h1, self.systems, units, context, self.kinds, specific)
+        return Trials(self.matrix, self.is_h1, self.systems, units, self.context, self.kinds, specific)
 
     @cached_property
     def marked_trials(self) -> Trials:
@@ -122,10 +121,13 @@ class LabelledTable(ScoreTable):
         return np.ascontiguousarray(source_codes(np.asarray(distinct))[codes, 0])
 
 
-def read_context(sheet: Sheet, options: ReadOptions) -> pd.DataFrame | None:
-    """The conditions and quality measures that the options name. Every spelling stays, for a model to match."""
-    columns = pd.DataFrame({name: sheet.text(sheet.require(name, "a condition")) for name in options.conditions})
+def read_context(sheet: Sheet, options: ReadOptions, *, respell: bool) -> pd.DataFrame | None:
+    """The conditions and quality measures that the options name.
+
+    Training trials `respell` each category in one way. Cases keep every spelling, for a model to match.
+    """
+    columns = pd.DataFrame({name: sheet.named(name, "a condition") for name in options.conditions})
     for name in options.quality:
         values = sheet.numbers(sheet.require(name, "a quality measure"), options)
         columns[name] = blank_codes(values, options.missing_codes)
-    return context_frame(columns, options.conditions, options.quality, sheet.where)
+    return context_frame(columns, options.conditions, options.quality, sheet.where, {} if respell else None)

@@ -49,10 +49,12 @@ def text_blocks(path: Path, raw: IO[bytes], options: ReadOptions) -> Iterator[Sh
 def _next_block(file: IO[str], path: Path) -> str:
     """Whole lines, which end neither inside a quoted cell nor, before the file does, in a blank line."""
     parts = [file.read(BLOCK_CHARACTERS)]
-    quotes, extra = parts[0].count('"') if '"' in parts[0] else 0, 0
+    quotes = parts[0].count('"') if '"' in parts[0] else 0
+    extra = 0
     for _ in range(_LINES_IN_A_CELL):
         parts.append(file.readline(limits.MAX_LINE_BYTES + 1))
-        quotes, extra = quotes + parts[-1].count('"'), extra + len(parts[-1])
+        quotes = quotes + parts[-1].count('"')
+        extra = extra + len(parts[-1])
         limits.check_limit(extra, limits.MAX_LINE_BYTES, "characters in one row", str(path))
         if quotes % 2 == 0 and parts[-1] != "\n":
             break
@@ -63,7 +65,9 @@ def _delimited(path: Path, first: str, later: Iterator[str], options: ReadOption
     head = list(islice(io.StringIO(first), HEAD_ROWS))
     delimiter = find_delimiter(path, head, options)
     start, skipped = _find_start(path, head, delimiter, options)
-    header, line, decimal = start.header, skipped + 1, None
+    header = start.header
+    line = skipped + 1
+    decimal = None
     # Kaldi's and NIST's ids are written without the escape, so they are read as they stand.
     escaped = delimiter != SPACES and "segmentid" not in (header or ())
     if header and escaped:

@@ -20,8 +20,10 @@ from bayesfuse.validation.plan import MAX_DESCRIPTION
 from bayesfuse.writing.atomic import whole_file
 
 MAX_TITLE = 150  # characters, so that the report fits one page
-# A report's height in points, fitted to what Chromium prints; it was at most 16% more. Letter has 718.
-_ROW_HEIGHT, _TEXT_HEIGHT, _PAGE_HEIGHT = 1.72, 0.0012, 600
+# A report's height in points is estimated from its rows and its text. Chromium's was at most 16% more.
+_ROW_HEIGHT = 1.72
+_TEXT_HEIGHT = 0.0012
+_PAGE_HEIGHT = 600  # A Letter page has 718.
 _PLOT_ROWS = 10  # the height of the Tippett plot
 _MOST_DRAWN = 10  # systems whose training scores the annex shows
 

@@ -1,8 +1,8 @@
 """What is said of a case, on its page and in the terminal."""
 
 from bayesfuse.casework.case import Case
-from bayesfuse.model.notes import SUPERSEDED
 from bayesfuse.reports.pages import ratio, strength
+from bayesfuse.text import only_if
 
 
 def has_failed(case: Case) -> bool:
@@ -32,7 +32,9 @@ def statement(case: Case) -> str:
 
 def cautions(case: Case) -> list[tuple[str, str]]:
     """What a reader must know before the value: a heading and its sentences, for each matter."""
-    found, validation, plugin = [], case.validation, case.log10_lr_plugin
+    found = []
+    validation = case.validation
+    plugin = case.log10_lr_plugin
     if validation is None:
         unlimited = "so the Bayes factor is not limited to what held-out data support. It may overstate the evidence."
         found.append(("Not validated", f"No validation of this model was given, {unlimited}"))
@@ -64,10 +66,8 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         elif validation and case.scores:
             text += " It is held to the bounds of its one system alone, and to those of the whole model."
         found.append(("Missing scores", text))
-    if case.model.superseded and case.model.has_trials:
-        found.append(
-            ("An older model", f"{SUPERSEDED} Here that concerns the other priors, and any check by sampling.")
-        )
+    for caution in case.model.refit_cautions():
+        found.append(("An older model", f"{caution} Here that concerns the other priors, and any check by sampling."))
     if case.items_outside:
         text = (
             "Both items lie outside the range of the training items. Nothing shows how often such items agree by "
@@ -77,7 +77,7 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         )
         found.append(("Outside the population", f"{text} Check the units, and that the population suits the case."))
     elif case.outside:
-        scope = "all training scores" + " of its condition" * bool(case.model.spec.conditions)
+        scope = "all training scores" + only_if(case.model.spec.conditions, " of its condition")
         found.append(("Outside the training range", f"A score lies beyond {scope}. Check that it is genuine."))
     if plugin * case.log10_bf < 0 and "1" not in (strength(plugin), strength(case.log10_bf)):
         text = "A straight line, taken as certain, favours the other proposition. The direction depends on the model."
@@ -87,7 +87,8 @@ def cautions(case: Case) -> list[tuple[str, str]]:
 
 def summary(case: Case) -> str:
     """The headline, the held-out rates and any checks, as plain text."""
-    reported, odds = case.log10_bf_reported, case.model.spec.case_odds
+    reported = case.log10_bf_reported
+    odds = case.model.spec.case_odds
     if case.validation is None:
         status = "NOT validated"
     elif has_failed(case):

@@ -10,11 +10,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from bayesfuse import plots
+from bayesfuse.model.model import Model
 from bayesfuse.plots.style import new_figure
-from bayesfuse.progress import progress
+from bayesfuse.progress import tracked
+from bayesfuse.text import only_if
 from bayesfuse.validation.result import Validation
 
-_SIZE, _DPI = (5.0, 4.2), 160
+_SIZE = (5.0, 4.2)
+_DPI = 160
 _FITTED = "From the model of all training trials; these values are not held out."
 _MOST_CURVES = 6  # single systems on the DET plot; the table has them all
 
@@ -28,14 +31,15 @@ class Picture:
 
 
 def validation_pictures(validation: Validation) -> list[Picture]:
-    labels, llr, comparison = validation.trials.is_h1, validation.llr, validation.comparison
-    # The last digits of strong values take most of the draws, and a picture does not show them.
-    model = validation.model if validation.model.spec.needs_pymc else validation.model.refit(quick=True)
-    systems, det = {"Held-out values": llr}, "The two error rates as the threshold moves."
+    labels = validation.trials.is_h1
+    llr = validation.llr
+    comparison = validation.comparison
+    systems = {"Held-out values": llr}
+    det = "The two error rates as the threshold moves."
     if comparison is not None:
         best = comparison.alone.loc["cllr"]["value"].nsmallest(_MOST_CURVES).index
         systems = {"Fusion": llr} | {f"{system} alone": validation.system_llr[system] for system in best}
-        det += f" Only the {len(best)} best systems are drawn." * (len(best) < len(validation.system_llr))
+        det += only_if(len(best) < len(validation.system_llr), f" Only the {len(best)} best systems are drawn.")
     drawings = {
         "DET": (partial(plots.det, labels, systems), det),
         "Tippett": (partial(plots.tippett, labels, llr), "How the held-out values are spread in each class."),
@@ -49,17 +53,23 @@ def validation_pictures(validation: Validation) -> list[Picture]:
             "Above 1, deciding by the values costs more than ignoring them.",
         ),
     }
-    if model.spec.shape.learns:
-        drawings["Score against Bayes factor"] = partial(plots.score_to_bf, model), _FITTED
-    pictures = []
-    with progress("Drawing the plots", len(drawings) + 1) as advance:
-        for title, (draw, caption) in drawings.items():
-            pictures.append(Picture(title, caption, _on_axes(draw)))
-            advance(1)
-        if not model.spec.shape.learns:
-            return pictures
-        curves = plots.system_curves(model, figure=new_figure())
-        return [*pictures, Picture("Each system’s curve", _FITTED, _address(curves), wide=len(curves.axes) > 1)]
+    pictures = [
+        Picture(title, caption, _on_axes(draw))
+        for title, (draw, caption) in tracked(drawings.items(), "Drawing the plots", len(drawings))
+    ]
+    return pictures + _of_model(validation.model) if validation.model.spec.shape.learns else pictures
+
+
+def _of_model(model: Model) -> list[Picture]:
+    if not model.spec.needs_pymc:
+        # The last digits of strong values take most of the draws, and a picture does not show them.
+        model = model.refit(quick=True)
+    values = _on_axes(partial(plots.score_to_bf, model))
+    curves = plots.system_curves(model, figure=new_figure())
+    return [
+        Picture("Score against Bayes factor", _FITTED, values),
+        Picture("Each system’s curve", _FITTED, _address(curves), wide=len(curves.axes) > 1),
+    ]
 
 
 def _on_axes(draw: Callable[..., object]) -> str:

@@ -8,7 +8,9 @@ from bayesfuse.text import listing
 
 
 def facts_of_trials(table: LabelledTable, model: Model) -> dict[str, str]:
-    (n1, n2), (h1, h2), spec = table.trials.counts, table.labels, model.spec
+    n1, n2 = table.trials.counts
+    h1, h2 = table.labels
+    spec = model.spec
     sources = [] if table.sources is None else list(table.sources.columns)
     used = {table.label, *table.sheet.systems.values(), *sources, *spec.context}
     shares = model.kind_shares
@@ -33,7 +35,8 @@ def facts_of_pairs(population: Population, model: Model) -> dict[str, str]:
 
 
 def model_summary(facts: dict[str, str], model: Model) -> str:
-    facts, spec = facts | settings_in_words(model), model.spec
+    facts = facts | settings_in_words(model)
+    spec = model.spec
     lines = [f"{name + ':':<15}{value}" for name, value in facts.items() if value]
     if not spec.shape.has_weights:
         return "\n".join(lines)

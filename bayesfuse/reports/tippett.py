@@ -9,6 +9,7 @@ import numpy as np
 from bayesfuse.arrays import Floats
 from bayesfuse.casework.tails import STEPS_A_DECADE, Tail, reach_of
 from bayesfuse.metrics import Tally
+from bayesfuse.metrics.ranking import Ranking
 
 _POINTS = 400
 _MOST_TICKS = 3  # on each side of 1
@@ -32,7 +33,8 @@ class Tippett:
         if len({tail.name == "H1" for tail in tails}) < 2:
             return None
         tally = _tally_of_steps(tails)
-        (n1, n2), strongest = tally.counts, np.abs(tally.values).max() / STEPS_A_DECADE
+        n1, n2 = tally.counts
+        strongest = np.abs(tally.values).max() / STEPS_A_DECADE
         # A validation keeps no detail beyond its reach, so the axis stops just short of that.
         end = min(max(strongest + 0.2, 1.2), reach_of(int(n1 + n2)) - 2 / STEPS_A_DECADE)
         h1, h2 = tally.errors(np.linspace(-end, end, _POINTS) * STEPS_A_DECADE)
@@ -42,8 +44,6 @@ class Tippett:
 
 
 def _tally_of_steps(tails: Sequence[Tail]) -> Tally:
-    steps = np.unique(np.concatenate([tail.steps for tail in tails]))
-    h1, h2 = np.zeros((2, len(steps)))
-    for tail in tails:
-        (h1 if tail.name == "H1" else h2)[steps.searchsorted(tail.steps)] += tail.counts
-    return Tally(steps.astype(float), h1, h2)
+    is_h1 = [tail.name == "H1" for tail in tails for _ in tail.steps]
+    steps, counts = np.hstack([(tail.steps, tail.counts) for tail in tails])
+    return Ranking(is_h1, steps).tally(counts)

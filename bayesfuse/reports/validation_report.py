@@ -90,7 +90,8 @@ def _without_shared_file(places: list[str]) -> list[str]:
 
 
 def _heldout_table(validation: Validation, columns: pd.DataFrame | None) -> pd.DataFrame:
-    trials, values = validation.trials, validation.heldout
+    trials = validation.trials
+    values = validation.heldout
     if columns is None:
         columns = pd.DataFrame(trials.scores, columns=list(trials.systems))
         columns.insert(0, unused_name("label", trials.systems, "{}_"), np.where(trials.is_h1, "H1", "H2"))

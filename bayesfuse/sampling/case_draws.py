@@ -41,7 +41,8 @@ class CaseDraws:
         if kinds := list(by_kind(trace)):
             raise InputError(f"This trace holds one for each kind of H2. Choose one, such as trace[{kinds[0]!r}].")
         self.llr = _chains(_variable(source, var_name))
-        self.attrs, self._constants = trace.attrs, _group(trace, "constant_data")
+        self.attrs = trace.attrs
+        self._constants = _group(trace, "constant_data")
         self._check_label(label, _group(trace, "observed_data"))
         self.log_odds, self.case_odds = self._odds(case_odds, fixed=label is not None)
         self.pattern_llr = float(self._constants.get(names.PATTERN_LLR, 0.0))
@@ -143,8 +144,10 @@ def _chains(draws: Any) -> Floats:
         f"least {MIN_CHAIN_LENGTH} draws a chain"
     )
     if isinstance(draws, xr.DataArray):
-        draws, is_named = draws.squeeze(), "draw" in draws.dims or "sample" in draws.dims
-        if others := [str(dim) for dim in draws.dims if dim not in (*names.DRAWS, "sample")] * is_named:
+        is_named = "draw" in draws.dims or "sample" in draws.dims
+        draws = draws.squeeze()
+        others = [dim for dim in draws.dims if dim not in (*names.DRAWS, "sample")]
+        if is_named and others:
             raise InputError(f"{wanted}. Select the case along {others[0]!r}.")
         draws = draws.transpose(*names.DRAWS, ..., missing_dims="ignore")
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import NoReturn
 
 import numpy as np
@@ -13,7 +14,8 @@ from bayesfuse.sampling.case_draws import CaseDraws, Source, by_kind, read
 from bayesfuse.sampling.diagnostics import MAX_DIVERGENCE_RATE, MAX_STRIDE, ess, pareto_k
 from bayesfuse.sampling.names import CASE_LLR
 
-MAX_R_HAT, MIN_ESS = 1.01, 400
+MAX_R_HAT = 1.01
+MIN_ESS = 400
 # Above this the terms behave as if they had no variance, and a standard error of their mean is too small.
 MAX_PARETO_K = 0.5
 
@@ -47,7 +49,8 @@ class Estimate:
     @property
     def problems(self) -> tuple[str, ...]:
         """Each diagnostic that fails. One that could not be computed fails too."""
-        diverged, stride = self.divergence_rate or 0.0, self.stride or 0.0
+        diverged = self.divergence_rate or 0.0
+        stride = self.stride or 0.0
         checks = {
             f"R-hat {self.r_hat:.3f} is above {MAX_R_HAT}": self.r_hat <= MAX_R_HAT,
             f"ESS {self.ess:.0f} is below {MIN_ESS}": self.ess >= MIN_ESS,
@@ -55,7 +58,7 @@ class Estimate:
             f"Pareto k {self.pareto_k:.2f} is above {MAX_PARETO_K}": self.pareto_k <= MAX_PARETO_K,
             f"steps of {stride:.1f} in the case's LLR are above {MAX_STRIDE:g}": stride <= MAX_STRIDE,
         }
-        return tuple(problem for problem, passed in checks.items() if not passed)
+        return tuple(filterfalse(checks.get, checks))
 
     @property
     def reliable(self) -> bool:
@@ -90,9 +93,11 @@ def bf1(h1: Source, h2: Source, case_odds: float | None = None, *, var_name: str
     """
 
     def estimate(h1: Source, h2: Source) -> Estimate:
-        first, second = read(h1, "H1", case_odds, var_name), read(h2, "H2", case_odds, var_name)
+        first = read(h1, "H1", case_odds, var_name)
+        second = read(h2, "H2", case_odds, var_name)
         first.require_partner(second)
-        c, not_b = _mean(second, *log_chances(second, 1)), _mean(first, *log_chances(first, -1))
+        c = _mean(second, *log_chances(second, 1))
+        not_b = _mean(first, *log_chances(first, -1))
         log10 = first.with_pattern(LN10 * (c.log10 - not_b.log10) - first.log_odds) / LN10
         return _from_parts([c, not_b], "BF1", log10, np.hypot(c.error, not_b.error))
 
@@ -160,11 +165,14 @@ def log_chances(draws: CaseDraws, sign: int) -> tuple[Floats, float]:
 def _mean(draws: CaseDraws, log_terms: Floats, ceiling: float) -> Estimate:
     """The posterior mean of some terms of these draws."""
     terms = np.exp(log_terms - (top := log_terms.max()))
-    size, mean = ess(terms, "mean"), terms.mean()
-    log, error = top + np.log(mean), terms.std(ddof=1) / np.sqrt(size) / mean
+    size = ess(terms, "mean")
+    mean = terms.mean()
+    log = top + np.log(mean)
+    error = terms.std(ddof=1) / np.sqrt(size) / mean
     # A tail is harmless if one more draw at its very end would move the mean by less than its error.
     k = -np.inf if ceiling - log < np.log(size * error + 1) else pareto_k(log_terms)
-    (r_hat, least), diverged = draws.r_hat_and_ess, draws.divergences and draws.divergences / draws.llr.size
+    r_hat, least = draws.r_hat_and_ess
+    diverged = draws.divergences and draws.divergences / draws.llr.size
     diagnostics = r_hat, np.minimum(least, size), diverged, k, draws.stride
     return Estimate("mean", log / LN10, error / LN10, draws.case_odds, *diagnostics)
 

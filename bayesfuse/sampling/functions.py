@@ -18,8 +18,8 @@ from bayesfuse.errors import InputError
 from bayesfuse.sampling.names import LOG_PRIOR, SCOPE
 from bayesfuse.sampling.variables import coordinates
 from bayesfuse.spec.priors import PyMCPrior
-from bayesfuse.spec.regression import Regression, coefficient_names
-from bayesfuse.text import counted
+from bayesfuse.spec.regression import Regression
+from bayesfuse.text import counted, first_line
 from bayesfuse.trials.scores import design_rows
 
 # PyTensor builds and compiles one graph at a time, and folds and Dask's tasks run in threads.
@@ -53,7 +53,8 @@ def call_shape(function: Callable[[Any], Any], x: pt.TensorVariable) -> pt.Tenso
 
 def checked_digest(regression: Regression) -> str:
     """SHA-256 of the graph that a regression's function builds, after trying it. Its name would say little."""
-    form, shape = regression.form, regression.spec.shape.option
+    form = regression.form
+    shape = regression.spec.shape.option
     with COMPILING, pm.Model(coords=coordinates(form), model=None) as model:
         if callable(shape):
             scores = regression.trials.scores
@@ -63,7 +64,7 @@ def checked_digest(regression: Regression) -> str:
                 _try_shape(model, built, rows)
         else:
             assert isinstance(form.prior, PyMCPrior)
-            built = call_prior(form.prior, tuple(coefficient_names(form.systems)))
+            built = call_prior(form.prior, form.coefficient_names)
     return digest([built, *model.potentials], model)
 
 
@@ -81,7 +82,8 @@ def own_data(model: pm.Model) -> list[SharedVariable]:
 def digest(outputs: Sequence[Variable], model: pm.Model) -> str:
     """SHA-256 of a graph's steps and numbers, but not of the values of the model's `own_data`."""
     places = {variable: place for place, variable in enumerate(ancestors(outputs))}
-    total, swapped = hashlib.sha256(repr([places[output] for output in outputs]).encode()), own_data(model)
+    total = hashlib.sha256(repr([places[output] for output in outputs]).encode())
+    swapped = own_data(model)
     for variable in places:
         step: list[object] = [variable.name, variable.type]
         if node := variable.owner:
@@ -108,7 +110,9 @@ def _spelled(op: Any) -> str:
 
 def _try_shape(model: pm.Model, built: pt.TensorVariable, rows: np.ndarray) -> None:
     """At random values of its variables. Each row's ratio must be its own, or cases would move one another."""
-    shapes, rng, part = model.eval_rv_shapes(), np.random.default_rng(0), slice(None, None, -2)
+    shapes = model.eval_rv_shapes()
+    rng = np.random.default_rng(0)
+    part = slice(None, None, -2)
     point = {value.name: rng.normal(0, 0.5, shapes[value.name]) for value in model.value_vars}
     outputs = [*model.replace_rvs_by_values([built]), model.logp()]
     evaluate = model.compile_fn(outputs, inputs=model.value_vars, mode=_UNCOMPILED, on_unused_input="ignore")
@@ -154,6 +158,6 @@ def _blamed(name: str, argument: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(
-            f"The {name} function failed on {argument}: {type(error).__name__}: {str(error).partition(chr(10))[0]}. "
+            f"The {name} function failed on {argument}: {type(error).__name__}: {first_line(error)}. "
             "It is called with only the systems that a case has and that vary in training."
         ) from error

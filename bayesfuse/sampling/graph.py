@@ -18,7 +18,7 @@ from bayesfuse.sampling.records import CaseRow
 from bayesfuse.sampling.variables import DIMS, coefficients_of, coordinates, first_free, free_name
 from bayesfuse.spec.basis import EFFECTS, Basis
 from bayesfuse.spec.priors import PyMCPrior
-from bayesfuse.spec.regression import Form, Regression, coefficient_names
+from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.spec.strata import Placement
 
 type Tensor = pt.TensorVariable
@@ -32,7 +32,8 @@ class Whitening(Transform):  # type: ignore[misc]
     name = "whitened"
 
     def __init__(self, mean: Floats, root: Floats) -> None:
-        self.mean, self.root = mean, root
+        self.mean = mean
+        self.root = root
 
     def forward(self, value: Tensor, *inputs: Any) -> Tensor:
         return (value - self.mean) @ np.linalg.inv(self.root)
@@ -49,11 +50,14 @@ def pymc_model(regression: Regression, case: CaseRow | None = None, solution: So
 
     A case adds the data `case` and its bounded ratio `case_llr`. If it has a label, `case_label` is observed.
     """
-    trials, form, shape = regression.trials, regression.form, regression.spec.shape.option
+    trials = regression.trials
+    form = regression.form
+    shape = regression.spec.shape.option
     solution = None if callable(shape) else solution or solve(regression)
     coords = coordinates(form, solution) | {names.TRIAL: np.arange(len(trials.is_h1))}
     with pm.Model(coords=coords, model=None) as model:
-        scores, placement = pm.Data(names.SCORES, trials.scores, dims=(names.TRIAL, names.SYSTEM)), regression.placement
+        scores = pm.Data(names.SCORES, trials.scores, dims=(names.TRIAL, names.SYSTEM))
+        placement = regression.placement
         known = trials.scores
         if case is not None:
             scores = pt.concatenate([scores, pm.Data(names.CASE, case.scores, dims=names.SYSTEM)[None]])
@@ -72,7 +76,8 @@ def pymc_model(regression: Regression, case: CaseRow | None = None, solution: So
 
 def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Placement) -> Tensor:
     """g of each row of the scores, which are `known` until the user sets others."""
-    basis, variables = solution.basis, _variables(solution)
+    basis = solution.basis
+    variables = _variables(solution)
     theta = coefficients_of(basis, variables, pt)
     for rows in solution.made_up:
         pm.Bernoulli(names.SLOPE_AGREES, logit_p=theta @ rows.matrix, observed=np.ones(len(rows)))
@@ -91,19 +96,25 @@ def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Pla
 
 def _variables(solution: Solution) -> dict[str, Tensor]:
     """β and the other terms, from one whitened variable and any that the user's prior function makes."""
-    form, basis = solution.regression.form, solution.basis
-    penalty, gaussian = solution.near.penalty, solution.near.gaussian
-    count, own, parts = len(form.systems) + 1, slice(first_free(form), None), []
+    form = solution.regression.form
+    basis = solution.basis
+    penalty = solution.near.penalty
+    gaussian = solution.near.gaussian
+    count = len(form.systems) + 1
+    own = slice(first_free(form), None)
+    parts = []
     if isinstance(form.prior, PyMCPrior):
-        parts.append(call_prior(form.prior, tuple(coefficient_names(form.systems))))
+        parts.append(call_prior(form.prior, form.coefficient_names))
     if (size := len(penalty.means[own])) > 0:
-        root, name = np.linalg.qr(penalty.in_units(gaussian.root)[:, own], mode="r"), free_name(solution)
+        root = np.linalg.qr(penalty.in_units(gaussian.root)[:, own], mode="r")
+        name = free_name(solution)
         whitening = Whitening(penalty.in_units(gaussian.mean)[own], root)
         df = np.where(np.arange(size) < count, penalty.df, _NEARLY_NORMAL)
         family, tails = (pm.Normal, {}) if penalty.df == np.inf else (pm.StudentT, {"nu": df})
         prior = {"mu": penalty.means[own], "sigma": penalty.scales[own], **tails}
         parts.append(family(name, **prior, shape=size, dims=DIMS[name], transform=whitening))
-    theta, model = pt.concatenate(parts), pm.modelcontext(None)
+    theta = pt.concatenate(parts)
+    model = pm.modelcontext(None)
 
     def record(name: str, values: Tensor) -> Tensor:
         return model[name] if name in model.named_vars else pm.Deterministic(name, values, dims=DIMS[name])
@@ -124,7 +135,8 @@ def _standardised(form: Form, scores: Tensor) -> Tensor:
 
 def _curved_columns(basis: Basis, scores: Tensor, known: Floats) -> Tensor:
     """PyTensor would work them out again at every step of a sampler. So those of the known scores are kept."""
-    kept, rows = pm.Data("known_scores", known), scores.shape[0]
+    kept = pm.Data("known_scores", known)
+    rows = scores.shape[0]
     same = pt.eq(rows, kept.shape[0]) & pt.eq(scores[: kept.shape[0]], kept[:rows]).all()
     fresh = pt.specify_shape(scores[: rows * (1 - same)], (None, known.shape[1]))
     return pt.concatenate([pm.Data("known_columns", basis.curved(known))[:, : rows * same], basis.curved(fresh, pt)], 1)

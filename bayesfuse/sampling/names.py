@@ -1,10 +1,22 @@
 """Names that the PyMC model and the traces share. Those of the terms are in `spec.basis`."""
 
-RAW, STANDARDISED, COEFFICIENTS, SLOPE_AGREES = "beta", "beta_standardised", "coefficients", "slope_agrees"
-SCORES, LLR, LABEL = "scores", "llr", "label"
-CASE, CASE_LLR, CASE_LABEL, CASE_OFFSET = "case", "case_llr", "case_label", "case_offset"
-PATTERN_LLR, LLR_LIMITS = "pattern_llr", "llr_limits"
-COEFFICIENT, COLUMN, TRIAL, SYSTEM = "coefficient", "column", "trial", "system"
+RAW = "beta"
+STANDARDISED = "beta_standardised"
+COEFFICIENTS = "coefficients"
+SLOPE_AGREES = "slope_agrees"
+SCORES = "scores"
+LLR = "llr"
+LABEL = "label"
+CASE = "case"
+CASE_LLR = "case_llr"
+CASE_LABEL = "case_label"
+CASE_OFFSET = "case_offset"
+PATTERN_LLR = "pattern_llr"
+LLR_LIMITS = "llr_limits"
+COEFFICIENT = "coefficient"
+COLUMN = "column"
+TRIAL = "trial"
+SYSTEM = "system"
 DRAWS = ("chain", "draw")
 
 # A user's variables are named "prior::NAME" or "shape::NAME", so that none can clash with ours.

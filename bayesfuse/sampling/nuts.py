@@ -24,6 +24,7 @@ from bayesfuse.sampling.functions import COMPILING, digest, log_prior_terms, ope
 from bayesfuse.sampling.names import CASE_LLR, LLR, SCOPE, SCORES
 from bayesfuse.sampling.packing import PACKED, pack, packed_model
 from bayesfuse.sampling.records import Chains, Run
+from bayesfuse.text import first_line
 
 _KEPT = 16  # compiled models
 # ArviZ's name for each of the sampler's statistics, and nutpie's.
@@ -53,7 +54,8 @@ class Compiled:
 
         def report(chains: Sequence[nutpie.ChainProgress]) -> None:
             nonlocal done
-            before, done = done, sum(chain.finished_draws for chain in chains)
+            before = done
+            done = sum(chain.finished_draws for chain in chains)
             advance(done - before)
 
         # When it blocks, nutpie answers Ctrl-C with the draws so far, as though the run were complete.
@@ -76,7 +78,7 @@ class Compiled:
         try:
             trace = running.wait()
         except RuntimeError as error:
-            raise InputError(f"NUTS could not sample the model: {str(error).partition(chr(10))[0]}") from error
+            raise InputError(f"NUTS could not sample the model: {first_line(error)}") from error
         except BaseException:
             running.cancel()
             raise

@@ -18,13 +18,15 @@ from bayesfuse.sampling.sampler import Sampler
 from bayesfuse.sampling.variables import coefficients_of
 from bayesfuse.spec.bound import bounded_llr, unbounded_log_odds, within_bound
 from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.shape import Posterior
+from bayesfuse.spec.settings import Posterior
 from bayesfuse.spec.strata import Placement
 from bayesfuse.trials.record import some_of_each_class
 
-_DRAWS, _QUICK_DRAWS = 2**14, 2**11  # A shape function's are slow, and it takes half of the first.
-_MOST_R_HAT, _MOST_DIVERGENT = 1.04, 0.005
-_COMPARED = 1024  # draws of each chain
+_DRAWS = 2**14  # A shape function takes half as many, since its draws are slow.
+_QUICK_DRAWS = 2**11
+_MOST_R_HAT = 1.04
+_MOST_DIVERGENT = 0.005
+_COMPARED = 1024  # The chains are compared on so many draws of each.
 _PROBES = 50  # training trials of each class, on whose log ratios the chains are compared
 _CASES_AT_ONCE = 1024
 
@@ -37,7 +39,8 @@ class FunctionPosterior:
     chains: Chains
 
     def llr(self, scores: Floats, placement: Placement, log_case_odds: Floats) -> Floats:
-        (rates,), found = self.sampler.regression.form.rates, np.empty((2, len(scores)))
+        (rates,) = self.sampler.regression.form.rates
+        found = np.empty((2, len(scores)))
         offset = unbounded_log_odds(log_case_odds[0], rates)
         for part in slices(len(scores), _CASES_AT_ONCE):
             margins = self._ratios(scores[part], placement.take(part)) + offset
@@ -90,9 +93,11 @@ def sample_posterior(regression: Regression, *, quick: bool = False) -> Posterio
 
 def _faults(sampler: Sampler, chains: Chains) -> list[str]:
     """The chains are compared on some rows' ratios, since a network's weights differ between equal fits."""
-    regression, diverging = sampler.regression, chains.statistics["diverging"]
+    regression = sampler.regression
+    diverging = chains.statistics["diverging"]
     rows = np.concatenate(some_of_each_class(regression.trials.is_h1, _PROBES))
-    placement, step = regression.placement.take(rows), max(diverging.shape[1] // _COMPARED, 1)
+    placement = regression.placement.take(rows)
+    step = max(diverging.shape[1] // _COMPARED, 1)
     ratios = sampler.ratios(chains, regression.trials.scores[rows], placement, step)
     ratios = bounded_llr(ratios, regression.form.rates[placement.cells])
     varied = ratios[:, np.ptp(ratios, axis=0) > 1e-9]  # One that the bound holds fast has no R-hat.

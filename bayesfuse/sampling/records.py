@@ -86,7 +86,8 @@ class CaseRow:
         form = regression.form
         placement = placement or form.strata.place(None, 1)
         (cell,) = placement.cells
-        offset, rates = form.log_case_odds(regression.spec.case_odds)[cell], form.rates[cell]
+        offset = form.log_case_odds(regression.spec.case_odds)[cell]
+        rates = form.rates[cell]
         return cls(scores, placement, float(offset), rates, llr_limits(rates))
 
     @property

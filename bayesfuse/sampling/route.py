@@ -38,12 +38,14 @@ def sample_augmented(regression: Regression, case: CaseRow, **options: Any) -> t
 def _sample_each(regression: Regression, cases: list[CaseRow | None], options: dict[str, Any]) -> list[xr.DataTree]:
     if not regression.form.systems:
         raise InputError("No system's score varies in training, so there is no posterior to sample.")
-    run, attrs, sampler = Sampler.run_for(regression, **options), fingerprints(regression), Sampler(regression)
+    run = Sampler.run_for(regression, **options)
+    attrs = fingerprints(regression)
     if run.log_likelihood:
         check_log_likelihood_size(regression, run.draws)
     # Separate streams make the traces independent, which BF1's standard error relies on.
     seeds = np.random.SeedSequence(run.seed).generate_state(len(cases), np.uint64).tolist()
     with one_blas_thread(), progress("Sampling the posterior", len(cases) * run.steps, shown=run.progress) as advance:
+        sampler = Sampler(regression)
         return [
             build_trace(sampler, case, sampler.chains(case, replace(run, seed=seed), advance), run, attrs)
             for case, seed in zip(cases, seeds, strict=True)

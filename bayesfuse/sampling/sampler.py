@@ -33,6 +33,10 @@ class Sampler:
 
     def __init__(self, regression: Regression) -> None:
         self.regression = regression
+        is_bounded = regression.form.bounded
+        self._few_divergences = MAX_DIVERGENCE_RATE if is_bounded else _FEW_DIVERGENCES
+        # A function's variables are not whitened, and a diagonal mass matrix cannot follow their correlations.
+        self._adaptation = "low_rank" if regression.spec.needs_pymc and is_bounded else "diag"
         self.solution = None if callable(regression.spec.shape.option) else solve(regression)
 
     @staticmethod
@@ -43,18 +47,18 @@ class Sampler:
 
     def chains(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
         """Separated classes or a far-out case put a steep wall in the posterior, so it may take smaller steps."""
-        few = MAX_DIVERGENCE_RATE if self.regression.spec.shape.bounded else _FEW_DIVERGENCES
         # A network's posterior has bent ridges, on which the first rate nearly always diverges.
         rates = _ACCEPTANCE_RATES if self.solution else _ACCEPTANCE_RATES[1:]
         for again, rate in enumerate(rates if run.target_accept is None else (run.target_accept,)):
             advance(-run.steps if again else 0)
             chains = self._once(case, replace(run, target_accept=rate), advance)
-            statistics, variables = chains.statistics, chains.variables
+            statistics = chains.statistics
+            variables = chains.variables
             if case is not None:
                 g = self.ratios(chains, case.scores[None], case.placement).reshape(run.chains, -1)
                 variables[CASE_LLR] = bounded_llr(g, case.rates)
             short = case is None or stride(statistics["step_size"], variables[CASE_LLR]) <= MAX_STRIDE
-            if short and statistics["diverging"].mean() <= few:
+            if short and statistics["diverging"].mean() <= self._few_divergences:
                 break
         return replace(chains, notes={"target_accept": rate, "likelihood": "plain", **chains.notes})
 
@@ -80,12 +84,10 @@ class Sampler:
         return found
 
     def _once(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
-        # A function's variables are not whitened, and a diagonal mass matrix cannot follow their correlations.
-        adaptation = "low_rank" if self.regression.spec.needs_pymc and self.regression.spec.shape.bounded else "diag"
         if self.solution and run.accelerate:
-            return sample_whitened(self.solution, case, run, advance, adaptation)
+            return sample_whitened(self.solution, case, run, advance, self._adaptation)
         compiled, data = self._plain(case) if case else self._training
-        return compiled.run(data, run, advance, adaptation)
+        return compiled.run(data, run, advance, self._adaptation)
 
     @cached_property
     def _training(self) -> tuple[Compiled, Data]:

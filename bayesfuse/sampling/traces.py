@@ -36,7 +36,9 @@ def check_log_likelihood_size(regression: Regression, draws: int) -> None:
 
 def fingerprints(regression: Regression) -> dict[str, str]:
     """SHA-256 of the training rows, and of the shape and prior. Two traces of one Bayes factor must share them."""
-    trials, form, spec = regression.trials, regression.form, regression.spec
+    trials = regression.trials
+    form = regression.form
+    spec = regression.spec
     data = hashlib.sha256(repr(form.systems).encode())
     for part in (trials.scores, trials.is_h1, regression.weights, regression.offsets, *regression.placement):
         data.update(part.tobytes())
@@ -48,8 +50,12 @@ def build_trace(
     sampler: Sampler, case: CaseRow | None, chains: Chains, run: Run, attrs: Mapping[str, object]
 ) -> xr.DataTree:
     """The trace of these chains, with `attrs` among its attributes. A case is its last trial."""
-    regression, solution, variables = sampler.regression, sampler.solution, dict(chains.variables)
-    trials, form, spec = regression.trials, regression.form, regression.spec
+    regression = sampler.regression
+    solution = sampler.solution
+    variables = dict(chains.variables)
+    trials = regression.trials
+    form = regression.form
+    spec = regression.spec
     terms = [name for name in variables if name.startswith(names.LOG_PRIOR)]
     log_prior = {name.removeprefix(names.LOG_PRIOR): variables.pop(name) for name in terms}
     log_prior |= log_priors(solution, variables) if solution else {}
@@ -62,11 +68,16 @@ def build_trace(
         **chains.notes,
         **_VERSIONS,
     }
-    scores, is_h1, offsets, weights = trials.scores.copy(), trials.is_h1, regression.offsets, regression.weights
+    scores = trials.scores.copy()
+    is_h1 = trials.is_h1
+    offsets = regression.offsets
+    weights = regression.weights
     constants: TraceGroup = {}
     if case is not None:
-        scores, is_h1 = np.vstack([scores, case.scores]), np.append(is_h1, bool(case.is_h1))
-        offsets, weights = np.append(offsets, case.offset), np.append(weights, 1.0)
+        scores = np.vstack([scores, case.scores])
+        is_h1 = np.append(is_h1, bool(case.is_h1))
+        offsets = np.append(offsets, case.offset)
+        weights = np.append(weights, 1.0)
         constants = {name: (("end",) * values.ndim, values) for name, values in case.constants.items()}
         constants[names.CASE] = (names.SYSTEM,), case.scores.copy()
         attrs |= {
@@ -110,7 +121,8 @@ def _log_likelihood(sampler: Sampler, case: CaseRow | None, chains: Chains) -> F
     Weights and offsets differ between models of the same trials. With them, a model would win a comparison by
     counting its trials for less, or by learning the class ratio of each condition.
     """
-    trials, (n1, n2) = sampler.regression.trials, sampler.regression.trials.counts
+    trials = sampler.regression.trials
+    n1, n2 = sampler.regression.trials.counts
     values = sampler.ratios(chains, trials.scores, sampler.regression.placement)
     values += np.log(n1 / n2)
     values *= np.where(trials.is_h1, 1.0, -1.0)

@@ -29,8 +29,10 @@ def free_name(solution: Solution) -> str:
 
 def named_draws(solution: Solution, thetas: Floats) -> dict[str, Floats]:
     """The graph's variables at these draws of the coefficients."""
-    form, basis = solution.regression.form, solution.basis
-    beta, free = thetas @ basis.to_beta.T, solution.near.penalty.in_units(thetas)[..., first_free(form) :]
+    form = solution.regression.form
+    basis = solution.basis
+    beta = thetas @ basis.to_beta.T
+    free = solution.near.penalty.in_units(thetas)[..., first_free(form) :]
     variables = {RAW: beta @ form.to_raw.T, STANDARDISED: beta}
     variables |= {name: thetas[..., columns] for name, columns in basis.other_terms.items()}
     return variables | {free_name(solution): free} if free.shape[-1] else variables
@@ -46,11 +48,14 @@ def coefficients_of(basis: Basis, variables: Mapping[str, Any], xp: Any = np) ->
 
 def log_priors(solution: Solution, variables: Mapping[str, Floats]) -> dict[str, Floats]:
     """Of the variables that no function of the user's made. That of β is given the other terms."""
-    form, basis, penalty = solution.regression.form, solution.basis, solution.near.penalty
+    form = solution.regression.form
+    basis = solution.basis
+    penalty = solution.near.penalty
     logs = {name: stats.norm.logpdf(variables[name], 0, penalty.scales[own]) for name, own in basis.other_terms.items()}
     thetas = coefficients_of(basis, variables)
     if not first_free(form):
-        name, own = RAW if form.prior.raw else STANDARDISED, slice(len(penalty.units))
+        name = RAW if form.prior.raw else STANDARDISED
+        own = slice(len(penalty.units))
         family = stats.norm() if penalty.df == np.inf else stats.t(penalty.df)
         logs[name] = family.logpdf(penalty.residuals(thetas)[..., own]) - np.log(penalty.scales[own])
     for rows in solution.made_up:

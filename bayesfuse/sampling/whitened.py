@@ -25,9 +25,9 @@ from bayesfuse.sampling.variables import first_free, named_draws
 from bayesfuse.spec.bound import unbounded_log_odds
 from bayesfuse.spec.observations import Observations, can_merge, merged
 from bayesfuse.spec.priors import PyMCPrior
-from bayesfuse.spec.regression import coefficient_names
 
-_WHITENED, _GIVEN = "whitened", "given"
+_WHITENED = "whitened"
+_GIVEN = "given"
 # nutpie compiles a model for one size, which takes seconds. Rounding up lets most regressions share one.
 _SIZES = (0, 2, 4, 12, *(2**power for power in range(4, 13)))
 _CHECKED_DRAWS = 64
@@ -39,8 +39,11 @@ def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance:
 
     Its error's sd must be below 1 / √draws. It then moves no mean by more than that mean's Monte Carlo error.
     """
-    regression, near, added = solution.regression, solution.near, _case_rows(solution, case)
-    form, tolerance = regression.form, run.draws**-0.5
+    regression = solution.regression
+    near = solution.near
+    added = _case_rows(solution, case)
+    form = regression.form
+    tolerance = run.draws**-0.5
     whole = Observations.of(regression).likelihood(solution.basis).with_rows(*solution.made_up)
     gaussian = near.gaussian if case is None or form.bounded else near.with_case(*added).gaussian
 
@@ -88,7 +91,8 @@ def _case_rows(solution: Solution, case: CaseRow | None) -> list[Rows]:
     """The case under its label. Within a bound its chance is (a e^g + b) / (c e^g + d): a ratio of two rows."""
     if case is None:
         return []
-    row, sign = solution.basis.rows(case.scores[None], case.placement), 1.0 if case.is_h1 else -1.0
+    row = solution.basis.rows(case.scores[None], case.placement)
+    sign = 1.0 if case.is_h1 else -1.0
     if not case.rates.any():
         return [replace(row, offsets=np.array([case.offset])).scaled(np.array([sign]))]
     rate = case.rates[0 if case.is_h1 else 1]
@@ -98,7 +102,8 @@ def _case_rows(solution: Solution, case: CaseRow | None) -> list[Rows]:
 
 def _frame(solution: Solution, gaussian: Gaussian) -> tuple[Floats, Floats]:
     """The coefficients are origin + x @ axes. Under a prior function x starts with that function's own vector."""
-    form, covariance = solution.regression.form, gaussian.covariance
+    form = solution.regression.form
+    covariance = gaussian.covariance
     if not (count := first_free(form)):
         return gaussian.mean, gaussian.root
     # The other coefficients follow β by their regression on it, and what that leaves is whitened.
@@ -114,9 +119,11 @@ def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, ax
 
     Each term's arrays are stacked in one, since every step of the sampler has to unpack them.
     """
-    penalty, pieces = solution.near.penalty, [part() for part in likelihood.parts] or [Rows.whole(np.zeros((1, 1)))]
+    penalty = solution.near.penalty
+    pieces = [part() for part in likelihood.parts] or [Rows.whole(np.zeros((1, 1)))]
     _, gradient, precision = likelihood.folded_at(origin)
-    residuals, slopes = penalty.residuals(origin), penalty.in_units(axes) / penalty.scales
+    residuals = penalty.residuals(origin)
+    slopes = penalty.in_units(axes) / penalty.scales
     normal = slice(penalty.heavy.stop or first_free(solution.regression.form), None)
     gradient = axes @ gradient - slopes[:, normal] @ residuals[normal]
     precision = axes @ precision @ axes.T + slopes[:, normal] @ slopes[:, normal].T
@@ -133,14 +140,16 @@ def whitened_model(solution: Solution) -> pm.Model:
     with pm.Model(model=None) as model:
         parts = []
         if isinstance(form.prior, PyMCPrior):
-            model.add_coord(COEFFICIENT, names := tuple(coefficient_names(form.systems)))
+            model.add_coord(COEFFICIENT, names := form.coefficient_names)
             parts.append(pm.Deterministic(_GIVEN, call_prior(form.prior, names).astype("float64")))
         if size := next(each for each in _SIZES if each >= solution.basis.size - first_free(form)):
             parts.append(pm.Flat(_WHITENED, shape=size))
-        point, rows = pt.concatenate(parts), pm.Data("rows", np.zeros((4, 2)))
+        point = pt.concatenate(parts)
+        rows = pm.Data("rows", np.zeros((4, 2)))
         quadratic = pm.Data("quadratic", np.zeros((3, 2)))
         x, spare = point[: quadratic.shape[1]], point[quadratic.shape[1] :]
-        margins, weights = x @ rows[:-2] + rows[-2], rows[-1]
+        margins = x @ rows[:-2] + rows[-2]
+        weights = rows[-1]
         precision, gradient = quadratic[:-1], quadratic[-1]
         # This is log sigmoid, less a constant. Unlike softplus, it shares its one exponential with its gradient.
         logs = (margins - abs(margins)) / 2 - pt.log(2 + 2 * pt.exp(-abs(margins)))
@@ -148,6 +157,7 @@ def whitened_model(solution: Solution) -> pm.Model:
         pm.Potential("normal", (x * (gradient - x @ precision / 2)).sum() - (spare**2).sum() / 2)
         if solution.near.penalty.df < np.inf:
             heavy = pm.Data("heavy", np.ones((4, 2)))
-            residuals, df = x @ heavy[:-2] + heavy[-2], heavy[-1]
+            residuals = x @ heavy[:-2] + heavy[-2]
+            df = heavy[-1]
             pm.Potential("student_t", -((df + 1) / 2 * pt.log1p(residuals**2 / df)).sum())
     return model

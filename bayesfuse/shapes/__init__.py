@@ -1,4 +1,4 @@
-"""The shapes that a log ratio can have. Each is one file, with a `spec.shape.Shape` that overrides what differs."""
+"""The shapes that a log ratio can have. Each is one file, with a `spec.settings.Shape` that overrides what differs."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -9,7 +9,7 @@ from bayesfuse.shapes.function import UsersFunction
 from bayesfuse.shapes.identity import Identity
 from bayesfuse.shapes.linear import BoundedLine, Line
 from bayesfuse.spec.priors import Prior
-from bayesfuse.spec.shape import Shape, ShapeOption
+from bayesfuse.spec.settings import Shape, ShapeOption
 from bayesfuse.trials.transforms import LogBase
 
 

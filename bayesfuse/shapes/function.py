@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from bayesfuse.errors import InputError
 from bayesfuse.shapes.regression import RegressionShape
 from bayesfuse.spec.priors import Normal
-from bayesfuse.spec.settings import Spec
-from bayesfuse.spec.shape import ShapeFunction
+from bayesfuse.spec.settings import ShapeFunction, Spec
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from bayesfuse.errors import InputError, option
 from bayesfuse.spec.dependence import WIDEST_LLR
 from bayesfuse.spec.priors import Normal, Prior
 from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.settings import Spec
-from bayesfuse.spec.shape import Posterior, Shape
+from bayesfuse.spec.settings import Posterior, Shape, Spec
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Placement
 from bayesfuse.text import first_true
@@ -27,6 +26,11 @@ class Identity(Shape):
 
     option = "identity"
     why_no_weights = "The identity shape learns nothing, so it has no weights."
+    scale_name = "Natural-log ratio"
+    held_out_proviso = (
+        "The values are the system's own likelihood ratios, unchanged. They count as held out only if these "
+        "trials, and their sources, had no part in building the system."
+    )
     learns = False
     bounded = False
     takes_extremes = True

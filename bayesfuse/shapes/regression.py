@@ -2,7 +2,7 @@
 
 from bayesfuse.engines.posterior import fit_posterior
 from bayesfuse.spec.regression import Regression
-from bayesfuse.spec.shape import Posterior, Shape
+from bayesfuse.spec.settings import Posterior, Shape
 
 
 class RegressionShape(Shape):

@@ -28,8 +28,13 @@ from bayesfuse.numerics.threads import slices
 from bayesfuse.spec.splines import Spline, temper
 from bayesfuse.spec.strata import Placement, Strata
 
-INTERCEPT, WEIGHTS, JOINT, BENDS, ATOMS = "intercept", "weights", "joint_weight", "bends", "atoms"
-INTERACTIONS, EFFECTS = "interactions", "effects"
+INTERCEPT = "intercept"
+WEIGHTS = "weights"
+JOINT = "joint_weight"
+BENDS = "bends"
+ATOMS = "atoms"
+INTERACTIONS = "interactions"
+EFFECTS = "effects"
 FAILURE_VALUES = "failure_values"
 FINE_BENDS = "fine_bends"
 # The names of each term's dimensions in a trace, which `Basis.labels` labels. The intercept and weights make up β.
@@ -44,7 +49,8 @@ TERM_DIMS = {
 }
 _FARTHEST = 1e20  # sds from the training scores, beyond which only a case's direction matters to a line
 # A piece has about this many numbers, which stay in the processor's cache, but enough rows for BLAS to be efficient.
-_NUMBERS, _LEAST_ROWS = 2**18, 1024
+_NUMBERS = 2**18
+_LEAST_ROWS = 1024
 
 
 class SystemValues(NamedTuple):
@@ -185,7 +191,8 @@ class Basis:
 
     def curved(self, scores: Any, xp: Any = np) -> Any:
         """(common columns, rows) of the curved shape. `xp` is NumPy, or PyTensor for the PyMC graph."""
-        (starts, ends, middles, slopes), (centres, widths) = self._segments, self._scales
+        starts, ends, middles, slopes = self._segments
+        centres, widths = self._scales
         scores = np.ascontiguousarray(scores.T) if xp is np else scores.T
         tempered = temper(scores, centres, widths, xp)
         ramps = xp.clip(tempered[:, None, :], starts, ends)
@@ -213,7 +220,8 @@ class Basis:
         slopes = np.zeros((len(self.splines), columns, segments))
         for k, spline in enumerate(self.splines):
             own, count = spline.rises.shape
-            starts[k, :count, 0], ends[k, :count, 0] = spline.knots[:-1], spline.knots[1:]
+            starts[k, :count, 0] = spline.knots[:-1]
+            ends[k, :count, 0] = spline.knots[1:]
             slopes[k, :own, :count] = spline.rises / np.diff(spline.knots)
         middles = np.array([spline.middle for spline in self.splines])[:, None, None]
         return starts, ends, np.clip(middles, starts, ends), slopes

@@ -29,9 +29,9 @@ from bayesfuse.spec.priors import Normal
 from bayesfuse.spec.regression import Form
 from bayesfuse.trials.limits import MAX_COEFFICIENTS
 
-_INTERACTING = 5  # of the largest systems
-_VARYING_BENDS = 3  # of each system, which differ between conditions
-_CHANCE = 4.0  # of χ², below which a system is left out of the joint direction
+_INTERACTING = 5  # So many of the largest systems get interactions.
+_VARYING_BENDS = 3  # So many of each system's broadest bends may differ between conditions.
+_CHANCE = 4.0  # A system whose χ² is below this is left out of the joint direction.
 _SHARPNESS = 8.0  # A made-up row's log odds, where its segment has the typical slope.
 
 
@@ -51,8 +51,10 @@ class Block:
 
 
 def weight_blocks(form: Form, basis: Basis) -> list[Block]:
-    """Of the intercept and the weights."""
-    terms, count, scale = basis.terms, len(form.systems), form.record_prior.scale
+    """The blocks of the intercept and the weights."""
+    terms = basis.terms
+    count = len(form.systems)
+    scale = form.record_prior.scale
     if not form.learns_weights:
         return [Block(np.arange(count + 1), np.array(scale), 1.0, np.inf)]
     assert isinstance(scale, float)
@@ -67,7 +69,7 @@ def weight_blocks(form: Form, basis: Basis) -> list[Block]:
 
 
 def whole_basis(form: Form, joint: Floats, sizes: Floats) -> Basis:
-    """With every term, for systems of these sizes."""
+    """The basis with every term, for systems of these sizes."""
     basis = Basis(form.splines, joint, strata=form.strata)
     if not basis.is_straight:
         largest = np.sort(np.argsort(-sizes, stable=True)[:_INTERACTING])
@@ -84,8 +86,10 @@ def whole_basis(form: Form, joint: Floats, sizes: Floats) -> Basis:
 
 
 def other_blocks(form: Form, basis: Basis, sizes: Floats) -> list[Block]:
-    """Of all terms but the intercept and the weights."""
-    terms, count, prior = basis.terms, len(sizes), form.prior
+    """The blocks of all terms but the intercept and the weights."""
+    terms = basis.terms
+    count = len(sizes)
+    prior = form.prior
     # A curve's other terms can mimic its weight, so a Normal prior that holds as given must limit them too.
     widest = np.full(count + 1, np.inf)
     if isinstance(prior, Normal) and not (form.learns_weights or basis.is_straight):

@@ -8,7 +8,8 @@ import numpy as np
 
 from bayesfuse.arrays import Floats
 
-_UNSEEN_TRIALS = 0.1  # of each class that score like the other, for each training set's worth of trials
+# Among as many new trials as a class has in training, this many are expected to score like the other class.
+_UNSEEN_TRIALS = 0.1
 
 
 def crossover_rates(counts: Floats) -> Floats:
@@ -37,7 +38,9 @@ def unbounded_log_odds(log_case_odds: Floats, rates: Floats) -> Floats:
     The case's chance of H1 under g′ is a straight-line function of sigmoid(g + this). So the engines need only
     the posterior mean of a sigmoid, with or without a bound.
     """
-    odds, first, second = np.exp(log_case_odds), rates[..., 0], rates[..., 1]
+    odds = np.exp(log_case_odds)
+    first = rates[..., 0]
+    second = rates[..., 1]
     return np.asarray(np.log((odds * (1 - first) + second) / (odds * first + 1 - second)))
 
 

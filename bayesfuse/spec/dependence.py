@@ -16,7 +16,7 @@ from bayesfuse.trials.scores import class_shares, design_rows, standardise, vary
 WIDEST_LLR = 20.0
 # The pilot fit's class means lie at most this far apart in log LR, so that separated trials keep an influence.
 _WIDEST_GAP = 9.0
-_CHANCE = 4.0  # of χ²: with it, a few training sets in a hundred take in a useless system
+_CHANCE = 4.0  # A useless system's χ² passes this in a few training sets of a hundred.
 _BOOTSTRAP_MISFIT = 8.0  # a χ² that few resamples exceed
 _SURE = 300.0  # a margin beyond which a trial has no influence, and whose exponential is still finite
 _COLLINEAR = 1e-9  # A system with less of its variance unexplained repeats the others.
@@ -85,7 +85,9 @@ def _forward_steps(columns: Floats, is_h1: Bools) -> tuple[list[int], Floats]:
     With them, what each gains: the squared gap between the classes, in sds, of its part that those do not explain.
     """
     half_gap, moments = _class_moments(columns, is_h1)
-    order, gains, within = [], [], 1.0
+    order = []
+    gains = []
+    within = 1.0
     while (unexplained := np.diag(moments)[1:]).max() > _COLLINEAR:
         between = np.where(unexplained > _COLLINEAR, half_gap[1:] ** 2 / unexplained.clip(_COLLINEAR), -1)
         best = 1 + int(between.argmax())
@@ -93,7 +95,8 @@ def _forward_steps(columns: Floats, is_h1: Bools) -> tuple[list[int], Floats]:
         order.append(best)
         gains.append(4 * between.max() / within)
         slopes = moments[best] / moments[best, best]
-        half_gap, moments = half_gap - slopes * half_gap[best], moments - np.outer(slopes, moments[best])
+        half_gap = half_gap - slopes * half_gap[best]
+        moments = moments - np.outer(slopes, moments[best])
     return order, np.array(gains)
 
 
@@ -117,7 +120,8 @@ def _discriminant(columns: Floats, is_h1: Bools) -> tuple[Floats, Floats]:
 
 def _influences(columns: Floats, is_h1: Bools) -> Floats:
     """(coefficients, n), under a pilot fit: the linear discriminant, which exists for separated classes too."""
-    share, signs = class_shares(is_h1), 2.0 * is_h1 - 1.0
+    share = class_shares(is_h1)
+    signs = 2.0 * is_h1 - 1.0
     whiten, direction = _discriminant(columns, is_h1)
     between = direction @ direction  # the share of the discriminant's variance that lies between the classes
     slope = 2 / max(1 - between, 4 * between / _WIDEST_GAP)
@@ -146,8 +150,13 @@ def _effective_count(influences: Floats, rows: Ints, low: Ints, high: Ints, pair
 
 def _products(values: Floats, rows: Ints, low: Ints, high: Ints, pairs: Ints, copies: Ints) -> Floats:
     """Σ values_i · values_j over trials that share a source, over copies of one trial, and over i = j."""
-    low, high, pairs, copies = low[rows], high[rows], pairs[rows], copies[rows]
-    sums, sources, two_sources = np.zeros(3), high.max() + 1, high != low
+    low = low[rows]
+    high = high[rows]
+    pairs = pairs[rows]
+    copies = copies[rows]
+    sums = np.zeros(3)
+    sources = high.max() + 1
+    two_sources = high != low
     for series in values:
         second = series * two_sources
         by_source = np.bincount(low, series, sources) + np.bincount(high, second, sources)

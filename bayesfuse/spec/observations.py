@@ -15,10 +15,11 @@ from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Placement
 
-_TRIALS_AT_ONCE = 2**15  # stay in the processor's cache
-_ROUNDING = 1e-11  # of a variance, in squared bins
-_FEW_TRIALS = 1000  # are not worth thinning
-_DOUBT, _LEAST_CHANCE = 0.002, 0.1  # probabilities: of the other label, and of being taken
+_TRIALS_AT_ONCE = 2**15  # So many fit in the processor's cache.
+_ROUNDING = 1e-11  # A smaller variance of the places within a bin is only rounding.
+_FEW_TRIALS = 1000  # Fewer are not worth thinning.
+_DOUBT = 0.002  # Thinning keeps every trial whose other label has this probability or more.
+_LEAST_CHANCE = 0.1  # It keeps at least this share of the rest.
 _KEPT_NUMBERS = 2**25  # A larger design matrix is made again for each pass, so memory does not grow with it.
 _BUCKETS = 2**12
 
@@ -65,7 +66,9 @@ def thinned(observed: Observations, surprises: Floats) -> Observations:
 def _taken(observed: Observations, chances: Floats) -> Observations:
     chances = np.minimum(chances, 1)
     rows = np.flatnonzero(np.diff(np.floor(chances.cumsum()), prepend=0))
-    scores, is_h1, offsets = observed.scores[rows], observed.is_h1[rows], observed.offsets[rows]
+    scores = observed.scores[rows]
+    is_h1 = observed.is_h1[rows]
+    offsets = observed.offsets[rows]
     return Observations(scores, observed.placement.take(rows), is_h1, offsets, observed.weights[rows] / chances[rows])
 
 

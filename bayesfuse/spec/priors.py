@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesfuse.arrays import Bools
 from bayesfuse.errors import InputError
+from bayesfuse.text import only_if
 
 type PerCoefficient = float | tuple[float, ...]
 
@@ -171,7 +172,7 @@ def _normalise(prior: object, field: str, *, positive: bool) -> None:
     except (TypeError, ValueError):
         values = np.array(np.nan)
     if values.ndim > 1 or not np.isfinite(values).all() or (positive and (values <= 0).any()):
-        raise InputError(f"The prior's {field} must be finite{' and above 0' * positive}, not {given!r}.")
+        raise InputError(f"The prior's {field} must be finite{only_if(positive, ' and above 0')}, not {given!r}.")
     object.__setattr__(prior, field, tuple(values.tolist()) if values.ndim else float(values))
 
 

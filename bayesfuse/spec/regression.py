@@ -44,6 +44,10 @@ class Form:
     counts: Floats
     bounded: bool
 
+    @property
+    def coefficient_names(self) -> tuple[str, ...]:
+        return tuple(coefficient_names(self.systems))
+
     @cached_property
     def rates(self) -> Floats:
         """(cells, 2): the bound's ε1 and ε2."""

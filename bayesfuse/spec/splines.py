@@ -19,12 +19,13 @@ _MOST_STRETCH = 2.5  # in natural logs, so that one wild score cannot flatten th
 _STRETCH_POWER = 0.75  # 1 would make the typical curve the tempered score itself, and 0 the score's rank
 _BEND_DECAY = 3.0  # how fast the correlation of two segments' slopes falls with the mass between them
 _STRETCH_VARIANCE = 0.45  # of the bend that changes the power of the stretch
-_MOST_ATOMS, _ATOM_TIES = 3, 8  # An atom has this many times the trials of the system's usual value.
+_MOST_ATOMS = 3
+_ATOM_TIES = 8  # An atom has this many times the trials of the system's usual value.
 _PEAK = 4  # A failure value has over this many times the trials of a value next to it.
 _FINE_TRIALS = 300  # of each class, from which a single system has fine bends
-_FINE_KNOTS = 1.5  # of each class, times the cube root of the smaller class's count
-_FARTHEST = 1e150  # widths from a centre, which can still be squared
-_ENOUGH_SCORES = 20_000  # of a class, evenly spaced in order, to measure the segments' masses and the curve's sd
+_FINE_KNOTS = 1.5  # Each class gives this many fine knots, times the cube root of the smaller class's count.
+_FARTHEST = 1e150  # A score is held within this many widths of a centre, so that its square is finite.
+_ENOUGH_SCORES = 20_000  # So many of a class's scores are enough to measure the segments' masses and the curve's sd.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,44 +57,35 @@ class Spline:
     def fitted_to(cls, trials: Trials, system: int) -> Self:
         """The spline of the system at this place, whose training scores must be finite and must vary."""
         classes = trials.sorted_classes(system)
-        span = max(side[-1] for side in classes) - min(side[0] for side in classes)
-        low, centres, high = np.transpose([_at_levels(side, (0.2, 0.5, 0.8)).mean(axis=0) for side in classes])
-        widths = [inner or side[-1] - side[0] or span for inner, side in zip(high - low, classes, strict=True)]
-        bare = cls(centres, 3 * np.array(widths))
-
+        bare = cls(*_centres_and_widths(classes))
         values, ties = _distinct(classes)
         if len(values) <= 2 * len(LEVELS):
             ends = np.array([values, values])
         else:
             ends = np.hstack([_at_levels(side, LEVELS) for side in classes])
-        knots, tempered = (
-            np.unique(bare.temper(ends).mean(axis=0)),
-            [bare.temper(evenly_spaced(side)) for side in classes],
-        )
-        below = [(side.searchsorted(knots) + side.searchsorted(knots, "right")) / len(side) for side in tempered]
-        rank = np.mean(below, axis=0) / 2
-
-        mass = np.diff(rank) + _LEAST_MASS
-        stretch = np.log(np.diff(knots)) - np.log(mass)
-        stretch = np.clip(stretch - np.median(stretch), -_MOST_STRETCH, _MOST_STRETCH)
-        rises = mass * np.exp(_STRETCH_POWER * stretch)
-        heights = [np.interp(side, knots, np.append(0, rises.cumsum())) for side in tempered]
-        rises /= np.sqrt(np.mean([side.var() for side in heights]) + np.var([side.mean() for side in heights]))
-        rises = np.vstack([rises, rises * _bends(mass, stretch)])
-
+        curve = bare._through(np.unique(bare.temper(ends).mean(axis=0)), classes)
         if trials.copies is not None:  # A value that was copied is no atom.
             classes = trials.without_copies().sorted_classes(system)
             values, ties = _distinct(classes)
         atoms, failure_values = _tied_values(values, ties, classes)
-        return replace(
-            bare,
-            knots=knots,
-            rises=rises,
-            tilts=_tilts(rises, mass),
-            middle=float(np.interp(0.5, rank, knots)),
-            atoms=atoms,
-            failure_values=failure_values,
-        )
+        return replace(curve, atoms=atoms, failure_values=failure_values)
+
+    def _through(self, knots: Floats, classes: list[Floats]) -> Self:
+        """With these knots, and the typical curve and the bends that suit the two classes' sorted scores."""
+        tempered = [self.temper(evenly_spaced(side)) for side in classes]
+        below = [(side.searchsorted(knots) + side.searchsorted(knots, "right")) / len(side) for side in tempered]
+        rank = np.mean(below, axis=0) / 2
+        mass = np.diff(rank) + _LEAST_MASS
+        # A segment's stretch is how much longer it is than its share of the trials would make it.
+        stretch = np.log(np.diff(knots)) - np.log(mass)
+        stretch = np.clip(stretch - np.median(stretch), -_MOST_STRETCH, _MOST_STRETCH)
+        rises = mass * np.exp(_STRETCH_POWER * stretch)
+        # The typical curve is scaled to have sd 1.
+        heights = [np.interp(side, knots, np.append(0, rises.cumsum())) for side in tempered]
+        rises /= np.sqrt(np.mean([side.var() for side in heights]) + np.var([side.mean() for side in heights]))
+        rises = np.vstack([rises, rises * _bends(mass, stretch)])
+        middle = float(np.interp(0.5, rank, knots))
+        return replace(self, knots=knots, rises=rises, tilts=_tilts(rises, mass), middle=middle)
 
     @property
     def is_straight(self) -> bool:
@@ -138,8 +130,10 @@ class Spline:
         if len(self.centres) == 1:
             return np.asarray(self.centres[0] + self.widths[0] * tempered)
         order = np.argsort(self.widths)
-        (centre, other), (first, second) = self.centres[order], np.log(self.widths[order])
-        rising, falling = np.logaddexp(first, second + tempered), np.logaddexp(first, second - tempered)
+        centre, other = self.centres[order]
+        first, second = np.log(self.widths[order])
+        rising = np.logaddexp(first, second + tempered)
+        falling = np.logaddexp(first, second - tempered)
         angle = np.arcsinh((other - centre) * np.exp(-(rising + falling) / 2)) + (rising - falling) / 2
         return np.asarray(centre + self.widths.min() * np.sinh(angle))
 
@@ -157,6 +151,14 @@ def temper(scores: Any, centres: Floats, widths: Floats, xp: Any = np) -> Any:
     with np.errstate(over="ignore"):
         first, *others = ((scores - centre) / width for centre, width in zip(centres, widths, strict=True))
     return _arcsinh(first, xp) + _arcsinh(others[0], xp) if others else first
+
+
+def _centres_and_widths(classes: list[Floats]) -> tuple[Floats, Floats]:
+    """For `temper`: each sorted class's median, and three times the width of its middle 60%, or else of its range."""
+    span = max(side[-1] for side in classes) - min(side[0] for side in classes)
+    low, centres, high = np.transpose([_at_levels(side, (0.2, 0.5, 0.8)).mean(axis=0) for side in classes])
+    widths = [inner or side[-1] - side[0] or span for inner, side in zip(high - low, classes, strict=True)]
+    return centres, 3 * np.array(widths)
 
 
 def _arcsinh(x: Any, xp: Any) -> Any:

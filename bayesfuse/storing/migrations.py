@@ -75,7 +75,8 @@ def contents_of_format_2(text: str, file: h5py.File) -> Contents:
 def _training(state: Record) -> Training:
     """It had one range for all conditions. Each curve ran one way, so its weight tells the side of H2."""
     saved = dict(state["training"])
-    credible, sides = saved.pop("credible"), np.zeros((2, len(saved["systems"])), dtype=bool)
+    credible = saved.pop("credible")
+    sides = np.zeros((2, len(saved["systems"])), dtype=bool)
     for key, fitted in state["fitted"].items():
         if all(Key(*key).present) and fitted["draws"]:
             weights = fitted["draws"]["betas"][:, 1:].mean(axis=0)
@@ -84,7 +85,9 @@ def _training(state: Record) -> Training:
 
 
 def _submodel(key: Key, spec: Spec, saved: Record) -> Submodel:
-    old, extent, pattern = saved["form"], saved["basis"], saved["basis"]["pattern"]
+    old = saved["form"]
+    extent = saved["basis"]
+    pattern = saved["basis"]["pattern"]
     form = Form(
         old["systems"],
         tuple(map(_spline, old["curves"])),
@@ -112,7 +115,8 @@ def _submodel(key: Key, spec: Spec, saved: Record) -> Submodel:
 
 def _spline(curve: Record) -> Spline:
     """A curve was linear in the score itself. Each segment's rise becomes a bend, and the typical curve is flat."""
-    knots, middle = curve["knots"], curve["middle"]
+    knots = curve["knots"]
+    middle = curve["middle"]
     if not curve["root"].size:
         return Spline.line(middle, curve["scale"])
     rises = np.eye(len(knots), len(knots) - 1, -1)
@@ -128,7 +132,9 @@ def _strata(saved: Record) -> Strata:
 
 def _posterior(form: Form, saved: Record) -> RegressionPosterior:
     """The draws held each log ratio's terms at the knots, as (batches, heights, draws), and β beside them."""
-    betas, effects, straight = saved["betas"], len(form.strata.factors), form.splines[0].is_straight
+    betas = saved["betas"]
+    effects = len(form.strata.factors)
+    straight = form.splines[0].is_straight
     heights = saved["heights"].swapaxes(1, 2).reshape(len(betas), effects, -1) / max(len(form.strata.anchors), 1)
     ends = np.cumsum([max(len(spline.knots), 2) for spline in form.splines])
     by_system = np.split(heights, ends[:-1], axis=-1)
@@ -145,6 +151,7 @@ def _posterior(form: Form, saved: Record) -> RegressionPosterior:
     varying = np.append(np.arange(shared), Basis(form.splines).terms[BENDS])
     basis = Basis(form.splines, varying=varying, strata=form.strata)
     thetas = np.zeros((len(betas), basis.size))
-    thetas[:, : betas.shape[1]], thetas[:, basis.terms[EFFECTS]] = betas, parts
+    thetas[:, : betas.shape[1]] = betas
+    thetas[:, basis.terms[EFFECTS]] = parts
     centre = thetas.mean(axis=0)
     return Format2Posterior(form, basis, (Draws(centre, thetas - centre, np.log(saved["weights"].reshape(1, -1))),))

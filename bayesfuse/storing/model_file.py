@@ -35,7 +35,9 @@ FORMAT = "bayesfuse model"
 FORMAT_VERSION = 4
 # HDF5 can hang on damaged bytes, so they are checked before it sees them. The checksum is therefore found by a mark
 # in front of it. It is a variable of the file, since HDF5 cuts off what follows its own end, where format 2 had it.
-_MARK, _FORMAT_2_MARK, _DIGEST_BYTES = b"\xffbayesfuse sha256\xff", b"bayesfuse sha256", 32
+_MARK = b"\xffbayesfuse sha256\xff"
+_FORMAT_2_MARK = b"bayesfuse sha256"
+_DIGEST_BYTES = 32
 _TRAINING_ARRAYS = (
     "missing_counts",
     "logit_limits",
@@ -87,7 +89,8 @@ def load_model(path: PathLike) -> tuple[Model, Population | None]:
     """Read a model of any released format, with any population. A damaged, foreign or newer file is refused by name."""
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}.")
-    damaged, intact = f"The model file {path} is truncated or damaged", _is_intact(path)
+    damaged = f"The model file {path} is truncated or damaged"
+    intact = _is_intact(path)
     if intact is None and not h5py.is_hdf5(path):
         raise InputError(f"{path} is not a bayesfuse model: it is no netCDF file. `bayesfuse fit` makes one.")
     if intact is False:
@@ -127,7 +130,10 @@ def _is_intact(path: PathLike) -> bool | None:
 
 
 def _write(group: Any, variables: schema.Variables) -> None:
+    """Those that have values."""
     for name, (dims, values) in variables.items():
+        if values is None:
+            continue
         array = np.asarray(values)
         for dim, size in zip(dims.split(), array.shape, strict=True):
             if dim not in group.dimensions:
@@ -179,13 +185,13 @@ def _arrays(group: h5py.Group, names: Iterable[str] = ()) -> schema.Arrays:
 
 
 def _trial_variables(trials: Trials) -> schema.Variables:
-    variables: schema.Variables = {"score": ("trial system", trials.scores), "is_h1": ("trial", trials.is_h1)}
-    if trials.sources is not None:
-        variables["source"] = "trial side", trials.sources
-    if trials.copies is not None:
-        variables["copy_of"] = "trial", trials.copies
-    if trials.kinds is not None:
-        variables["kind"] = "trial", trials.kinds.codes
+    variables: schema.Variables = {
+        "score": ("trial system", trials.scores),
+        "is_h1": ("trial", trials.is_h1),
+        "source": ("trial side", trials.sources),
+        "copy_of": ("trial", trials.copies),
+        "kind": ("trial", getattr(trials.kinds, "codes", None)),
+    }
     for k, (_, column) in enumerate(() if trials.context is None else trials.context.items()):
         variables[f"context_{k}"] = "trial", column.cat.codes if column.dtype == "category" else column
     return variables
@@ -223,12 +229,13 @@ def _trials(file: h5py.File, **circumstances: Any) -> Trials:
     check_size(rows, systems, "The model")
     if file["is_h1"].shape != (rows,) or ("source" in file and file["source"].shape != (rows, 2)):
         raise ValueError("its variables differ in length")
+    numbers = {name: np.asarray(file[name], dtype=np.int64) for name in ("source", "copy_of") if name in file}
     return Trials(
         scores=np.asarray(file["score"], dtype=np.float64),
         is_h1=np.asarray(file["is_h1"]) == 1,
         systems=tuple(_text(name) for name in file["system"]),
-        sources=np.asarray(file["source"], dtype=np.int64) if "source" in file else None,
-        copies=np.asarray(file["copy_of"], dtype=np.int64) if "copy_of" in file else None,
+        sources=numbers.get("source"),
+        copies=numbers.get("copy_of"),
         **circumstances,
     )
 

@@ -62,7 +62,8 @@ class Contents(NamedTuple):
 
 def settings_of(model: Model) -> dict[str, Any]:
     """The options, and what the model knows of its training trials besides arrays."""
-    spec, training = model.spec, model.training
+    spec = model.spec
+    training = model.training
     return {name: getattr(spec, name) for name in _SETTINGS} | {
         "shape": spec.shape.option,
         "log_base": spec.shape.log_base,
@@ -129,12 +130,10 @@ def read_training(settings: Mapping[str, Any], systems: tuple[str, ...], arrays:
 def submodel_variables(submodel: Submodel, training: Training) -> Variables:
     key = submodel.key
     plugins, thin_ends = submodel.explanation
-    form, strata, splines, width = (
-        submodel.form,
-        submodel.form.strata,
-        submodel.form.splines,
-        len(submodel.form.systems) + 1,
-    )
+    form = submodel.form
+    strata = submodel.form.strata
+    splines = submodel.form.splines
+    width = len(submodel.form.systems) + 1
     unknown = Plugin(
         np.full(width - 1, np.nan), np.full(width - 1, np.nan), np.full(width, np.nan), np.empty((0, width))
     )
@@ -165,9 +164,8 @@ def submodel_variables(submodel: Submodel, training: Training) -> Variables:
         "plugin_scales": ("cell spline", [line.scale for line in lines]),
         "plugin_coefficients": ("cell coefficient", [line.coefficients for line in lines]),
         "plugin_free": ("cell direction coefficient", _padded([line.free for line in lines], 2)),
+        "thin_ends": ("class end spline", thin_ends),
     }
-    if thin_ends is not None:
-        variables["thin_ends"] = "class end spline", thin_ends
     if pattern := submodel.pattern:
         variables |= {
             "pattern_combinations": ("pattern_cell condition", pattern.strata.combinations),
@@ -180,7 +178,8 @@ def submodel_variables(submodel: Submodel, training: Training) -> Variables:
 
 
 def _posterior_variables(posterior: RegressionPosterior) -> Variables:
-    basis, stages = posterior.basis, list(posterior.stages)
+    basis = posterior.basis
+    stages = list(posterior.stages)
     variables: Variables = {
         "joint_direction": ("joint", basis.joint),
         "pairs": ("partner pair", basis.pairs),
@@ -202,7 +201,8 @@ def _posterior_variables(posterior: RegressionPosterior) -> Variables:
 
 
 def read_submodel(arrays: Arrays, spec: Spec, training: Training) -> Submodel:
-    kind, used = int(arrays["kind"]), np.flatnonzero(arrays["used"]).tolist()
+    kind = int(arrays["kind"])
+    used = np.flatnonzero(arrays["used"]).tolist()
     present = tuple(arrays["present"].astype(bool).tolist())
     key = Key(present, list(training.kinds)[kind] if kind >= 0 else ALL_H2, bool(arrays["pattern_is_evidence"]))
     anchors = tuple(map(_unpadded, arrays["anchors"]))
@@ -243,7 +243,8 @@ def _read_spline(arrays: Arrays, k: int) -> Spline:
 
 def _read_posterior(arrays: Arrays, form: Form) -> RegressionPosterior:
     basis = Basis(form.splines, arrays["joint_direction"], arrays["pairs"], arrays["varying"], form.strata)
-    ends, closed = arrays["stage_sizes"].cumsum()[:-1], None
+    ends = arrays["stage_sizes"].cumsum()[:-1]
+    closed = None
     stages = zip(np.split(arrays["deviations"], ends), np.split(arrays["log_weights"], ends, axis=1), strict=True)
     if "gaussian_mean" in arrays:
         # The order of its entries in memory is the fit's, so that sums over them round alike.

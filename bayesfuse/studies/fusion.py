@@ -27,7 +27,10 @@ from bayesfuse.trials.transforms import transform_scores
 if TYPE_CHECKING:
     from bayesfuse.estimator import Fusion
 
-ALONE, ML, NAIVE, BF = "alone", "maximum likelihood", "naive Bayes", "Bayes factor"
+ALONE = "alone"
+ML = "maximum likelihood"
+NAIVE = "naive Bayes"
+BF = "Bayes factor"
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +145,9 @@ def fusion_study(
     model = fitted.directed_model()
     if model.spec.context or model.training.kinds:
         raise InputError("The fusion paper's method knows no conditions, quality or kinds. Fit the model without them.")
-    systems, costs, settings = model.systems, costs or Costs(), model.spec
+    systems = model.systems
+    costs = costs or Costs()
+    settings = model.spec
     k = (3 if len(systems) > 3 else min(2, len(systems))) if k is None else k
     cases = blank_codes(case_matrix(scores, systems, by_name=model.named), settings.missing_codes)
     train, train_note = _complete(model.trials, "Training")
@@ -208,7 +213,8 @@ def _test_h1(model: Model, labels: ArrayLike, positive: object) -> Bools:
 def _complete(trials: Trials, role: str) -> tuple[Trials, str]:
     """The trials that have every score, as the paper's fusions need, and a sentence that counts them."""
     keep = ~np.isnan(trials.scores).any(axis=1)
-    n1, n2 = np.count_nonzero(keep & trials.is_h1), np.count_nonzero(keep & ~trials.is_h1)
+    n1 = np.count_nonzero(keep & trials.is_h1)
+    n2 = np.count_nonzero(keep & ~trials.is_h1)
     if not (n1 and n2):
         raise InputError(f"No {'H2' if n1 else 'H1'} {role.lower()} trial has a score from every system.")
     note = f"{role}: {n1:,} H1 and {n2:,} H2 trials."

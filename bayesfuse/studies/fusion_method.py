@@ -83,7 +83,8 @@ def ml_fusion(scores: ArrayLike, labels: ArrayLike, *, positive: object = None) 
             "The training classes are separated, so there is no maximum-likelihood fusion. "
             "The Bayes factor of `Fusion` is finite on such data."
         )
-    coefficients, weights = fit.form.to_raw @ plugin.coefficients, np.zeros(len(trials.systems))
+    coefficients = fit.form.to_raw @ plugin.coefficients
+    weights = np.zeros(len(trials.systems))
     weights[np.isin(trials.systems, fit.form.systems)] = coefficients[1:]
     return _fusion(trials, coefficients[0], weights, scores)
 

@@ -33,7 +33,8 @@ def simulated_fusion_scores(seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     def table(counts: tuple[int, int]) -> pd.DataFrame:
         label = np.repeat([1, 0], counts)
-        shared, own = rng.normal(size=(len(label), 1)), rng.normal(size=(len(label), len(SYSTEMS)))
+        shared = rng.normal(size=(len(label), 1))
+        own = rng.normal(size=(len(label), len(SYSTEMS)))
         scores = -2 * ndtri(EERS) * label[:, None] + LOADINGS * shared + np.sqrt(1 - LOADINGS**2) * own
         return pd.DataFrame({"label": label} | dict(zip(SYSTEMS, (scores * UNITS).T, strict=True)))
 

@@ -146,7 +146,8 @@ def _roots(sigma: ArrayLike, cov: ArrayLike | None, size: int) -> Floats:
 
 def _ratio(case: ArrayLike, means: Floats, roots: Floats) -> ExactRatio:
     """Of two Normal densities."""
-    cases, size = finite("case", case), means.shape[1]
+    cases = finite("case", case)
+    size = means.shape[1]
     if size > 1 and cases.shape[-1:] != (size,):
         raise InputError(f"A case must have {size} scores, but the shape is {cases.shape}.")
     rows = cases.reshape(-1, size)

@@ -35,8 +35,10 @@ def compare_routes(fusion: Fusion, cases: ArrayLike, **options: Any) -> pd.DataF
     ['log10_bf', 'log10_bf1', 'log10_bf2']
     """
     table = fusion.evidence(cases)[["log10_bf", "log10_bf_error", "log10_lr_plugin", "case_odds"]]
-    model, rows = fusion.model_to_refit(), []
-    seed, each = options.get("seed", model.spec.random_state), model.cases(cases)
+    model = fusion.model_to_refit()
+    rows = []
+    seed = options.get("seed", model.spec.random_state)
+    each = model.cases(cases)
     with progress("Sampling each case", len(each), shown=options.get("progress", True)) as advance:
         for place in range(len(each)):
             options["seed"] = seed + place
@@ -67,7 +69,8 @@ def prior_scale_sweep(
     (2, 3)
     """
     own = fusion.evidence(cases)
-    model, table = fusion.model_to_refit(), pd.DataFrame(index=own.index)
+    model = fusion.model_to_refit()
+    table = pd.DataFrame(index=own.index)
     if not model.spec.shape.has_weights:
         raise InputError(
             "A shape function states its own priors, and the identity has none: there is no scale to vary."

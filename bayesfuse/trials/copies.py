@@ -22,7 +22,7 @@ _FEW = 4  # Fewer tied values than this show nothing. They may be a floor, a cap
 _ATOM = 4  # An atom has this many times the rows of its class's fourth commonest value.
 _EVEN = 0.7  # the smaller of the gaps beside a level, over the larger. For random scores it is usually a third.
 _NOISE = 1e-7  # of the scores' spread. Smaller gaps come from floating point.
-_FINEST_SYSTEMS = 3  # are enough to show that rows lie far apart
+_FINEST_SYSTEMS = 3  # So many of the finest systems are enough to show that rows lie far apart.
 
 
 def with_copies(trials: Trials, *ids: Ints | None) -> Trials:

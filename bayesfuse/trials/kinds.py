@@ -38,8 +38,3 @@ def contrasts(trials: Trials) -> Iterator[tuple[str, Bools]]:
         return
     for kind in trials.kinds.remove_unused_categories().categories:
         yield kind, trials.is_h1 | np.asarray(trials.kinds == kind)
-
-
-def of_kind(trials: Trials, kind: str) -> Trials:
-    """The H1 trials, and the H2 trials of this kind."""
-    return trials if trials.kinds is None else trials.take(trials.is_h1 | (trials.kinds == kind))

@@ -19,8 +19,9 @@ from bayesfuse.trials.scores import column_range
 _LEAST_REACHES = 1.9  # a score within this many reaches is never far; under 2, so that −1 is far from [0, 1]
 _FAR_SDS = 5.4  # a lognormal tail is followed out to this many sds of its logs
 _LEAST_GROWTH = 0.5  # and at least this share of its present length further
-# To stop a linear fit, a lone training score must lie this many reaches out, plus this many over the trials.
-_LONE_REACHES, _LONE_DOUBT = 10.0, 600.0
+# To stop a linear fit, a lone training score must lie _LONE_REACHES + _LONE_DOUBT / trials reaches out.
+_LONE_REACHES = 10.0
+_LONE_DOUBT = 600.0
 _MOST_CODES = 4  # distinct failure codes at one end of a system
 _SAMPLED = 10_000  # of a class's scores, from which its quantiles are taken
 _TAIL = 0.1  # The class whose quantile at this level lies further out owns that side.
@@ -51,7 +52,8 @@ def near_range(trials: Trials) -> Floats:
     ends = np.tile([[-np.inf], [np.inf]], len(trials.systems))
     trials = trials.without_copies()
     for k, sign in _sparse_tails(trials):
-        scores, side = sign * trials.scores[:, k], int(sign > 0)
+        scores = sign * trials.scores[:, k]
+        side = int(sign > 0)
         # An infinite score that agrees with its label has overflowed, which shows that the scores reach that far.
         if len(labels := trials.is_h1[scores == np.inf]) and (labels != h2_sides(trials)[side, k]).any():
             continue

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.text import first_few
+from bayesfuse.text import first_few, only_if
 
 type RowNamer = Callable[[Ints], str]
 
 
 def rows_from_zero(rows: Ints) -> str:
-    return f"row{'s' * (len(rows) > 1)} {first_few(rows)}, counted from 0"
+    return f"row{only_if(len(rows) > 1, 's')} {first_few(rows)}, counted from 0"
 
 
 def some_of_each_class(is_h1: Bools, most: int) -> list[Ints]:
@@ -142,6 +142,10 @@ class Trials:
 
     def with_scores(self, scores: Floats) -> Self:
         return self if scores is self.scores else replace(self, scores=scores)
+
+    def of_kind(self, kind: str) -> Self:
+        """The H1 trials, and the H2 trials of this kind."""
+        return self if self.kinds is None else self.take(self.is_h1 | (self.kinds == kind))
 
     def of_systems(self, kept: Bools) -> Self:
         """The trials with only these systems' scores."""

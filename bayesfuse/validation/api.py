@@ -198,7 +198,7 @@ def validate(
         holdout = holdout_of_test(model, trials, test_names)
     if others is not None:
         holdout = replace(holdout, names=replace(holdout.names, others=_columns(others)))
-    return run_validation(model, plan, holdout, None if by is None else _groups(by, scores if test is None else test))
+    return run_validation(model, plan, holdout, _groups(by, scores if test is None else test))
 
 
 def _check_test(test: object, plan: Plan, beside_test: Mapping[str, object]) -> None:
@@ -219,7 +219,7 @@ def _of_measurements(
     holdout = holdout_of_pairs(comparison.model_, comparison.population_, plan, new)
     if comparison is given:  # Its rows may be those of no file.
         holdout = replace(holdout, names=replace(holdout.names, columns=None))
-    return run_validation(comparison.model_, plan, holdout)
+    return run_validation(comparison.model_, plan, holdout, pd.DataFrame())
 
 
 def _test_set(

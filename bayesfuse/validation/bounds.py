@@ -26,7 +26,8 @@ def supports_in(
     present = ~np.isnan(counted.trials.scores) | missing_is_evidence
 
     def support(kind: str, some: Ints) -> Support:
-        whole, complete = bounds_of(counted, fused[kind], some, method), some[present[some].all(axis=1)]
+        whole = bounds_of(counted, fused[kind], some, method)
+        complete = some[present[some].all(axis=1)]
         singles = [bounds_of(counted, llr[kind], some[present[some, k]], method) for k, llr in enumerate(alone)]
         return Support(
             whole, whole if len(complete) == len(some) else bounds_of(counted, fused[kind], complete, method), singles

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import starmap
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import chdtrc, fdtrc
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.metrics.inputs import independent_trials
 from bayesfuse.metrics.recalibration import FREEDOM, Deviances, deviances
+from bayesfuse.progress import tracked
 from bayesfuse.spec.dependence import effective_counts
 from bayesfuse.spec.regression import design_offsets
 from bayesfuse.text import first_few
@@ -54,9 +56,8 @@ class CalibrationTest:
 
     @property
     def place(self) -> str:
-        return ("overall" if self.group is None else f"where {self.group}") + f" against {self.kind}" * (
-            self.kind != ALL_H2
-        )
+        where = f"where {self.group}" if self.group else "overall"
+        return where if self.kind == ALL_H2 else f"{where} against {self.kind}"
 
     def __str__(self) -> str:
         chance = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
@@ -76,8 +77,9 @@ class Calibration:
 
     @property
     def outcome(self) -> Finding:
-        outcomes = {test.outcome for test in self.tests}
-        return "not met" if "not met" in outcomes else "met" if "met" in outcomes else "not tested"
+        """One failure decides it, and one test that could be made outweighs any that could not."""
+        outcomes: list[Finding] = ["not tested", *(test.outcome for test in self.tests)]
+        return max(outcomes, key=["not tested", "met", "not met"].index)
 
     def worst(self, group: Condition | None) -> CalibrationTest | None:
         """Among this group's tests, if it has any. A kind's is the one on all trials against that kind."""
@@ -112,35 +114,39 @@ def check_calibration(
 
     `training` is for a separate test set: the luck of its draw is then allowed for too.
     """
-    places, cells = [], _cells(trials, patterns=not missing_is_evidence)
-    for group in [None, *(group for group in groups if group.borrowed is None)]:
-        for kind, of_kind in contrasts(trials):
-            if len(rows := _in_mixed_cells(of_kind if group is None else of_kind & group.rows, cells, trials.is_h1)):
-                places.append((group, kind, rows))
+    cells = _cells(trials, patterns=not missing_is_evidence)
+    kinds = dict(contrasts(trials))
+    places = [
+        (group, kind, rows)
+        for group in [None, *(group for group in groups if group.borrowed is None)]
+        for kind, of_kind in kinds.items()
+        if len(rows := _in_mixed_cells(of_kind & group.rows if group else of_kind, cells, trials.is_h1))
+    ]
 
     @cache
     def overall_offsets(kind: str) -> Floats:
-        rows = _in_mixed_cells(dict(contrasts(trials))[kind], cells, trials.is_h1)
+        rows = _in_mixed_cells(kinds[kind], cells, trials.is_h1)
         offsets = np.zeros(len(cells))
         offsets[rows] = _offsets(trials.take(rows), np.ones(len(rows)), cells[rows])
         return offsets
 
-    tests = []
-    for group, kind, rows in places:
-        learnt_from = (np.inf, np.inf) if training is None else _training_counts(training, group, kind)
-        some, values = trials.take(rows), llr[kind][rows]
-        given, best = _deviances(some, values, cells[rows], learnt_from)
-        if group is not None and group.role == "other":
+    def test(group: Condition | None, kind: str, rows: Ints) -> CalibrationTest:
+        some = trials.take(rows)
+        values = llr[kind][rows]
+        deviances_at = partial(_deviances, some, values, cells[rows], _training_counts(training, group, kind))
+        found = [deviances_at(None)]
+        if group and group.role == "other":
             # A circumstance leaves true ratios calibrated at each group's own class ratio. A column that follows from
             # the score, such as an examiner's opinion, leaves them so at the overall one. Either will do.
-            at_overall = _deviances(some, values, cells[rows], learnt_from, overall_offsets(kind)[rows])
-            given, best = min(Deviances(given, best), at_overall, key=lambda found: found.given - found.recalibrated)
+            found.append(deviances_at(overall_offsets(kind)[rows]))
+        given, best = min(found, key=lambda each: each.given - each.recalibrated)
         fall = max(given - best, 0.0)
         # Bonferroni's allowance for the number of tests.
         p_value, least_possible = np.minimum(_chances(np.array([fall, given]), some) * len(places), 1.0).tolist()
         informative = least_possible < SIGNIFICANCE and values[some.is_h1].min() <= values[~some.is_h1].max()
-        tests.append(CalibrationTest(group, kind, fall / given if fall else 0.0, p_value, bool(informative)))
-    return Calibration(tuple(tests))
+        return CalibrationTest(group, kind, fall and fall / given, p_value, bool(informative))
+
+    return Calibration(tuple(starmap(test, tracked(places, "Testing calibration", len(places)))))
 
 
 def _chances(falls: Floats, trials: Trials) -> Floats:
@@ -168,7 +174,8 @@ def _deviances(
 
 
 def _offsets(trials: Trials, weights: Floats, cells: Ints) -> Floats:
-    is_h1, cells = trials.is_h1, pd.factorize(cells)[0]
+    is_h1 = trials.is_h1
+    cells = pd.factorize(cells)[0]
     by_cell = np.column_stack([np.bincount(cells, weights * of_class) for of_class in (is_h1, ~is_h1)])
     return design_offsets(is_h1, weights, cells, by_cell, trials.context)
 
@@ -188,13 +195,16 @@ def _in_mixed_cells(rows: Bools, cells: Ints, is_h1: Bools) -> Ints:
     return np.flatnonzero(rows & (h1 & h2)[cells])
 
 
-def _training_counts(training: Trials, group: Condition | None, kind: str) -> tuple[float, float]:
+def _training_counts(training: Trials | None, group: Condition | None, kind: str) -> tuple[float, float]:
+    """The effective trials that a test set's values were learnt from. They are infinite if that luck has no part."""
+    if training is None:
+        return np.inf, np.inf
     rows = dict(contrasts(training))[kind]
     if group is not None and group.role == "condition":
         own = combinations(training.context, len(rows)).get(group.combination, np.arange(0))
         rows = rows & np.isin(np.arange(len(rows)), own)
     if len(np.unique(training.is_h1[rows])) < 2:
-        return np.inf, np.inf  # Nothing was learnt, so the training set's luck has no part in the values.
+        return np.inf, np.inf
     trials = training.take(rows)
     filled = pd.DataFrame(trials.scores).pipe(lambda scores: scores.fillna(scores.median()).fillna(0.0))
     return effective_counts(filled.rank().to_numpy(), trials.is_h1, trials.clusters)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesfuse.text import first_few
+from bayesfuse.text import all_true, first_few
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.intervals import MIN_UNITS, units
 
@@ -17,7 +17,8 @@ def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool, untes
 
     `untested` says that their calibration could not be tested.
     """
-    cautions, fewest = [], min(units(trials))
+    cautions = []
+    fewest = min(units(trials))
     if trials.sources is None:
         cautions.append("No sources were given, so the validation assumes independent trials.")
     elif trials.specific_source:
@@ -31,16 +32,13 @@ def cautions_on(trials: Trials, failed: Sequence[str], *, separated: bool, untes
         effect = "there are no intervals" if fewest < MIN_UNITS else "the intervals may be too narrow"
         unit = "trials" if trials.sources is None else "samples or sources" if trials.specific_source else "sources"
         cautions.append(f"One class has few {unit} ({fewest}), so {effect}.")
-    if separated:
-        cautions.append(
-            "The held-out classes do not overlap. Resampling cannot show errors that these trials lack, "
-            "so the intervals of Cllr and the other costs may be too low."
-        )
-    if untested:
-        cautions.append("Calibration was not tested: too few held-out trials lie where the classes overlap.")
-    if failed:
-        cautions.append(f"The criteria are not met where {first_few(failed, 3, '; ')}.")
-    return cautions
+    further = {
+        "The held-out classes do not overlap. Resampling cannot show errors that these trials lack, "
+        "so the intervals of Cllr and the other costs may be too low.": separated,
+        "Calibration was not tested: too few held-out trials lie where the classes overlap.": untested,
+        f"The criteria are not met where {first_few(failed, 3, '; ')}.": failed,
+    }
+    return cautions + all_true(further)
 
 
 def _own_samples(trials: Trials) -> str:

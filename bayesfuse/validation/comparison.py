@@ -10,6 +10,7 @@ from bayesfuse.arrays import Floats
 from bayesfuse.casework.limits import LEVEL
 from bayesfuse.metrics import METRICS
 from bayesfuse.metrics.reweighted import NAMES
+from bayesfuse.text import all_true, first_true
 from bayesfuse.validation.intervals import Bootstrap, Resampled
 
 # A smaller share of a system's Cllr is within what numerical error and the prior can move.
@@ -30,18 +31,17 @@ class AgainstSystems:
         Cllr in every resample without adding any information. minCllr moves only if the order of trials does.
         """
         cllr, min_cllr = (self.differences.xs(system, level="system").loc[name] for name in ("cllr", "min_cllr"))
-        if np.isnan(cllr["upper"]):
-            return "there are too few sources or trials for an interval"
-        if cllr["lower"] > 0:
-            return "its Cllr is higher"
-        if cllr["upper"] >= 0:
-            return "the difference in Cllr is within chance"
-        reasons = []
-        if -cllr["value"] < LEAST_GAIN * self.alone["value"].loc["cllr"][system]:
-            reasons.append(f"the gain in Cllr is under {LEAST_GAIN:.0%}")
-        if not min_cllr["upper"] < 0:
-            reasons.append("it is not shown to tell the classes apart better (minCllr)")
-        return ", and ".join(reasons) or None
+        no_gain = {
+            "there are too few sources or trials for an interval": np.isnan(cllr["upper"]),
+            "its Cllr is higher": cllr["lower"] > 0,
+            "the difference in Cllr is within chance": cllr["upper"] >= 0,
+        }
+        least = LEAST_GAIN * self.alone["value"].loc["cllr"][system]
+        idle_gain = {
+            f"the gain in Cllr is under {LEAST_GAIN:.0%}": -cllr["value"] < least,
+            "it is not shown to tell the classes apart better (minCllr)": not min_cllr["upper"] < 0,
+        }
+        return first_true(no_gain) or ", and ".join(all_true(idle_gain)) or None
 
     @property
     def beaten(self) -> pd.Series:
@@ -54,7 +54,8 @@ class AgainstSystems:
         return bool(self.beaten.all())
 
     def __str__(self) -> str:
-        cllr, show = self.alone["value"].loc["cllr"], METRICS["cllr"].show
+        cllr = self.alone["value"].loc["cllr"]
+        show = METRICS["cllr"].show
         rival = (cllr if self.helped else cllr[~self.beaten]).idxmin()
         difference, lower, upper = self.differences.loc[("cllr", rival), :].to_numpy(dtype=float)
         figures = f"Cllr {show(cllr[rival] + difference)} fused against {show(cllr[rival])}"

@@ -39,7 +39,7 @@ class Condition:
 
 def split_conditions(by: pd.DataFrame, is_h1: Bools) -> list[Condition]:
     """One group for each value of each column. `by` has one row a trial."""
-    if len(by) != len(is_h1):
+    if by.columns.size and len(by) != len(is_h1):
         raise InputError(f"Unequal lengths: {len(is_h1)} validated trials but {len(by)} rows of conditions.")
     conditions = []
     for column, cells in by.items():
@@ -66,7 +66,8 @@ def categories_of(cells: pd.Series) -> tuple[Ints, list[str]]:
 
 def own_conditions(trials: Trials) -> list[Condition]:
     """The groups that the model tells apart: combinations of categories, quartiles of quality, and kinds."""
-    conditions, is_h1 = [], trials.is_h1
+    conditions = []
+    is_h1 = trials.is_h1
     if trials.context is not None:
         if names := ", ".join(trials.context.select_dtypes("category").columns):
             for key, rows in combinations(trials.context, len(is_h1)).items():

@@ -23,7 +23,8 @@ class Counted:
     def by_model(cls, model: Model) -> Self:
         """The model's own trials. An H1 trial has a weight against each kind of H2, and takes the least."""
         trials = model.trials
-        weights, rows_of = np.ones(len(trials.is_h1)), dict(contrasts(trials))
+        weights = np.ones(len(trials.is_h1))
+        rows_of = dict(contrasts(trials))
         for key in model.submodel_keys() if trials.clusters is not None else ():
             regression = model.regression(key)
             strata = regression.form.strata
@@ -39,6 +40,8 @@ class Counted:
         The model measures their dependence on the scores, and the validation on the held-out values. Each is only an
         estimate, so the smaller count stands.
         """
-        is_h1, sources, weights = self.trials.is_h1[rows], self.trials.clusters, self.weights[rows]
+        is_h1 = self.trials.is_h1[rows]
+        sources = self.trials.clusters
+        weights = self.weights[rows]
         h1, h2 = independent_trials(is_h1, llr[rows], None if sources is None else sources[rows])
         return float(min(h1, weights[is_h1].sum())), float(min(h2, weights[~is_h1].sum()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from bayesfuse.casework.limits import LEVEL
 from bayesfuse.errors import InputError
 from bayesfuse.metrics.catalogue import Metric
 
-type Outcome = Literal["met", "not shown", "not met"]
+type Outcome = Literal["met", "not shown", "not met"]  # from the best to the worst
 
 DEFAULT_CRITERIA = {"cllr": 1.0}
 
@@ -42,8 +42,7 @@ class Criterion:
 
 def overall(criteria: Iterable[Criterion]) -> Outcome:
     """The worst outcome."""
-    outcomes = {criterion.outcome for criterion in criteria}
-    return "not met" if "not met" in outcomes else "not shown" if "not shown" in outcomes else "met"
+    return max((criterion.outcome for criterion in criteria), key=get_args(Outcome.__value__).index)
 
 
 def check_criteria(limits: Mapping[str, float], metrics: Mapping[str, Metric]) -> None:

@@ -49,20 +49,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
     comparison, calibration = validation.comparison, validation.calibration
     document = {
         "format": FORMAT,
-        "verdict": {
-            "passed": validation.passed,
-            "summary": validation.verdict,
-            "reasons": all_true(
-                {str(each): each.outcome != "met" for each in validation.criteria}
-                | {str(calibration): calibration.failures}
-            ),
-            "criteria": _criteria(validation.criteria),
-            "calibrated": None if calibration.outcome == "not tested" else not calibration.failures,
-            "advice": validation.advice,
-            "fusion_helped": validation.fusion_helped,
-            "fusion": None if comparison is None else str(comparison),
-            "cautions": validation.cautions,
-        },
+        "verdict": _verdict(validation),
         "training": {"n_h1": model.trials.counts[0], "n_h2": model.trials.counts[1], "notes": model.notes()},
         "heldout": _counts(validation)
         | {
@@ -78,7 +65,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         "limited_metrics": validation.limited_metrics.to_dict(),
         "calibration": [
             {"group": test.group and str(test.group), "against": test.kind}
-            | {"gain": test.gain, "p_value": test.p_value, "failed": test.failed, "outcome": test.outcome}
+            | _fields(test, "gain", "p_value", "failed", "outcome")
             for test in calibration.tests
         ],
         "other_columns": {"tested": validation.other_columns.tested, "left_out": validation.other_columns.left_out},
@@ -89,7 +76,7 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
         },
         "systems": {} if comparison is None else {name: _system(comparison, name) for name in model.systems},
         "conditions": [
-            {name: getattr(each.condition, name) for name in ("column", "value", "borrowed", "role")}
+            _fields(each.condition, "column", "value", "borrowed", "role")
             | _counts(each)
             | {"metrics": each.metrics, "criteria": _criteria(each.criteria), "log10_bounds": each.bounds}
             for each in validation.conditions
@@ -104,8 +91,27 @@ def as_document(validation: Validation, provenance: Provenance) -> object:
     return plain(document)
 
 
+def _verdict(validation: Validation) -> dict[str, object]:
+    comparison, calibration = validation.comparison, validation.calibration
+    return {
+        "passed": validation.passed,
+        "summary": validation.verdict,
+        "reasons": all_true(
+            {str(each): each.outcome != "met" for each in validation.criteria}
+            | {str(calibration): calibration.failures}
+        ),
+        "criteria": _criteria(validation.criteria),
+        "calibrated": None if calibration.outcome == "not tested" else not calibration.failures,
+        "advice": validation.advice,
+        "fusion_helped": validation.fusion_helped,
+        "fusion": None if comparison is None else str(comparison),
+        "cautions": validation.cautions,
+    }
+
+
 def _for_cases(validation: Validation) -> dict[str, object]:
-    limits, systems = validation.limits, validation.model.systems
+    limits = validation.limits
+    systems = validation.model.systems
     conditions = [
         {
             "categories": key,
@@ -128,9 +134,7 @@ def _counts(measured: Measured) -> dict[str, object]:
 
 
 def _criteria(criteria: Iterable[Criterion]) -> list[dict[str, object]]:
-    return [
-        {name: getattr(each, name) for name in ("metric", "below", "value", "upper", "outcome")} for each in criteria
-    ]
+    return [_fields(each, "metric", "below", "value", "upper", "outcome") for each in criteria]
 
 
 def _system(comparison: AgainstSystems, system: str) -> dict[str, object]:
@@ -157,3 +161,7 @@ def plain(value: object) -> object:
         case float():
             return value + 0.0 if np.isfinite(value) else None  # no −0
     return value
+
+
+def _fields(record: object, *names: str) -> dict[str, object]:
+    return {name: getattr(record, name) for name in names}

@@ -42,7 +42,8 @@ class Folds:
 
     def training_rows(self, row: int) -> Ints:
         """The rows that train the model which values this row."""
-        (first, second), (a, b) = self.blocks, self.blocks[:, row]
+        first, second = self.blocks
+        a, b = self.blocks[:, row]
         return np.flatnonzero((first != a) & (first != b) & (second != a) & (second != b))
 
     def __str__(self) -> str:

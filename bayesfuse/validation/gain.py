@@ -24,7 +24,8 @@ class Gain:
     upper: float
 
     def __str__(self) -> str:
-        show, fall = METRICS["cllr"].show, self.own_cllr - self.default_cllr
+        show = METRICS["cllr"].show
+        fall = self.own_cllr - self.default_cllr
         text = (
             f"Recalibrated by the default model, these ratios would have a held-out Cllr of {show(self.default_cllr)}"
         )

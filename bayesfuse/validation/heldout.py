@@ -64,7 +64,8 @@ def held_out(
     rows: Ints | None = None,
 ) -> Values:
     """The values of the model's own trials, or of some `rows`. All that it learnt is learnt again in each fold."""
-    spec, by_fold = spec_in_folds(model), rows_by_fold(folds, rows)
+    spec = spec_in_folds(model)
+    by_fold = rows_by_fold(folds, rows)
 
     def value(fold: Ints) -> Values:
         try:
@@ -103,7 +104,8 @@ def spec_in_folds(model: Model) -> Spec:
 
 def of_systems(model: Model, places: Sequence[int]) -> Model:
     """The model that the same options would make of just the systems at these places, in ascending order."""
-    spec, kept = model.spec, np.isin(np.arange(len(model.systems)), places)
+    spec = model.spec
+    kept = np.isin(np.arange(len(model.systems)), places)
     trials = model.trials.of_systems(kept)
     transforms = {name: transform for name, transform in spec.transforms.items() if name in trials.systems}
     spec = replace(spec, transforms=transforms, prior=for_systems(spec.prior, kept))

@@ -68,7 +68,8 @@ class Bootstrap:
                 yield np.bincount(drawn, minlength=len(drawn)).astype(float)[of_row]
             return
         first, second = sides = source_sides(self.trials.sources)
-        count, same = int(sides.max()) + 1, first == second
+        count = int(sides.max()) + 1
+        same = first == second
         for _ in range(self.resamples):
             copies = np.bincount(rng.integers(count, size=count), minlength=count).astype(float)
             # Every copy of one source meets every copy of the other; a same-source trial comes once a copy.
@@ -76,12 +77,13 @@ class Bootstrap:
 
     def run(self, llr: Floats) -> Resampled:
         """All metrics that apply, of these natural-log values, one a trial."""
-        is_h1, is_spoof = self.trials.is_h1, spoof_mask(self.trials.kinds)
+        is_h1 = self.trials.is_h1
+        is_spoof = spoof_mask(self.trials.kinds)
         ranking = Ranking(is_h1, llr, is_spoof=is_spoof)
         metrics = metrics_for(self.costs, spoofs=is_spoof is not None, bounds=False)
 
         def measure(weights: Floats) -> list[float]:
-            if not 0 < weights @ is_h1 < weights.sum():
+            if not self._has_both_classes(weights):
                 return [np.nan] * len(metrics)
             tally = ranking.tally(weights)
             lacking = tally.spoofs is None
@@ -91,8 +93,11 @@ class Bootstrap:
         values = pd.Series(measure(np.ones(len(is_h1))), index=list(metrics))
         return Resampled(values, pd.DataFrame(draws, columns=list(metrics), dtype=float))
 
+    def _has_both_classes(self, weights: Floats) -> bool:
+        return bool(0 < weights @ self.trials.is_h1 < weights.sum())
+
     def _with_both_classes(self) -> Iterator[Floats]:
-        return (weights for weights in self.weights() if 0 < weights @ self.trials.is_h1 < weights.sum())
+        return filter(self._has_both_classes, self.weights())
 
     def cllr_of_each(self, systems: Sequence[Floats]) -> Resampled:
         """Cllr alone, with a column for each system's values. It is linear in the weights, so it needs no sort."""

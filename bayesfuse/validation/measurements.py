@@ -30,7 +30,8 @@ def holdout_of_pairs(model: Model, population: Population, plan: Plan, test: Mea
         folds = _with_own_scorers(model_folds(model, plan.scheme, plan.folds), population, training, model.trials)
         return Holdout(model.trials, _names(training), folds)
     items, notes = ordered_items(test)
-    warn(*(f"In the test set, {note}" for note in notes))
+    for note in notes:
+        warn(f"In the test set, {note}")
     if not 0 < items.sources[-1] < len(items) - 1:
         raise InputError("The test set needs two sources, and a source with two items.")
     paired = Paired(items, make_pairs(items.sources), test)
@@ -51,7 +52,8 @@ def _with_own_scorers(folds: Folds, population: Population, training: Paired, tr
     @cache
     def rescored(fold: int) -> Trials:
         held_out = np.flatnonzero(folds.of_trial == fold)
-        kept, learnt = ~np.isin(blocks[items.sources], folds.blocks[:, held_out[0]]), folds.training_rows(held_out[0])
+        kept = ~np.isin(blocks[items.sources], folds.blocks[:, held_out[0]])
+        learnt = folds.training_rows(held_out[0])
         scores = np.full(trials.scores.shape, np.nan)
         scorers, scores[learnt] = cross_fitted(items, pairs[:, learnt], population.scorers.chosen, kept)
         scores[held_out] = scorers.scores(items.means, items.counts, pairs[:, held_out])

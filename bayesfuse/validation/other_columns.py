@@ -14,15 +14,16 @@ import pandas as pd
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError, option
 from bayesfuse.reading.cells import as_text, is_numeral
+from bayesfuse.text import all_true
 from bayesfuse.trials.labels import known_positive
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.conditions import Condition, categories_of, groups_of
 
 MOST_CATEGORIES = 30
 _FIRST_ROWS = 500
-# The total variation distance between a column's shares in the two classes. Beyond the first it is nearly the label.
-# Beyond the second, a column of numbers, or of yes and no, is taken for another system's score or decision.
-_LIKE_THE_LABEL, _LIKE_A_SYSTEM = 0.8, 0.3
+# Two limits on the total variation distance between a column's shares in the two classes.
+_LIKE_THE_LABEL = 0.8  # Beyond this, it is nearly the label.
+_LIKE_A_SYSTEM = 0.3  # Beyond this, a column of numbers or of yes and no is taken for another system's output.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class OtherColumns:
         return list(dict.fromkeys(group.column for group in self.groups))
 
     def lines(self) -> list[str]:
-        tested = [f"Calibration was also tested by {', '.join(self.tested)}."] if self.groups else []
+        tested = all_true({f"Calibration was also tested by {', '.join(self.tested)}.": self.groups})
         return tested + [f"Calibration was not tested by {name}, since {why}." for name, why in self.left_out.items()]
 
 
@@ -54,7 +55,8 @@ def sift_columns(
     if unknown := excluded - {name.casefold() for name in columns.columns}:
         known = ", ".join(map(repr, columns.columns)) or "none"
         raise InputError(f"{option('not_by')} names {min(unknown)!r}, but the unused columns are: {known}.")
-    groups, left_out = [], {}
+    groups = []
+    left_out = {}
     for heading, cells in columns.items():
         if (name := str(heading)).casefold() in excluded:
             left_out[name] = "the user left it out, as unknown for a case"

@@ -18,7 +18,8 @@ from bayesfuse.validation.heldout import Holdout
 from bayesfuse.validation.names import TrialNames
 
 _ADVICE = "Take them out of one of the two sets, or cross-validate instead."
-_NUMBER, _EXACT = re.compile(r"-?\d+(\.\d*)?([eE]\+\d\d)?"), Context(prec=MAX_PREC)
+_NUMBER = re.compile(r"-?\d+(\.\d*)?([eE]\+\d\d)?")
+_EXACT = Context(prec=MAX_PREC)
 
 
 def refuse_shared_sources(train: Trials, train_names: TrialNames, test: Trials, test_names: TrialNames) -> None:

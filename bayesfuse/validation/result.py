@@ -15,8 +15,7 @@ from bayesfuse.metrics.catalogue import Metric, metrics_for
 from bayesfuse.metrics.tally import Tally
 from bayesfuse.metrics.thresholds import as_printed, operating_points, point_title, threshold_notes
 from bayesfuse.model import Model
-from bayesfuse.model.notes import SUPERSEDED
-from bayesfuse.text import all_true
+from bayesfuse.text import all_true, only_if
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.calibration import Calibration
 from bayesfuse.validation.cautions import cautions_on
@@ -157,21 +156,20 @@ class Validation(Measured):
     @property
     def advice(self) -> list[str]:
         """What might mend a miscalibration."""
-        groups, advice = [test.group for test in self.calibration.failures], []
+        groups = [test.group for test in self.calibration.failures]
         columns = list(dict.fromkeys(group.column for group in groups if group and group.role in ("by", "other")))
         of_h2 = {each.condition.column for each in self.conditions if each.condition.borrowed == "H1"}
-        if known := [column for column in columns if column not in of_h2]:
-            shape = "" if self.model.spec.shape.learns else "the curved shape "
-            advice.append(
-                f"What a score is worth depends on {' and '.join(known)}. If that is known for a case, "
-                f"fit and validate {shape}with {option('conditions', known)}."
-            )
-        if unasked := [column for column in known if column in self.other_columns.tested]:
-            advice.append(f"If a case would not know it, leave it out with {option('not_by', unasked)}.")
-        if kinds := [column for column in columns if column in of_h2]:
-            advice.append(
-                f"Some values of {kinds[0]} have H2 trials only. If it names kinds of H2, see {option('kinds')}."
-            )
+        known = [column for column in columns if column not in of_h2]
+        unasked = [column for column in known if column in self.other_columns.tested]
+        kinds = next((column for column in columns if column in of_h2), None)
+        shape = only_if(not self.model.spec.shape.learns, "the curved shape ")
+        by_column = {
+            f"What a score is worth depends on {' and '.join(known)}. If that is known for a case, "
+            f"fit and validate {shape}with {option('conditions', known)}.": known,
+            f"If a case would not know it, leave it out with {option('not_by', unasked)}.": unasked,
+            f"Some values of {kinds} have H2 trials only. If it names kinds of H2, see {option('kinds')}.": kinds,
+        }
+        advice = all_true(by_column)
         if None in groups:
             advice += self.model.spec.shape.advice
         return advice
@@ -184,19 +182,15 @@ class Validation(Measured):
         untested = self.calibration.outcome == "not tested"
         return (
             *self.holdout.cautions,
-            *all_true({SUPERSEDED: self.model.superseded}),
+            *self.model.refit_cautions(),
             *cautions_on(self.trials, failed, separated=separated, untested=untested),
         )
 
     @property
     def design(self) -> str:
         """How the values were held out."""
-        if not self.model.spec.shape.learns:
-            return (
-                "The values are the system's own likelihood ratios, unchanged. They count as held out only if these "
-                "trials, and their sources, had no part in building the system."
-            )
-        return str(self.folds or "A separate test set, valued by the model of all training trials.")
+        test_set = "A separate test set, valued by the model of all training trials."
+        return self.model.spec.shape.held_out_proviso or str(self.folds or test_set)
 
     @property
     def resampled(self) -> str:

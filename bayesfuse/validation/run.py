@@ -45,7 +45,7 @@ class _Rivals(NamedTuple):
     recalibrated: Values | None
 
 
-def run_validation(model: Model, plan: Plan, holdout: Holdout, by: pd.DataFrame | None = None) -> Validation:
+def run_validation(model: Model, plan: Plan, holdout: Holdout, by: pd.DataFrame) -> Validation:
     """`by` has a column for each grouping that the user asks for, and a row for each trial that is valued."""
     trials = holdout.trials
     if spoof_mask(trials.kinds) is None and {"min_a_dcf", "act_a_dcf"} & set(plan.criteria):
@@ -109,11 +109,9 @@ def _calibration(model: Model, holdout: Holdout, values: Values, groups: Sequenc
     return check_calibration(holdout.trials, values.against, groups, training, missing_is_evidence=is_evidence)
 
 
-def _groups(trials: Trials, by: pd.DataFrame | None) -> list[Condition]:
+def _groups(trials: Trials, by: pd.DataFrame) -> list[Condition]:
     """The model's own, and the user's where they are not the same."""
     own = own_conditions(trials)
-    if by is None:
-        return own
     return own + split_conditions(by.drop(columns=[each.column for each in own], errors="ignore"), trials.is_h1)
 
 

@@ -27,17 +27,21 @@ _MOST_SEARCHED = 10_000  # trials of each class, by which the order is found
 
 def select(model: Model, folds: int | None = None, resamples: int | None = None) -> pd.DataFrame:
     """The table that `select_systems` describes, for a model of all the systems."""
-    trials, count, seed = model.trials, len(model.systems), model.spec.random_state
+    trials = model.trials
+    count = len(model.systems)
+    seed = model.spec.random_state
     Plan(resamples=resamples)  # It checks the number.
     if count < 2:
         raise InputError(f"There is just one system, {model.systems[0]!r}, so there is nothing to choose from.")
     split = model_folds(model, _grouped(trials), folds)
-    spec, llr = spec_in_folds(model), np.empty((count, len(trials.is_h1)))
+    spec = spec_in_folds(model)
+    llr = np.empty((count, len(trials.is_h1)))
 
     def select_without(rows: Ints) -> list[int]:
         """A fold makes its own choice, so that the trials which judge a choice have had no part in it."""
         own = model.refit(trials.take(split.training_rows(rows[0])), spec, quick=True)
-        order, cases = forward_order(own), trials.cases.take(rows)
+        order = forward_order(own)
+        cases = trials.cases.take(rows)
         for size in range(1, count + 1):
             chosen = sorted(order[:size])
             llr[size - 1, rows] = of_systems(own, chosen).value(replace(cases, scores=cases.scores[:, chosen])).llr
@@ -52,14 +56,16 @@ def select(model: Model, folds: int | None = None, resamples: int | None = None)
         except InputError as error:
             raise InputError(f"Selection holds trials out twice over, and too little was left. {error}") from None
         bootstrap = Bootstrap(trials, resamples or 1000, Costs(), seed)
-        table, fair = _steps(bootstrap, llr), np.empty(len(trials.is_h1))
+        table = _steps(bootstrap, llr)
+        fair = np.empty(len(trials.is_h1))
         # Stopping at the first set that looks as good as all is a choice too. So each fold stops where the others say.
         for rows in rows_by_fold(split):
             others = split.training_rows(rows[0])
             theirs = _steps(Bootstrap(trials.take(others), MIN_RESAMPLES, Costs(), seed), llr[:, others])
             fair[rows] = llr[_enough(theirs) - 1, rows]
 
-    sizes, enough = table.index, _enough(table)
+    sizes = table.index
+    enough = _enough(table)
     table.insert(0, "system", [model.systems[k] for k in order])
     table["agreement"] = [np.mean([set(own[:size]) == set(order[:size]) for own in orders]) for size in sizes]
     table["keep"] = sizes <= enough
@@ -75,7 +81,8 @@ def _grouped(trials: Trials) -> Scheme:
 def _steps(bootstrap: Bootstrap, llr: Floats) -> pd.DataFrame:
     """Each step's Cllr, gain and excess, with their intervals, from the (steps, trials) held-out values."""
     costs = bootstrap.cllr_of_each([np.zeros(llr.shape[1]), *llr])
-    draws, columns = np.vstack([costs.values, costs.draws]), dict[str, pd.Series]()
+    draws = np.vstack([costs.values, costs.draws])
+    columns: dict[str, pd.Series] = {}
     for name, values in {"cllr": draws[:, 1:], "gain": -np.diff(draws), "excess": draws[:, 1:] - draws[:, -1:]}.items():
         ends = Resampled(pd.Series(values[0]), pd.DataFrame(values[1:])).table()
         columns |= {name: ends["value"], f"{name}_lower": ends["lower"], f"{name}_upper": ends["upper"]}
@@ -97,12 +104,14 @@ def forward_order(model: Model) -> list[int]:
     trials = model.trials.take(np.sort(np.concatenate(some_of_each_class(model.trials.is_h1, _MOST_SEARCHED))))
     # Each half of the sources is valued by the other. Pairs across the halves would leave nothing to learn from.
     halves = make_folds(trials, _grouped(trials), 2, model.spec.random_state)
-    model, rows = model.refit(trials), np.flatnonzero(np.equal(*halves.blocks))
+    model = model.refit(trials)
+    rows = np.flatnonzero(np.equal(*halves.blocks))
     alone = np.column_stack(
         [held_out(of_systems(model, [k]), halves, rows=rows).llr for k in range(len(model.systems))]
     )
     valued = trials.take(rows)
-    scores, is_h1 = pd.DataFrame(valued.scores), valued.is_h1
+    scores = pd.DataFrame(valued.scores)
+    is_h1 = valued.is_h1
     ranks = np.nan_to_num(ndtri((scores.rank() / (scores.count() + 1)).to_numpy()))
     weights = class_shares(is_h1) * 2 * min(valued.counts)
 
@@ -121,7 +130,8 @@ def forward_order(model: Model) -> list[int]:
 def advice(table: pd.DataFrame) -> str:
     """The table's finding, in words."""
     kept = table[table["keep"]]
-    last, names = kept.iloc[-1], ", ".join(kept["system"])
+    last = kept.iloc[-1]
+    names = ", ".join(kept["system"])
     figure = f"held-out Cllr, allowing for the selection, is {last['expected_cllr']:.4f}"
     if np.isnan(last["excess_upper"]):
         return f"There are too few sources or trials for intervals, so keep all the systems. Their {figure}."

@@ -12,8 +12,8 @@ from bayesfuse.progress import progress
 from bayesfuse.validation.heldout import Holdout
 
 REVALUED = 100  # trials at most, in each class
-# Folds are fitted again up to this much of `Model.fit_work`, but at least one for each class.
-MAX_WORK, LEAST_FOLDS = 5_000, 2
+MAX_WORK = 5_000  # Folds are fitted again up to this much of `Model.fit_work`,
+LEAST_FOLDS = 2  # but at least one for each class.
 
 
 def prior_sensitivity(model: Model, holdout: Holdout, llr: Floats) -> pd.DataFrame | None:

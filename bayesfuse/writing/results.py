@@ -34,7 +34,8 @@ class Results:
     def __init__(
         self, evidence: Callable[[Cases], pd.DataFrame], limit: Callable[[Floats, Cases], Floats] | None = None
     ) -> None:
-        self._evidence, self._limit = evidence, limit
+        self._evidence = evidence
+        self._limit = limit
         self._case_notes: Counter[str] = Counter()
         self._renamed: dict[str, str] = {}
 

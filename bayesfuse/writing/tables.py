@@ -129,7 +129,8 @@ def _workbook(frames: Iterable[pd.DataFrame]) -> bytes:
     import openpyxl
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 
-    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    book = openpyxl.Workbook(write_only=True)
+    content = io.BytesIO()
     sheet = book.create_sheet("bayesfuse")
 
     def typed(text: str, is_number: bool) -> Cell | None:
@@ -166,6 +167,7 @@ def _workbook_rows(frames: Iterable[pd.DataFrame]) -> Iterator[tuple[Sequence[st
             )
         if rows == 1:
             yield list(map(str, frame)), [False] * frame.shape[1]
-        rows, numeric = rows + len(frame), [dtype.kind in "fiu" for dtype in frame.dtypes]
+        rows = rows + len(frame)
+        numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
         for row in zip(*(to_arrow(column).to_pylist() for _, column in frame.items()), strict=True):
             yield row, numeric

@@ -29,7 +29,7 @@ def regression_of(scores, is_h1, **options):
 
 def plain_log_likelihood(solution, thetas):
     regression = solution.regression
-    g = thetas @ solution.basis.matrix(regression.trials.scores, regression.placement.shares) + regression.offsets
+    g = thetas @ solution.basis.rows(regression.trials.scores, regression.placement).matrix + regression.offsets
     return log_expit(np.where(regression.trials.is_h1, g, -g)) @ regression.weights
 
 
@@ -85,7 +85,7 @@ def test_merged_trials_have_the_likelihood_of_all(simulate, shape, bins):
     fewer, gaussian = merged(Observations.of(regression), regression.form, bins), solution.near.gaussian
     assert len(fewer.weights) < 400
     assert fewer.weights @ fewer.is_h1 == pytest.approx(3000)
-    found = Likelihood.of(solution.basis, fewer).at_draws(gaussian.mean, deviations := deviations_of(gaussian))
+    found = fewer.likelihood(solution.basis).at_draws(gaussian.mean, deviations := deviations_of(gaussian))
     assert np.std(found[:, 0] - plain_log_likelihood(solution, gaussian.mean + deviations)) < 0.002
 
 

@@ -148,7 +148,6 @@ def test_other_encodings_are_named_not_guessed(encoding, table, write):
         ("is_impostor,a\n0,0.5\n1,0.1\n", "positive="),
         ("truth,decision,a\n1,1,0.5\n0,1,0.1\n0,0,0.2\n", "(?s)'truth', 'decision'.*label="),
         ("sex,type,a\n1,KM,0.5\n0,KM,0.4\n0,KNM,0.1\n", "(?s)'sex', 'type'.*label="),
-        ("label,a\n1,inf\n0,0.1\n", "line 2, column 'a': the score is infinite"),
         ("id,label,a\nx,1,0.5\ny,0,0.1\nTotal,1,0.6\n", "line 4 is a row of totals"),
         (gzip.compress(b"label,a\n" + b"1,0.5\n0,0.25\n" * 50, mtime=0)[:-12], "truncated"),
         ('label,a\n1,"0.5"1\n0,0.1\n', "line 2 has a stray"),
@@ -165,6 +164,11 @@ def test_other_encodings_are_named_not_guessed(encoding, table, write):
 def test_a_fault_is_named(content, message, write):
     with pytest.raises(InputError, match=message):
         read_trials(write(content))
+
+
+def test_an_infinite_score_is_named_if_none_is_wanted(write):
+    with pytest.raises(InputError, match="line 2, column 'a': the score is infinite"):
+        read_trials(write("label,a\n1,inf\n0,0.1\n"), infinite=False)
 
 
 def test_options_settle_what_a_file_leaves_open(write):

@@ -59,7 +59,7 @@ def test_costs_are_taken_whole_or_as_fields():
     labels, llr, costs = [1, 1, 0, 0], [1, 3, 0, 2], Costs(0.4, 2, 3)
     for metric in (metrics.min_dcf, metrics.act_dcf, metrics.summarise):
         whole = metric(labels, llr, costs)
-        assert whole == metric(labels, llr, 0.4, 2, 3) == metric(labels, llr, p_target=0.4, c_miss=2, c_fa=3)
+        assert whole == metric(labels, llr, p_target=0.4, c_miss=2, c_fa=3)
     assert metrics.act_dcf(labels, llr, costs) == pytest.approx(3 * 0.6 * 0.5 / 0.8)
     assert metrics.decide(llr, costs).tolist() == [True, True, False, True]
 

@@ -9,7 +9,6 @@ import pytest
 import xarray as xr
 
 import bayesfuse as bf
-from bayesfuse.model import submodel
 from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
 
@@ -67,7 +66,7 @@ def test_xarray_opens_it(plain, read, tmp_path):
 def test_loading_fits_nothing(plain, tmp_path, monkeypatch, trials):
     expected = plain.evidence(CASES)
     plain.save(tmp_path / "model.nc", trials=trials)
-    monkeypatch.delattr(submodel, "fit_posterior")
+    monkeypatch.delattr("bayesfuse.shapes.regression.fit_posterior")
     loaded = bf.load(tmp_path / "model.nc")
     pd.testing.assert_frame_equal(loaded.evidence(CASES), expected, check_exact=True)
     pd.testing.assert_frame_equal(loaded.weights(), plain.weights(), check_exact=True)
@@ -103,7 +102,7 @@ def test_a_student_t_prior_is_saved_with_its_draws(read, tmp_path, monkeypatch):
     table = read("plain")
     model = bf.Fusion(bf.StudentT(df=3)).fit(table[["face", "voice"]], table.label)
     model.save(tmp_path / "model.nc", trials=False)
-    monkeypatch.delattr(submodel, "fit_posterior")
+    monkeypatch.delattr("bayesfuse.shapes.regression.fit_posterior")
     assert bf.load(tmp_path / "model.nc").evidence(CASES).equals(model.evidence(CASES))
 
 

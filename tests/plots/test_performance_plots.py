@@ -109,7 +109,7 @@ def test_bayes_error_is_the_dcf_at_each_prior(ax):
     lines = plots.bayes_error(labels, llr, ax=ax).lines
     for name, dcf in {"actual": metrics.act_dcf, "pav": metrics.min_dcf}.items():
         for log10_odds, drawn in lines[name].get_xydata()[::50]:
-            assert drawn == pytest.approx(dcf(labels, llr, expit(log10_odds * LN10)))
+            assert drawn == pytest.approx(dcf(labels, llr, p_target=expit(log10_odds * LN10)))
 
 
 def test_pav_puts_infinite_blocks_on_marked_ticks(ax):

@@ -37,7 +37,8 @@ def file_roles(
     """Find each file's scores, for a model's `systems` if given, and the ids that join it to the others."""
     columns = survey(sheets, key, options)
     if (wider := with_numeric_ids(sheets, key, columns, options)) is not options:
-        options, columns = wider, survey(sheets, key, wider)
+        options = wider
+        columns = survey(sheets, key, wider)
     notes: list[str] = []
     if systems is None:
         chosen = name_systems(sheets, columns, options)

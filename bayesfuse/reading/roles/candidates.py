@@ -82,11 +82,13 @@ def candidates(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> list[Ca
         # Beside a key's labels, a system's own file vouches for its labels only by a heading that means the truth.
         theirs = [each for each in found if each.name not in key.columns and not vocabulary.names_truth(each.name)]
         doubted = [replace(each, claim=min(each.claim, Claim.DECISION)) for each in theirs]
-        found = [each for each in found if each not in theirs] + doubted * (max(keyed) == Claim.POSSIBLE)
+        found = [each for each in found if each not in theirs]
+        if max(keyed) == Claim.POSSIBLE:
+            found += doubted
     ids = [column for column in free if column in sheet.ids or vocabulary.names_id(column)]
     ids = [column for column in ids if column not in sheet.systems.values() and not vocabulary.names_condition(column)]
     found += _pairs(sheet, list(filter(vocabulary.names_source, ids)), Claim.SURE, options)
-    wanted = set(map(canonical, options.negative))
+    wanted = options.h2_labels
     found = [each for each in found if wanted <= set(each.h2) and (each.h1 or options.positive is None)] or found
     if any(each.claim > Claim.POSSIBLE for each in found):
         found = [each for each in found if each.claim > Claim.POSSIBLE or not vocabulary.names_condition(each.name)]
@@ -146,7 +148,7 @@ def _column(sheet: Sheet, column: str, options: ReadOptions) -> Candidate | None
         return replace(found, claim=Claim.DECISION if own_answer else Claim.SURE)
     if column in sheet.ids and vocabulary.names_id(column) and options.positive is None and not known_positive(classes):
         return None  # A small set may have two people.
-    asked_for = options.negative and set(map(canonical, options.negative)) <= set(classes)
+    asked_for = options.negative and options.h2_labels <= set(classes)
     return found if len(classes) == 2 or is_truth or asked_for or {True, False} <= meanings else None
 
 
@@ -171,7 +173,8 @@ def _read(name: str, cells: pd.Series, decimal: str, options: ReadOptions) -> Ca
     codes, distinct = distinct_codes(cells)
     spellings = distinct.to_pylist()
     labels = [canonical(cell.replace(decimal, ".")) for cell in spellings]
-    classes, negative = set(labels) - {""}, set(map(canonical, options.negative))
+    classes = set(labels) - {""}
+    negative = options.h2_labels
     h1 = _direction(name, classes, negative, options)
     h2 = sorted(classes & negative if negative else classes - {h1})
     return Candidate(name, cells, codes[:, 0], spellings, labels, h1, h2)

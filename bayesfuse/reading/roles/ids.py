@@ -30,7 +30,8 @@ def with_numeric_ids(
 ) -> ReadOptions:
     """The options with ids that include whole numbers, where only those tell trials apart and match across files."""
     files = [*sheets, *filter(None, [key])]
-    first, shared = files[0], _shared(files)
+    first = files[0]
+    shared = _shared(files)
     if options.ids or not shared:
         return options
     own = {column.name: column for column in columns if column.file == 0}

@@ -77,7 +77,8 @@ def _choose(sheet: Sheet, key: Sheet | None, options: ReadOptions) -> tuple[Cand
     if not rivals:
         raise options.question(f"Neither {listed[0]} nor the scores have a column of labels.", mates)
     best = max(rivals, key=lambda rival: (rival.h1 is not None, len(rival.classes) == 2, rival.claim, not rival.pair))
-    notes, vouched = [], best.claim == Claim.SURE and vocabulary.names_truth(best.name)
+    notes = []
+    vouched = best.claim == Claim.SURE and vocabulary.names_truth(best.name)
     for rival in rivals:
         if not len(rows := _disagreements(best, rival)):
             continue
@@ -127,18 +128,20 @@ def _disagreements(best: Candidate, rival: Candidate) -> Ints:
 def _readings(candidate: Candidate, options: ReadOptions, rivals: Sequence[Candidate] = ()) -> Iterator[Reading]:
     """Each way to make two classes of a candidate, with all the options that it needs."""
     name, classes = candidate.name, candidate.classes
+    if len(classes) < 2 and not candidate.h1:
+        return
     # Ids that contradict this label in a few rows would be the next question.
     near = [each for each in rivals if each.pair and len(_disagreements(candidate, each))]
     near = [each for each in near if nearly_agree(each.sides == 1, candidate.sides == 1)]
     sources = {"sources": list(near[0].pair)} if near and not (options.sources or options.independent) else {}
-    for h1 in [candidate.h1] if candidate.h1 else classes[:6] * (len(classes) > 1):
+    for h1 in [candidate.h1] if candidate.h1 else classes[:6]:
         others = [label for label in (candidate.h2 if candidate.h1 else classes) if label != h1]
         worded = candidate.h1 and h1 not in PLAIN_LABELS  # Beside 1 and 0, a 2 is as likely to be a kind of H2.
         others = [label for label in others if worded and means_h1(label) is False] or others
         given: dict[str, object] = {"label": name, **sources}
         if not candidate.h1 or len(classes) > 2:
             given["positive"] = candidate.spelling(h1)
-        singly = [[label] for label in others] * (candidate.h1 is not None and 1 < len(others) <= 3)
+        singly = [[label] for label in others if candidate.h1 and 1 < len(others) <= 3]
         for h2 in (others, *singly):
             spelled = list(map(candidate.spelling, h2))
             equal = "equal ids are H1" if candidate.pair and len(classes) == 2 else None
@@ -147,7 +150,8 @@ def _readings(candidate: Candidate, options: ReadOptions, rivals: Sequence[Candi
 
 
 def _check(sheet: Sheet, chosen: Candidate, options: ReadOptions) -> None:
-    name, classes = chosen.name, chosen.classes
+    name = chosen.name
+    classes = chosen.classes
     if not chosen.filled.all():
         rows = np.flatnonzero(~chosen.filled)
         raise InputError(f"{sheet.where(rows)}: no label in column {name!r}. Fill it in, or remove the row.")
@@ -155,9 +159,11 @@ def _check(sheet: Sheet, chosen: Candidate, options: ReadOptions) -> None:
         doubt = f"{sheet.path}: every label in {name!r} is {classes[0]!r}. Both H1 and H2 trials are needed."
         raise options.question(doubt, _by_parts(sheet, chosen.pair, options))
     absent = [str(label) for label in options.negative if canonical(label) not in classes]
-    if absent := absent + [str(options.positive)] * (options.positive is not None and chosen.h1 is None):
+    if options.positive is not None and chosen.h1 is None:
+        absent.append(str(options.positive))
+    if absent:
         raise InputError(f"No trial in {sheet.path} has the label {listing(absent)}: {name!r} has {listing(classes)}.")
-    if chosen.h1 in chosen.h2 or set(classes) <= set(map(canonical, options.negative)):
+    if chosen.h1 in chosen.h2 or set(classes) <= options.h2_labels:
         raise InputError(f"{option('negative')} must leave out the label that means H1.")
     if len(classes) > 2 and not options.negative:
         row_labels = pd.Series(pd.array(chosen.labels, dtype="str").take(chosen.codes))

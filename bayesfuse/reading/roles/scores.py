@@ -19,7 +19,7 @@ from bayesfuse.reading.cells import few_values, is_measurement, is_numeral, pars
 from bayesfuse.reading.options import Reading, ReadOptions
 from bayesfuse.reading.roles.labels import Labels
 from bayesfuse.reading.sheet import Sheet
-from bayesfuse.text import listing
+from bayesfuse.text import first_true, listing
 from bayesfuse.trials.labels import known_positive
 
 _PATTERN_ROWS = 8  # fewer numbers fall into a pattern by chance
@@ -121,10 +121,12 @@ def _readings(columns: Sequence[Column], options: ReadOptions) -> Iterator[Readi
 
 
 def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bool, options: ReadOptions) -> Column:
-    name, cells = column.name, sample(sheet.frame[column.name], options.missing_words)
+    name = column.name
+    cells = sample(sheet.frame[column.name], options.missing_words)
     if not cells:
         return replace(column, reason="is empty")
-    numerals, fractions = share(map(is_numeral, cells)), share(map(is_measurement, cells))
+    numerals = share(map(is_numeral, cells))
+    fractions = share(map(is_measurement, cells))
     headed, measure = vocabulary.names_score(name), vocabulary.names_measure(name)
     described = vocabulary.names_id(name) or vocabulary.names_condition(name)
     if not numerals and (not fractions or measure or described or (beside_the_score and not headed)):
@@ -137,7 +139,7 @@ def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bo
         "is in the key too": key and key.find(name),
         "is headed like a label": vocabulary.names_label(name) and few_values(sheet.frame[name]),
     }
-    if not fractions and not headed and (role := next(filter(roles.get, roles), None)):
+    if not fractions and not headed and (role := first_true(roles)):
         return replace(column, reason=role)
     values = parse_numbers(
         sheet.frame[name].iloc[: _JUDGED_ROWS if fractions else None], sheet.decimal, options.missing_words
@@ -158,7 +160,7 @@ def _judge(column: Column, sheet: Sheet, key: Sheet | None, beside_the_score: bo
         _BESIDE_THE_SCORE: not headed and beside_the_score,
         "holds only large numbers, as ids and clocks do": not headed and len(values) and values.min() > _LARGE,
     }
-    return replace(column, reason=next(filter(doubts.get, doubts), ""))
+    return replace(column, reason=first_true(doubts))
 
 
 def _numbering(cells: Sequence[str], values: Floats) -> str | None:
@@ -185,7 +187,8 @@ def _against(is_h1: Bools, column: Column, values: Floats) -> Column:
     if not column.may_be_id and len(pd.unique(values[:1000])) > 3:
         return column
     present = ~np.isnan(values)
-    values, is_h1 = values[present], is_h1[present]
+    values = values[present]
+    is_h1 = is_h1[present]
     h1, h2 = pd.unique(values[is_h1]), pd.unique(values[~is_h1])
     parted = len(h1) == len(h2) == 1 and h1[0] != h2[0]
     if parted and (known_positive([*h1, *h2]) or (len(values) > 2 and not vocabulary.names_score(column.name))):
@@ -198,7 +201,8 @@ def _against(is_h1: Bools, column: Column, values: Floats) -> Column:
         if abs(ranks[is_h1].mean() - ranks[~is_h1].mean()) < 0.05:
             return replace(column, may_be_score=False, reason=f"{column.reason}, and is alike in both classes")
     # Ids are handed out one after another and used about equally, where scores heap up and thin out in their tails.
-    distinct, uses = np.union1d(h1, h2), [pd.Series(values[rows]).value_counts() for rows in (is_h1, ~is_h1)]
+    distinct = np.union1d(h1, h2)
+    uses = [pd.Series(values[rows]).value_counts() for rows in (is_h1, ~is_h1)]
     in_turn = (
         len(values) >= _PATTERN_ROWS
         and 2 < len(distinct) == len(h1) + len(h2)

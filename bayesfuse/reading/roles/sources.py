@@ -17,7 +17,7 @@ from bayesfuse.reading import vocabulary
 from bayesfuse.reading.cells import CUTS, as_ids, distinct_codes, up_to
 from bayesfuse.reading.options import Reading, ReadOptions
 from bayesfuse.reading.sheet import Sheet
-from bayesfuse.text import counted, listing
+from bayesfuse.text import all_true, counted, listing
 from bayesfuse.trials.record import some_of_each_class
 
 _SCREENED_ROWS = 200  # of each class
@@ -25,7 +25,8 @@ _SCREENED_ROWS = 200  # of each class
 # allowed less, since a condition with ten values is equal by chance in a tenth of the trials.
 _WRONG_SHARES = (0.25, 0.1)
 _MOST_AT_ONE_ID = 0.25  # of the H1 trials
-_FEW_IDS, _MANY_IDS = 6, 20  # a condition seldom has more values than the first, or the second if it lists attacks
+_FEW_IDS = 6  # A condition seldom has more values than this,
+_MANY_IDS = 20  # or than this if it lists attacks.
 _PLACEHOLDER = r"([-?]*|none|unknown|other|impost[oe]r|bonafide|genuine|live|clean|(attack|spoof|fake)(/.*)?)"
 
 
@@ -46,12 +47,14 @@ def nearly_agree(equal: Bools, is_h1: Bools) -> bool:
 
 def agreeing_pair(sheet: Sheet, is_h1: Bools, taken: Collection[str], options: ReadOptions) -> Pair | None:
     """The two columns whose equality follows the labels best, if it does so in nearly every row."""
-    systems, taken = set(sheet.systems.values()), {*taken, *filter(None, map(sheet.find, options.reserved))}
+    systems = set(sheet.systems.values())
+    taken = {*taken, *filter(None, map(sheet.find, options.reserved))}
     columns = [sheet.require(name, option("sources")) for name in options.sources] or [
         column for column in sheet.columns if column not in taken and not vocabulary.names_condition(column)
     ]
     rows = np.concatenate(some_of_each_class(is_h1, _SCREENED_ROWS))
-    screened, is_h1 = sheet.frame[columns].iloc[rows], is_h1[rows]
+    screened = sheet.frame[columns].iloc[rows]
+    is_h1 = is_h1[rows]
     found = []
     for cut in [options.up_to] if options.up_to else CUTS:
         ids = {column: as_ids(screened[column], cut) for column in columns}
@@ -90,10 +93,11 @@ def find_sources(
     columns = [sheet.require(name, option("sources")) for name in options.sources] or list(pair.columns if pair else ())
     if not columns:
         repeating = [column for column in sheet.ids if len(distinct_codes(sheet.frame[column])[1]) < len(is_h1)]
-        return None, [
+        note = (
             f"Ids repeat in {listing(repeating)}, but the sources cannot be told from them, so trials are taken as "
             f"independent. If they share sources, that overstates the evidence: name them with {option('sources')}."
-        ] * bool(repeating)
+        )
+        return None, all_true({note: repeating})
     cut = pair.cut if pair else options.up_to or ""
     ids = pd.DataFrame({column: pd.array(as_ids(sheet.frame[column], cut), dtype="str") for column in columns})
     codes, names = distinct_codes(*(ids[column] for column in ids))
@@ -101,7 +105,8 @@ def find_sources(
     # NA on both sides of an H1 trial is somebody's initials.
     in_h1 = np.unique(codes[is_h1 & (codes[:, 0] == codes[:, -1]), 0])
     unknown[in_h1] &= ~pd.Series(names.take(in_h1), dtype="str").str.isalpha().to_numpy()
-    gaps, notes = unknown[codes], []
+    gaps = unknown[codes]
+    notes = []
     if gaps.all(axis=1).any():
         doubt = f"{sheet.where(np.flatnonzero(gaps.all(axis=1)))}: no source in {listing(columns)}. Fill it in."
         raise options.question(doubt, [] if options.sources else [("no trials share a source", {"independent": True})])
@@ -149,8 +154,8 @@ def _check_pair(sheet: Sheet, pair: Pair, codes: Ints, names: pa.Array, is_h1: B
     counts = np.bincount(codes[~is_h1].ravel() + 1, minlength=len(names) + 1)[1:]
     in_h1 = np.isin(np.arange(len(names)), codes[is_h1, 0])
     busiest = int(np.argmax(counts * ~in_h1))
-    # A real source is in about as many H2 trials as the others. The bars are a fifth of all, and thrice any other's;
-    # or beside a specific source, which is in all, a half.
+    # A real source is in about as many H2 trials as the others. So an id is suspect if it is in a fifth of them, and in
+    # three times as many as any H1 source. Beside a specific source, which is in all, it must be in half.
     specific, h2 = np.count_nonzero(in_h1) == 1, np.count_nonzero(~is_h1)
     bar = h2 / 2 if specific else max(h2 / 5, 3 * counts[in_h1].max())
     if not in_h1[busiest] and counts[busiest] > max(bar, 10):

@@ -48,13 +48,16 @@ def match_systems(
     spare = [column for column in columns if column.may_be_score and column not in found.values()]
     spare = [column for column in spare if not column.reason] or spare
     if lost := [name for name in places if name not in found]:
-        sheet, alone = sheets[0], not options.system and len(systems) == len(sheets) == len(spare) == 1
+        sheet = sheets[0]
+        alone = not options.system and len(systems) == len(sheets) == len(spare) == 1
         # A lone column will do, if it has no name that could be another system's.
         if alone and (sheet.score or not sheet.header or _is_generic(spare[0].name)):
             return {lost[0]: spare[0]}, [f"The scores in {sheet.path} are taken as those of the system {lost[0]!r}."]
         given = dict(options.system)
         in_order = {name: _place(column, columns) for name, column in zip(lost, spare, strict=False)}
-        readings = [("they are these, in this order", {"system": given | in_order})] * (len(spare) == len(lost))
+        readings = []
+        if len(spare) == len(lost):
+            readings.append(("they are these, in this order", {"system": given | in_order}))
         if {column.file for column in found.values()} == set(range(len(sheets))):
             readings.append((f"these files lack {listing(lost)}", {"system": given | dict.fromkeys(lost, ABSENT)}))
         raise options.question(
@@ -77,7 +80,9 @@ def _look_up(name: str, columns: Sequence[Column]) -> list[Column]:
     def answers(column: Column) -> bool:
         files = [file_name(column.path) for file_name in _FILE_NAMES]
         alone = _is_alone(column, columns)
-        names = [column.name, *(f"{file}:{column.name}" for file in files), *files * alone]
+        names = [column.name, *(f"{file}:{column.name}" for file in files)]
+        if alone:
+            names += files
         return name.removeprefix("#").casefold() in map(str.casefold, names) or (alone and Path(name) == column.path)
 
     return [column for column in columns if column.name == name] or list(filter(answers, columns))
@@ -104,7 +109,9 @@ def _default_names(sheets: Sequence[Sheet], columns: Sequence[Column]) -> list[s
     headings = [column.name.casefold() for column in columns]
     names = []
     for column in columns:
-        sheet, file, unique = sheets[column.file], file_name(column.path), headings.count(column.name.casefold()) == 1
+        sheet = sheets[column.file]
+        file = file_name(column.path)
+        unique = headings.count(column.name.casefold()) == 1
         alone = sum(other.file == column.file for other in columns) == 1
         if len(sheets) == 1 and (sheet.score is None or sheet.layout == "lists"):
             names.append(column.name)

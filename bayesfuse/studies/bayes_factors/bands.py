@@ -38,6 +38,7 @@ def quartile_bands(results: xr.Dataset, case: float) -> Bands:
         median, width, below = PchipInterpolator(np.log(distinct), [median, width, below], axis=1)(np.log(grid))
     quartiles = median + width * np.array([-below, 0 * below, 1 - below])
     fences = np.array([quartiles[0] - 1.5 * width, quartiles[2] + 1.5 * width])
-    sizes, values = np.repeat(distinct, found.sizes["replicate"]), found.values.ravel()
+    sizes = np.repeat(distinct, found.sizes["replicate"])
+    values = found.values.ravel()
     low, high = fences[:, grid.searchsorted(sizes)]
     return Bands(grid, quartiles, fences, sizes, values, (values < low) | (values > high))

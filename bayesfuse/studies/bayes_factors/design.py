@@ -18,7 +18,7 @@ from bayesfuse.spec.priors import Normal
 from bayesfuse.studies.bayes_factors.distributions import Truth
 from bayesfuse.studies.gaussian import bf_true, check_gaussian_model, finite, positive
 from bayesfuse.studies.induced import induced_prior
-from bayesfuse.text import counted
+from bayesfuse.text import all_true, counted
 from bayesfuse.trials.scores import default_names
 
 if TYPE_CHECKING:
@@ -128,7 +128,8 @@ class Study:
             )
 
     def _check_cases(self) -> None:
-        cases, count = np.atleast_1d(finite("The cases", self.cases)), len(self.systems)
+        cases = np.atleast_1d(finite("The cases", self.cases))
+        count = len(self.systems)
         if self.cases is Study.cases and (count > 1 or not np.isfinite(self.truth.log10_ratio(cases[:, None])).all()):
             cases = self.truth.typical_cases()
         if not cases.size or cases.ndim > 2 or (cases.shape[-1] != count and (count > 1 or cases.ndim == 2)):
@@ -181,7 +182,7 @@ class Study:
     @property
     def settings(self) -> dict[str, object]:
         """All on which the results depend, as plain values."""
-        unused = {"exact": ("draws", "accelerate"), "pymc": ("prior_sd",) * (self.prior == "induced")}
+        unused = {"exact": ("draws", "accelerate"), "pymc": all_true({"prior_sd": self.prior == "induced"})}
         left_out = (*unused[self.sampler], "h1", "h2", "model")
         settings = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in left_out}
         if self.h1 is not None:

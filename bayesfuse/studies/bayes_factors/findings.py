@@ -19,7 +19,8 @@ from bayesfuse.studies.bayes_factors.results import bayes_factor, pooled
 type Verdict = Literal["holds", "does not hold", "inconclusive", "not tested"]
 
 _DOUBT = 0.025  # that a verdict rests on chance
-_RESAMPLES, _LEAST_REPLICATES = 1000, 10  # Fewer replicates say too little of their own spread to be resampled.
+_RESAMPLES = 1000
+_LEAST_REPLICATES = 10  # Fewer say too little of their own spread to be resampled.
 _AGREEING = 0.99  # of the replicates
 
 
@@ -39,11 +40,13 @@ class Finding:
 
 def check_findings(results: xr.Dataset) -> list[Finding]:
     """Every figure is in log10. "Small n" is the smallest third of the sizes."""
-    truth, sizes = results["log10_lr_true"].values, results["size"].values
+    truth = results["log10_lr_true"].values
+    sizes = results["size"].values
     errors = bayes_factor(results, "convergence").values - truth[:, None, None]
     small = errors[:, : max(1, len(sizes) // 3)]
     large = bayes_factor(results, "comparison").values[:, None] - truth[:, None, None]
-    at_small, at_large = f"At small n (up to {sizes[small.shape[1] - 1]})", f"At n1 = {results.n1}, n2 = {results.n2}"
+    at_small = f"At small n (up to {sizes[small.shape[1] - 1]})"
+    at_large = f"At n1 = {results.n1}, n2 = {results.n2}"
     neutral = np.abs(truth) < 1e-9
     return [
         _converges(errors, sizes),
@@ -61,7 +64,8 @@ def _verdict(margins: Callable[[Floats], Floats], values: Floats, *, paired: boo
     """From values whose last axis is the replicates. `paired` values share their replicates along the first axis."""
     if (count := values.shape[-1]) < _LEAST_REPLICATES:
         return "inconclusive"
-    rng, shape = np.random.default_rng(0), (1, *values.shape[1:]) if paired else values.shape
+    rng = np.random.default_rng(0)
+    shape = (1, *values.shape[1:]) if paired else values.shape
     resampled = (np.take_along_axis(values, rng.integers(count, size=shape), axis=-1) for _ in range(_RESAMPLES))
     drawn = np.array([margins(each).ravel() for each in resampled])
     if (np.quantile(drawn, _DOUBT, axis=0) > 0).all():

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesfuse.logs import LN10
 from bayesfuse.model import Model
-from bayesfuse.model.plugin import plugin_fits
+from bayesfuse.model.submodel import Explanation
 from bayesfuse.sampling.records import CaseRow
 from bayesfuse.spec.regression import Regression
 from bayesfuse.studies.bayes_factors.design import Replicate, Study
@@ -18,16 +18,17 @@ type ReplicateValues = dict[str, float | tuple[float, float]]
 
 def evaluate(study: Study, replicate: Replicate) -> tuple[Replicate, ReplicateValues]:
     h1, h2, seed = study.simulate(replicate)
-    is_h1, case = np.repeat([True, False], replicate.counts), Cases(np.array([replicate.case]))
+    is_h1 = np.repeat([True, False], replicate.counts)
+    case = Cases(np.array([replicate.case]))
     trials = Trials(np.concatenate([h1, h2]).reshape(len(is_h1), -1), is_h1, study.systems)
     model = Model.of(trials, replace(study.spec, random_state=seed))
     # A prior function's own posterior takes a chain, and neither the plug-in ratio nor BF1 and BF2 need it.
     regression = model.regression(*model.submodel_keys())
     scores = model.screen(case).scores[:, np.isin(study.systems, regression.form.systems)]
-    [plugin] = plugin_fits(regression)
+    [plugin] = Explanation.of(regression).plugins
     values: ReplicateValues = {
         "log10_bf_true": study.bf_true(case.scores, h1, h2),
-        "log10_lr_plugin": plugin.llr(scores)[0] / LN10 if plugin and model.spec.shape.learns else np.nan,
+        "log10_lr_plugin": plugin.llr(scores)[0] / LN10 if plugin else np.nan,
     }
     if study.prior == "normal":
         valued = model.value(case)

@@ -13,7 +13,8 @@ from bayesfuse.studies.bayes_factors.design import EXPERIMENTS, Experiment, Repl
 from bayesfuse.studies.bayes_factors.replicate import ReplicateValues
 from bayesfuse.writing.atomic import whole_file
 
-FINISHED, UNFINISHED = "results.nc", "unfinished.nc"
+FINISHED = "results.nc"
+UNFINISHED = "unfinished.nc"
 _FORMAT = "bayesfuse bayes-factors study 1"
 
 
