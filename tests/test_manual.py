@@ -30,7 +30,8 @@ SMALLER = {
     "sample_augmented(case)": "sample_augmented(case, draws=2000)",
     "bf.simulated_fusion_scores()": "(table[::8] for table in bf.simulated_fusion_scores())",
     "bayesfuse validate ": "bayesfuse validate --scheme grouped --folds 3 --resamples 100 ",
-    "table.is_h1, table.sources": "table.is_h1, table.sources, folds=3",
+    "validate(table": "validate(table, folds=3",
+    "heldout_llr(table": "heldout_llr(table, folds=3",
 }
 ELSEWHERE = re.compile("bssr1/|sasv/|bayesfuse demo|reproduce fusion -o|--sampler pymc")
 

@@ -43,6 +43,7 @@ def test_refreshing_drops_progress_and_refuses_a_warning(refresher, tmp_path):
     assert "has a warning" in refresher.faults(notebook)[0]
 
 
+@pytest.mark.notebooks
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_runs_and_draws(path, tmp_path, monkeypatch):

@@ -72,7 +72,7 @@ def between_classes(tails: Sequence[Tail], log10_bf: Floats) -> Bools:
     least_h1 = min((tail.steps[0] for tail in tails if tail.name == "H1"), default=0)
     most_h2 = max((tail.steps[-1] for tail in tails if tail.name != "H1"), default=0)
     steps = _steps(log10_bf)
-    return np.asarray(((log10_bf > 0) & (steps < max(least_h1, 0))) | ((log10_bf < 0) & (steps > min(most_h2, 0))))
+    return ((log10_bf > 0) & (steps < max(least_h1, 0))) | ((log10_bf < 0) & (steps > min(most_h2, 0)))
 
 
 def _steps(log10_bf: Floats) -> Ints:

@@ -175,7 +175,7 @@ def fold(likelihood: Likelihood, gaussian: Gaussian, limit: float = _FOLD_LIMIT)
 
 def _largest_curvatures(means: Floats, variances: Floats, weights: Floats) -> Floats:
     """A bound on each row's higher derivatives within reach, so that one which is flat at the mode is not missed."""
-    return np.asarray(weights * np.exp(np.minimum(_REACH * np.sqrt(variances) - np.abs(means), np.log(0.25))))
+    return weights * np.exp(np.minimum(_REACH * np.sqrt(variances) - np.abs(means), np.log(0.25)))
 
 
 @dataclass(frozen=True, eq=False)

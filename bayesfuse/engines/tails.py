@@ -108,7 +108,7 @@ class Tails:
 
     def _growth_needed(self, offsets: Floats, log_odds: Floats, error: Floats, effective: Floats) -> Floats:
         """The factor by which the draws must grow, if the error falls as their square root."""
-        return np.asarray(np.maximum((error / self._allowed(log_odds - offsets)) ** 2, _MIN_EFFECTIVE / effective))
+        return np.maximum((error / self._allowed(log_odds - offsets)) ** 2, _MIN_EFFECTIVE / effective)
 
     def _sampler(self, added: Rows | None, df: float) -> ImportanceSampler:
         """Of the training posterior, with its draws placed where that lies after one more row."""

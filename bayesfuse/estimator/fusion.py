@@ -28,7 +28,6 @@ from bayesfuse.estimator.inputs import (
     hidden_direction,
     refuse_beside,
     split_scores,
-    with_circumstances,
 )
 from bayesfuse.model import Model
 from bayesfuse.model.display import summary_html
@@ -186,9 +185,12 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fit_table(self, table: LabelledTable) -> None:
         if self.positive is not None and h1_position(table.labels, self.positive):
             raise InputError(f"In this table {table.labels[0]!r} means H1. To change that, give read_trials positive=.")
-        table = with_circumstances(table, as_names(self.conditions), as_names(self.quality))
-        spec = self.spec_for(table.systems, table)
-        self._adopt(Model.fit(table.marked_trials, spec, table.sheet.where, labels=table.labels))
+        # The reader may have taken a quality measure for a system.
+        described = {table.sheet.find(name) for name in as_names(self.conditions) + as_names(self.quality)}
+        systems = tuple(name for name in table.systems if table.sheet.systems.get(name, name) not in described)
+        spec = self.spec_for(systems, table)
+        trials = table.matched(systems, spec).marked_trials
+        self._adopt(Model.fit(trials, spec, table.sheet.where, labels=table.labels))
 
     def _fit_arrays(
         self, X: ArrayLike, y: ArrayLike, sources: ArrayLike | None, kinds: ArrayLike | None, samples: ArrayLike | None
@@ -431,7 +433,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _matched(self, cases: GivenCases) -> ArrayLike | Cases:
         if not isinstance(cases, ScoreTable):
             return cases
-        return cases.matched(self.model_.systems, self.model_.spec.conditions, self.model_.spec.quality).cases
+        return cases.matched(self.model_.systems, self.model_.spec).cases
 
     def _model(self, kind_shares: Shares = None) -> Model:
         """The shares of kinds and the choice on far scores need no new fit, so `set_params` can change them."""

@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from bayesfuse.arrays import Bools, Floats
 from bayesfuse.errors import InputError, not_none
-from bayesfuse.reading.table import LabelledTable
 from bayesfuse.spec import Spec
 from bayesfuse.spec.priors import PyMCPrior
 from bayesfuse.trials.context import context_frame
@@ -103,15 +102,6 @@ def assemble_trials(
     units, specific = trial_units(codes, is_h1, samples)
     trials = replace(trials, sources=units, specific_source=specific)
     return with_copies(trials, codes, None if samples is None else sample_numbers(samples))
-
-
-def with_circumstances(table: LabelledTable, conditions: Sequence[str], quality: Sequence[str]) -> LabelledTable:
-    """With these conditions and quality measures, or else those that it was read with. Neither is a system."""
-    conditions = conditions or table.options.conditions
-    quality = quality or table.options.quality
-    described = {table.sheet.find(name) for name in (*conditions, *quality)}
-    systems = [name for name in table.systems if table.sheet.systems.get(name, name) not in described]
-    return table.matched(systems, conditions, quality)
 
 
 def as_names(columns: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -120,7 +120,7 @@ class BuiltIn(NamedTuple):
 
 def _standardised(values: Floats, centre: Floats, scale: Floats) -> Floats:
     """Rounded, so that values which tie in one unit tie in every other. Clipped, so that their squares are finite."""
-    return np.asarray(((values - centre) / scale).clip(-1e50, 1e50).round(10))
+    return ((values - centre) / scale).clip(-1e50, 1e50).round(10)
 
 
 def _rank_tables(values: Floats) -> tuple[Floats, Floats]:

@@ -39,7 +39,7 @@ def _between(sources: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
         return np.stack([first, ends[sources[first]] + np.arange(len(first)) - (later.cumsum() - later)[first]])
     meetings = _round_a_ring(len(sizes), min(wanted, len(sizes) * (len(sizes) - 1) // 2), rng)
     sides = np.tile(meetings, int(min(wanted // meetings.shape[1], np.median(sizes) ** 2)))
-    return np.asarray(np.unique(np.sort(ends[sides] - 1 - rng.integers(sizes[sides]), axis=0), axis=1))
+    return np.unique(np.sort(ends[sides] - 1 - rng.integers(sizes[sides]), axis=0), axis=1)
 
 
 def _round_a_ring(size: int, count: int, rng: np.random.Generator) -> Ints:

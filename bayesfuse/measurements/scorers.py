@@ -55,7 +55,7 @@ class Scorers:
 
     def outside(self, means: Floats) -> Bools:
         """Which items lie outside the population's range, in one feature or in all taken together."""
-        return np.asarray(self.built_in.beyond(means).any(axis=1) | (self.built_in.rarity(means) > self.rarest))
+        return self.built_in.beyond(means).any(axis=1) | (self.built_in.rarity(means) > self.rarest)
 
 
 def cross_fitted(items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: Bools) -> tuple[Scorers, Floats]:

@@ -57,11 +57,11 @@ class TwoLevel(NamedTuple):
         squares = first**2, second**2
         apart = squares[0] / totals[0] + squares[1] / totals[1] + np.log(totals[0] * totals[1])
         together = (squares[0] * totals[1] + squares[1] * totals[0] - 2 * self.between * (first * second)) / determinant
-        return np.asarray((apart - together - np.log(determinant)).sum(axis=1) / 2)
+        return (apart - together - np.log(determinant)).sum(axis=1) / 2
 
     def rarity(self, places: Floats) -> Floats:
         """Each item's Mahalanobis distance from the centre of the population."""
-        return np.asarray(np.sqrt((places**2 / (1 + self.between)).sum(axis=1)))
+        return np.sqrt((places**2 / (1 + self.between)).sum(axis=1))
 
 
 def within_sources(means: Floats, sources: Ints) -> tuple[Floats, Floats, Ints]:
@@ -74,7 +74,7 @@ def within_sources(means: Floats, sources: Ints) -> tuple[Floats, Floats, Ints]:
 
 
 def within_sds(residuals: Floats) -> Floats:
-    return np.asarray(np.sqrt((residuals**2).mean(axis=0) + _LEAST_WITHIN))
+    return np.sqrt((residuals**2).mean(axis=0) + _LEAST_WITHIN)
 
 
 def _shrunk(rows: Floats, freedom: int) -> Floats:

@@ -33,7 +33,7 @@ def empirical_bounds(errors: ErrorCounts, n1: float, n2: float) -> Bounds:
         threshold = 10**log10_threshold
         misses, false_alarms = errors(log10_threshold * LN10)
         cost = (misses + 1) / (n1 + 1) + threshold * (false_alarms + 1) / (n2 + 1)
-        return np.asarray(cost - np.minimum(threshold, 1))
+        return cost - np.minimum(threshold, 1)
 
     # Past an LR of trials + 1, the added trial alone costs too much.
     return Bounds(_reach(harmful, -np.log10(n1 + 1), ELUB_STEPS), _reach(harmful, np.log10(n2 + 1), ELUB_STEPS))
@@ -50,7 +50,7 @@ def invariance_verification(errors: ErrorCounts, n1: float, n2: float, least: fl
         def excess(log10_threshold: Floats) -> Floats:
             misses, false_alarms = errors(np.nextafter(log10_threshold * LN10, -np.inf))
             h1, h2 = (n1 - misses, false_alarms) if direction > 0 else (misses, n2 - false_alarms)
-            return np.asarray(direction * (log10_threshold - np.log10((h1 + 0.5) / (n1 + 1) / (h2 + 0.5) * (n2 + 1))))
+            return direction * (log10_threshold - np.log10((h1 + 0.5) / (n1 + 1) / (h2 + 0.5) * (n2 + 1)))
 
         return excess
 

@@ -21,4 +21,4 @@ def mix_errors(shares: Sequence[float], llrs: Sequence[Floats], errors: Sequence
     if len(llrs) == 1 or not np.any(errors):  # Exact values may be infinite.
         return errors[0]
     parts = zip(shares, llrs, errors, strict=True)
-    return np.asarray(np.sum([share * np.exp(mixed - llr) * error for share, llr, error in parts if share], axis=0))
+    return np.sum([share * np.exp(mixed - llr) * error for share, llr, error in parts if share], axis=0)

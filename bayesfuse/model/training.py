@@ -59,7 +59,7 @@ class Ranges:
         if not self.combinations.size:
             return scores
         ends = np.nextafter(self.span, [[-np.inf], [np.inf]])[self._cells_of(context, len(scores))]
-        return np.asarray(scores.clip(ends[:, 0], ends[:, 1]))
+        return scores.clip(ends[:, 0], ends[:, 1])
 
     def _cells_of(self, context: pd.DataFrame | None, count: int) -> Ints | int:
         return Strata(self.combinations).cells_of(context, count) if self.combinations.size else -1

@@ -53,7 +53,7 @@ def system_curves(fitted: "Fusion | Model", *, prob: float = 0.9, figure: Figure
     """
     model = model_of(fitted)
     context = model.spec.context
-    kinds = list(model.training.kinds) if context else []
+    kinds: list[str | None] = list(model.training.kinds) if context else []
     panels = list(product(kinds or [None], context or [None], model.systems))
     if figure is None:
         import matplotlib.pyplot as plt

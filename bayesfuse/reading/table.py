@@ -13,6 +13,7 @@ from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.reading.cells import distinct_codes
 from bayesfuse.reading.options import ReadOptions
 from bayesfuse.reading.sheet import Sheet
+from bayesfuse.spec.settings import Spec
 from bayesfuse.trials.context import context_frame
 from bayesfuse.trials.copies import with_copies
 from bayesfuse.trials.record import Cases, Trials
@@ -56,9 +57,11 @@ class ScoreTable:
         """What the reader decided or left out."""
         return self.sheet.notes
 
-    def matched(self, systems: Sequence[str], conditions: Sequence[str], quality: Sequence[str]) -> Self:
-        """With just these systems, and these columns as its conditions and quality measures."""
-        options = replace(self.options, conditions=conditions, quality=quality)
+    def matched(self, systems: Sequence[str], spec: Spec) -> Self:
+        """As a model of these systems would have read it: with just those, and with its conditions and quality."""
+        further_codes = set(spec.missing_codes).difference(self.options.missing_codes)
+        missing = (*self.options.missing, *further_codes)
+        options = replace(self.options, conditions=spec.conditions, quality=spec.quality, missing=missing)
         if tuple(systems) == self.systems and options == self.options:
             return self
         matrix = case_matrix(self.scores, systems, by_name=True)

@@ -126,7 +126,7 @@ def joint_direction(gap: Floats, covariance: Floats, counts: Floats) -> Floats:
     chi_square = gap * weights / (1 / counts).sum()
     # The best of d useless systems exceeds χ² by about 2 ln d.
     weights *= np.maximum(1 - (_CHANCE + 2 * np.log(len(gap))) / np.maximum(chi_square, 1e-9), 0)
-    return np.asarray(weights / np.sqrt(np.maximum(weights @ covariance @ weights, 1e-18)))
+    return weights / np.sqrt(np.maximum(weights @ covariance @ weights, 1e-18))
 
 
 def penalty_of(form: Form, scales: Floats) -> Penalty:

@@ -29,7 +29,7 @@ def bounded_llr(llr: Floats, rates: Floats) -> Floats:
     first, second = rates[..., 0], rates[..., 1]
     with np.errstate(divide="ignore"):
         under_h1 = np.logaddexp(np.log1p(-first) + llr, np.log(first))
-        return np.asarray(under_h1 - np.logaddexp(np.log1p(-second), np.log(second) + llr))
+        return under_h1 - np.logaddexp(np.log1p(-second), np.log(second) + llr)
 
 
 def unbounded_log_odds(log_case_odds: Floats, rates: Floats) -> Floats:
@@ -41,7 +41,7 @@ def unbounded_log_odds(log_case_odds: Floats, rates: Floats) -> Floats:
     odds = np.exp(log_case_odds)
     first = rates[..., 0]
     second = rates[..., 1]
-    return np.asarray(np.log((odds * (1 - first) + second) / (odds * first + 1 - second)))
+    return np.log((odds * (1 - first) + second) / (odds * first + 1 - second))
 
 
 def within_bound(llr: Floats, error: Floats, rates: Floats) -> tuple[Floats, Floats]:

@@ -82,7 +82,7 @@ class Form:
 
     @property
     def from_raw(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.to_raw))
+        return np.linalg.inv(self.to_raw)
 
 
 @dataclass(frozen=True, eq=False)

@@ -175,7 +175,7 @@ def _at_levels(ordered: Floats, levels: tuple[float, ...] | Floats) -> Floats:
     since 0.03 × 100 and 100 − 0.97 × 100 differ in floating point.
     """
     places = np.round(np.multiply(levels, len(ordered)), 6)
-    return np.asarray(ordered.take(np.array([np.ceil(places) - 1, np.floor(places)], dtype=int), mode="clip"))
+    return ordered.take(np.array([np.ceil(places) - 1, np.floor(places)], dtype=int), mode="clip")
 
 
 def _distinct(classes: list[Floats]) -> tuple[Floats, Any]:

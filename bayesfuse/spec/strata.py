@@ -96,4 +96,4 @@ def _split(context: pd.DataFrame) -> tuple[Ints, list[Floats]]:
 
 def _keys(codes: Ints, sizes: Ints) -> Ints:
     """One number for each row's combination of codes."""
-    return np.asarray(codes @ (sizes.cumprod() // sizes))
+    return codes @ (sizes.cumprod() // sizes)

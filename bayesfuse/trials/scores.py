@@ -140,7 +140,7 @@ def finite_ends(scores: Floats) -> Floats:
         return scores
     low, high = np.nan_to_num(column_range(np.where(infinite, np.nan, scores).clip(-_HUGE, _HUGE)))
     margin = np.where(high > low, high - low, 1 + np.abs(high))
-    return np.asarray(scores.clip(low - margin, high + margin))
+    return scores.clip(low - margin, high + margin)
 
 
 def as_floats(scores: object, what: str, *, copy: bool | None) -> Floats:
@@ -169,7 +169,7 @@ def class_shares(is_h1: Bools) -> Floats:
 def varying(scores: Floats) -> Bools:
     """Which systems vary. A spread of a few rounding errors is no spread."""
     low, high = column_range(scores)
-    return np.asarray(high - low > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high))))
+    return high - low > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
 
 
 def standardise(scores: Floats, is_h1: Bools) -> tuple[Floats, Floats]:

@@ -227,7 +227,7 @@ def _test_set(
 ) -> tuple[Trials, TrialNames]:
     if isinstance(test, LabelledTable):
         refuse_beside("A table from read_trials", kinds=kinds, samples=samples)
-        table = test.matched(model.systems, model.spec.conditions, model.spec.quality)
+        table = test.matched(model.systems, model.spec)
         return table.marked_trials, TrialNames.of_table(table)
     scores, labels = test[:2]
     sources = test[2] if len(test) == 3 else None

@@ -55,4 +55,4 @@ def _worst_first(is_h1: Bools, llr: Floats) -> Ints:
     for of_class, sign in ((is_h1, 1), (~is_h1, -1)):
         ranked = np.flatnonzero(of_class)[np.argsort(sign * llr[of_class], kind="stable")]
         picked.append(ranked[np.geomspace(1, len(ranked), REVALUED).astype(int) - 1])
-    return np.asarray(pd.unique(np.column_stack(picked).ravel()))
+    return pd.unique(np.column_stack(picked).ravel())

@@ -24,7 +24,7 @@ VALUED = [
     ("one_suspect", {}, {}),
     ("poor_condition", {"conditions": "cond"}, {}),
     ("quality_train", {"quality": "duration"}, {"shape": "linear"}),
-    ("four_codes", {"missing": "-9999"}, {"missingness": "random"}),
+    ("four_codes", {"missing": "-9999"}, {"transform": "asinh"}),
     ("censored", {}, {"missingness": "evidence"}),
     ("log10_ratios", {}, {"shape": "identity", "log_base": "10"}),
     ("lr_zero_inf", {}, {"shape": "identity", "log_base": "ratio"}),
@@ -128,3 +128,10 @@ def test_a_validation_is_the_same(inputs, without_pictures, tmp_path, name, flag
         del each["repeat"], each["verdict"]["advice"]  # These spell the options as each interface does.
     assert first == second
     assert len({(folder / "heldout.csv").read_bytes() for folder in folders}) == 1
+
+
+def test_a_models_missing_code_is_no_quality_in_a_table_of_cases(inputs):
+    fusion = bf.Fusion(shape="linear", missing=-1).fit(bf.read_trials(inputs("quality_train"), quality="duration"))
+    pd.read_csv(inputs("quality_cases")).assign(duration=-1).to_csv("cases.csv", index=False)
+    with pytest.raises(bf.InputError, match="'duration' has no finite number in cases"):
+        fusion.log10_bf(bf.read_cases("cases.csv", systems=fusion.model_.systems))

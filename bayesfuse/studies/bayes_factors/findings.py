@@ -81,7 +81,7 @@ def _converges(errors: Floats, sizes: Floats) -> Finding:
         return Finding(claim, "needs two sizes or more", "not tested")
 
     def rms(errors: Floats) -> Floats:
-        return np.asarray(np.sqrt((errors**2).mean(axis=-1)))
+        return np.sqrt((errors**2).mean(axis=-1))
 
     def powers(errors: Floats) -> Floats:
         return np.asarray(np.polyfit(np.log(sizes), np.log(rms(errors).T.clip(1e-300)), 1)[0])
@@ -112,7 +112,7 @@ def _centred(claim: str, errors: Floats) -> Finding:
         return Finding(claim, "needs a case whose true LR is 1", "not tested")
 
     def above(errors: Floats) -> Floats:
-        return np.asarray((errors > 0).mean(axis=(1, 2)))
+        return (errors > 0).mean(axis=(1, 2))
 
     shares = ", ".join(f"{share:.0%}" for share in above(errors))
     measured = f"median error {_list(np.median(errors, axis=(1, 2)))}; above the true LR in {shares} of the replicates"
@@ -126,7 +126,7 @@ def _conservative(where: str, errors: Floats, truth: Floats) -> Finding:
         return Finding(claim, "needs a case whose true LR is not 1", "not tested")
 
     def medians(errors: Floats) -> Floats:
-        return np.asarray(np.median(errors, axis=(1, 2)) + truth)
+        return np.median(errors, axis=(1, 2)) + truth
 
     measured = f"medians {_list(medians(errors))} against {_list(truth)}"
     return Finding(claim, measured, _verdict(lambda each: np.abs(truth) - np.abs(medians(each)), errors))
