@@ -17,9 +17,14 @@ class PriorOptions:
     """The settings that the paper's model has too."""
 
     prior: Annotated[
-        Literal["normal", "student-t"], _MODEL.with_default("The prior on the standardised coefficients.")
-    ] = "normal"
-    prior_scale: Annotated[float, _MODEL.with_default("Its scale: for normal, the sd.")] = 5.0
+        Literal["normal", "student-t"] | None,
+        _MODEL.with_default(
+            "The prior on the standardised coefficients. By default normal; the curved shape learns its sds."
+        ),
+    ] = None
+    prior_scale: Annotated[
+        float | None, _MODEL("NUMBER", "The scale of a prior that is not learnt; 5 if not given.")
+    ] = None
     prior_df: Annotated[float | None, _MODEL("NUMBER", "The degrees of freedom of student-t; 3 if not given.")] = None
     case_odds: Annotated[
         Literal["even", "design"], _MODEL.with_default("The case's prior odds: 1, or the training ratio n1/n2.")

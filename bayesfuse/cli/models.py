@@ -19,8 +19,6 @@ from bayesfuse.reading.options import ReadOptions
 
 def fusion_options(choices: ModelOptions, systems: Sequence[str], reading: TrainingOptions) -> dict[str, Any]:
     """For a model of these systems. Its conditions, quality measures and missing codes come with its table."""
-    if choices.prior == "normal" and choices.prior_df is not None:
-        raise InputError("--prior-df goes with --prior student-t.")
     transforms: dict[str, str] = {}
     # One for all systems gives way to one for a named system.
     for text in sorted(choices.transform or (), key=lambda text: "=" in text):
@@ -28,9 +26,7 @@ def fusion_options(choices: ModelOptions, systems: Sequence[str], reading: Train
         transforms |= dict.fromkeys([system] if system else systems, name.lower())
     return {
         "shape": choices.shape,
-        "prior": Normal(choices.prior_scale)
-        if choices.prior == "normal"
-        else StudentT(**not_none(df=choices.prior_df), scale=choices.prior_scale),
+        "prior": _prior(choices),
         "case_odds": choices.case_odds,
         "transform": transforms,
         "missingness": choices.missingness,
@@ -71,6 +67,16 @@ def case_options(options: CaseOptions, fusion: Fusion) -> ReadOptions:
     spec = fusion.model_.spec
     missing = (*given.missing, *spec.missing_codes)
     return replace(given, missing=missing, conditions=spec.conditions, quality=spec.quality)
+
+
+def _prior(choices: ModelOptions) -> Normal | StudentT | None:
+    if choices.prior == "student-t":
+        return StudentT(**not_none(df=choices.prior_df, scale=choices.prior_scale))
+    if choices.prior_df is not None:
+        raise InputError("--prior-df goes with --prior student-t.")
+    if choices.prior is None and choices.prior_scale is None:
+        return None
+    return Normal(**not_none(sd=choices.prior_scale))
 
 
 def _shares(texts: list[str] | None) -> dict[str, float]:

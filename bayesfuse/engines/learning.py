@@ -23,6 +23,7 @@ from bayesfuse.spec.blocks import (
     whole_basis,
 )
 from bayesfuse.spec.observations import Observations, can_merge, merged, subsample, thinned
+from bayesfuse.spec.priors import LearntNormal
 from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.trials.scores import class_shares
 
@@ -69,6 +70,9 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
             means, variances, _ = near.likelihood.marginals(near.gaussian)
             observed = thinned(observed, np.exp(log_mean_sigmoid(-means, variances)[0]))
         near = _learn(form, observed.likelihood(basis), pilot, blocks, near.gaussian.mean, advance)
+        if isinstance(form.prior, LearntNormal) and form.prior.factor != 1:
+            penalty = replace(near.penalty, scales=near.penalty.scales * form.prior.factor)
+            near = replace(near, penalty=penalty).settled(ROUGH)
 
         made_up: tuple[Rows, ...] = ()
         if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:

@@ -26,6 +26,7 @@ from bayesfuse.numerics.likelihood import Rows
 from bayesfuse.numerics.threads import map_threads, one_blas_thread, slices
 from bayesfuse.progress import progress
 from bayesfuse.spec.basis import Basis
+from bayesfuse.spec.blocks import learnt_sds_in_words
 from bayesfuse.spec.bound import unbounded_log_odds, within_bound
 from bayesfuse.spec.observations import can_merge
 from bayesfuse.spec.regression import Form, Regression
@@ -61,6 +62,7 @@ class RegressionPosterior:
     """The `Posterior` of the coefficients of a basis.
 
     `stages` are weighted draws. Those of a Markov chain or an older file have no closed form beside them.
+    `prior_sds` are those of the coefficients, which files before format 4 lack.
     """
 
     form: Form
@@ -69,6 +71,7 @@ class RegressionPosterior:
     closed_form: ClosedForm | None = None
     tails: Tails | None = None
     promise: Promise = field(default_factory=Promise)
+    prior_sds: Floats | None = None
     _tables: dict[bytes, Table] = field(default_factory=dict, init=False)
 
     def llr(self, scores: Floats, placement: Placement, log_case_odds: Floats) -> Floats:
@@ -88,6 +91,10 @@ class RegressionPosterior:
     def coefficient_quantiles(self, matrix: Floats, probabilities: Sequence[float]) -> Floats:
         """(entries, probabilities): quantiles of each entry of matrix @ β, the intercept and the weights."""
         return self._quantiles(Rows.whole((matrix @ self.basis.to_beta).T), probabilities)
+
+    @property
+    def learnt_sds(self) -> str:
+        return "" if self.prior_sds is None else learnt_sds_in_words(self.form, self.basis, self.prior_sds)
 
     def promised_error(self, llr: Floats) -> Floats:
         return self.promise.of(llr)
@@ -205,9 +212,8 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> RegressionP
         else:
             return None
     wanted = FIRST_STAGE if quick else max(_effective_draws_needed(solution) * sums.draws / effective, _LEAST_DRAWS)
-    return RegressionPosterior(
-        form, solution.basis, replace(sampler, most=np.clip(wanted, sums.draws, most)), closed_form
-    )
+    stages = replace(sampler, most=np.clip(wanted, sums.draws, most))
+    return RegressionPosterior(form, solution.basis, stages, closed_form, prior_sds=near.penalty.scales)
 
 
 def fit_line(regression: Regression) -> RegressionPosterior:

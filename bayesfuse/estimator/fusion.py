@@ -59,8 +59,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     prior : Normal, StudentT, PyMCPrior or a function that builds a PyMC prior
-        On the intercept and the weights. The default is `Normal(sd=5)`. For the curved shape, a Normal with one sd and
-        mean sets only the weights' typical scale; any other holds as given. `raw=True` implies the linear shape.
+        On the intercept and the weights. It holds as given, and `raw=True` implies the linear shape. Without one, the
+        linear shape takes `Normal(sd=5)`, and the curved shape learns the sds of a Normal prior from the trials.
     case_odds : "even" or "design"
         The case's prior odds: 1, or the training ratio, as in the paper.
     positive : label
@@ -216,7 +216,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The estimator around a model that is already fitted."""
         spec = model.spec
         fusion = cls(
-            prior=spec.prior,
+            prior=None if spec.prior == as_prior(None, (), curved=spec.shape.option == "curved") else spec.prior,
             case_odds=spec.case_odds,
             positive=labels_from_text(model.labels)[0].item(),
             transform=dict(spec.transforms) or None,
@@ -454,7 +454,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             conditions = conditions or tuple(table.options.conditions)
             quality = quality or tuple(table.options.quality)
             missing_codes += table.options.missing_codes
-        prior = as_prior(self.prior)
+        prior = as_prior(self.prior, systems, curved=self.shape == "curved")
         transform = vars(self)["transform"]
         return Spec(
             shape=shape_for(self.shape, _base(self.log_base), prior, conditions + quality),

@@ -47,7 +47,7 @@ def h1_class(classes: NDArray[np.generic], positive: object, spec: Spec, *, kind
     """
     hidden = recoded and [canonical(label) for label in classes] == ["0", "1"]
     position = None if hidden and not isinstance(positive, bool | np.bool_) else h1_position(classes, positive)
-    leans = not spec.shape.has_weights or isinstance(spec.prior, PyMCPrior) or np.any(spec.prior.mean)
+    leans = not spec.shape.has_weights or isinstance(spec.prior, PyMCPrior) or np.array(spec.prior.mean).any()
     if position is None and (leans or kinds):
         raise hidden_direction() if hidden else unknown_direction(classes)
     return position

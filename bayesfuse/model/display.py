@@ -2,8 +2,11 @@
 
 from html import escape
 
+from bayesfuse.engines.posterior import RegressionPosterior
 from bayesfuse.model.model import Model
-from bayesfuse.text import all_true
+from bayesfuse.spec.blocks import prior_in_words
+from bayesfuse.spec.priors import LearntNormal, Normal
+from bayesfuse.text import all_true, only_if
 
 
 def settings_in_words(model: Model) -> dict[str, str]:
@@ -18,10 +21,25 @@ def settings_in_words(model: Model) -> dict[str, str]:
         "Transforms": ", ".join(f"{name}({system})" for system, name in spec.transforms.items()),
         "Missing codes": ", ".join(f"{code:g}" for code in spec.missing_codes),
         "Missingness": spec.missingness or "",
-        "Prior": str(spec.prior) if spec.shape.has_weights else "",
+        "Prior": describe_prior(model),
         "Case odds": spec.case_odds if spec.shape.learns else "",
     }
     return {title: words for title, words in facts.items() if words}
+
+
+def describe_prior(model: Model) -> str:
+    """With any sds that the fit has learnt. It is empty if the shape has no weights."""
+    prior = model.spec.prior
+    if not model.spec.shape.has_weights:
+        return ""
+    if model.superseded and isinstance(prior, LearntNormal):  # Release 0.2 learnt no prior.
+        return str(Normal(prior.sd, prior.mean))
+    learnt = [
+        only_if(model.training.kinds, f"against {each.key.kind}: ") + each.posterior.learnt_sds
+        for each in model.submodels()
+        if isinstance(each.posterior, RegressionPosterior) and each.posterior.learnt_sds
+    ]
+    return prior_in_words(prior, "; ".join(learnt))
 
 
 def summary_html(model: Model, title: str) -> str:

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayesfuse.shapes.curved import Curved
 from bayesfuse.shapes.linear import Line
 from bayesfuse.spec import Spec
-from bayesfuse.spec.priors import Normal, Prior, StudentT
+from bayesfuse.spec.priors import LearntNormal, Normal, Prior, StudentT
 from bayesfuse.trials.record import Trials
 
 
@@ -53,6 +54,9 @@ def _checksum(trials: Trials, spec: Spec, revision: str = "") -> str:
     for function in (spec.shape.option, getattr(spec.prior, "build", None)):
         with suppress(TypeError, OSError):  # It is no function, or one that only its name can stand for.
             digest.update(inspect.getsource(function).encode())  # type: ignore[arg-type]
+    # Models of older revisions spell the learnt prior as a plain Normal, and had no other with one sd.
+    if isinstance(spec.prior, LearntNormal) and revision == Curved.revision:
+        digest.update(f"learnt, times {spec.prior.factor!r}".encode())
     digest.update(revision.encode())
     return digest.hexdigest()
 

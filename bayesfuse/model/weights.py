@@ -6,7 +6,7 @@ import pandas as pd
 from bayesfuse.engines.posterior import RegressionPosterior
 from bayesfuse.errors import InputError
 from bayesfuse.model.submodel import Submodel
-from bayesfuse.spec.regression import coefficient_names
+from bayesfuse.spec.priors import coefficient_names
 
 
 def weight_table(systems: tuple[str, ...], submodel: Submodel, prob: float) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from bayesfuse.casework.case import CHECK_DRAWS, Case
 from bayesfuse.casework.limits import LEVEL, METHOD_NAMES
 from bayesfuse.casework.verbal import VerbalScale
 from bayesfuse.errors import InputError, option
+from bayesfuse.model.display import describe_prior
 from bayesfuse.reports.case_words import cautions, has_failed, headline, statement
 from bayesfuse.reports.pages import render
 from bayesfuse.reports.tippett import Tippett
@@ -118,6 +119,7 @@ def write_case(
         failed=has_failed(case),
         tippett=Tippett.of(case.tails, case.log10_bf_reported),
         facts=facts,
+        prior=describe_prior(case.model),
         cautions=cautions(case),
         methods=METHOD_NAMES,
         level=f"{LEVEL:.0%}",

@@ -88,7 +88,8 @@ def sample_posterior(regression: Regression, *, quick: bool = False) -> Posterio
     if sampler.solution is None:
         return FunctionPosterior(sampler, chains)
     thetas = coefficients_of(basis := sampler.solution.basis, chains.variables)
-    return RegressionPosterior(regression.form, basis, (Draws.of_chains(thetas.reshape(-1, basis.size)),))
+    stages = (Draws.of_chains(thetas.reshape(-1, basis.size)),)
+    return RegressionPosterior(regression.form, basis, stages, prior_sds=sampler.solution.near.penalty.scales)
 
 
 def _faults(sampler: Sampler, chains: Chains) -> list[str]:

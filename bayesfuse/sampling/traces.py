@@ -10,6 +10,7 @@ from scipy import special
 
 from bayesfuse import __version__
 from bayesfuse.arrays import Floats
+from bayesfuse.engines.learning import Solution
 from bayesfuse.errors import InputError
 from bayesfuse.sampling import names
 from bayesfuse.sampling.functions import checked_digest
@@ -17,6 +18,7 @@ from bayesfuse.sampling.names import DRAWS, TRIAL
 from bayesfuse.sampling.records import CaseRow, Chains, Run
 from bayesfuse.sampling.sampler import Sampler
 from bayesfuse.sampling.variables import DIMS, coordinates, log_priors
+from bayesfuse.spec.blocks import learnt_sds_in_words, prior_in_words
 from bayesfuse.spec.regression import Regression
 
 _MAX_LOG_LIKELIHOOD_BYTES = 4e9
@@ -62,7 +64,7 @@ def build_trace(
     attrs = {
         "shape": spec.shape.name,
         # Not "prior", which ArviZ would take for the group of that name.
-        "prior_description": "the shape function's own" if callable(spec.shape.option) else str(form.prior),
+        "prior_description": _prior_description(solution),
         **({"offset": regression.offsets[0]} if trials.context is None else {}),
         **attrs,
         **chains.notes,
@@ -105,6 +107,13 @@ def build_trace(
         for name, group in groups.items()
     }
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **labelled})
+
+
+def _prior_description(solution: Solution | None) -> str:
+    if solution is None:
+        return "the shape function's own"
+    form = solution.regression.form
+    return prior_in_words(form.prior, learnt_sds_in_words(form, solution.basis, solution.near.penalty.scales))
 
 
 def _with_dims(variables: Mapping[str, Floats], chains: Chains) -> TraceGroup:

@@ -10,8 +10,8 @@ from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import Solution
 from bayesfuse.sampling.names import COEFFICIENT, COEFFICIENTS, COLUMN, RAW, SLOPE_AGREES, STANDARDISED, SYSTEM
 from bayesfuse.spec.basis import TERM_DIMS, Basis
-from bayesfuse.spec.priors import PyMCPrior
-from bayesfuse.spec.regression import Form, coefficient_names
+from bayesfuse.spec.priors import PyMCPrior, coefficient_names
+from bayesfuse.spec.regression import Form
 
 DIMS = {RAW: (COEFFICIENT,), STANDARDISED: (COEFFICIENT,), COEFFICIENTS: (COLUMN,), **TERM_DIMS}
 

@@ -9,7 +9,7 @@ import numpy as np
 from bayesfuse.arrays import Floats
 from bayesfuse.numerics.threads import map_threads
 from bayesfuse.shapes.regression import RegressionShape
-from bayesfuse.spec.priors import Prior, has_one_sd
+from bayesfuse.spec.priors import LearntNormal, Prior
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.splines import Spline, evenly_spaced
 from bayesfuse.trials.record import Trials
@@ -28,14 +28,14 @@ class Curved(RegressionShape):
 
     def splines(self, trials: Trials, prior: Prior) -> list[Spline]:
         splines = map_threads(partial(Spline.fitted_to, trials), range(len(trials.systems)), 30 * trials.scores.size)
-        return splines if has_one_sd(prior) else [spline.untilted() for spline in splines]
+        return splines if isinstance(prior, LearntNormal) else [spline.untilted() for spline in splines]
 
     def comparable(self, splines: Sequence[Spline], scores: Floats) -> Floats:
         return np.column_stack(list(map(Spline.typical, splines, scores.T)))
 
     def finer(self, splines: list[Spline], trials: Trials, prior: Prior, counts: Floats) -> list[Spline]:
         # Hat functions can mimic the weight, and so would get round a prior that holds as given.
-        if len(splines) == 1 and has_one_sd(prior):
+        if len(splines) == 1 and isinstance(prior, LearntNormal):
             return [splines[0].with_fine_knots(trials.sorted_classes(0), counts)]
         return splines
 

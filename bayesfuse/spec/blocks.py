@@ -25,7 +25,7 @@ from bayesfuse.spec.basis import (
     WEIGHTS,
     Basis,
 )
-from bayesfuse.spec.priors import Normal
+from bayesfuse.spec.priors import LearntNormal, Normal, Prior
 from bayesfuse.spec.regression import Form
 from bayesfuse.trials.limits import MAX_COEFFICIENTS
 
@@ -90,10 +90,11 @@ def other_blocks(form: Form, basis: Basis, sizes: Floats) -> list[Block]:
     terms = basis.terms
     count = len(sizes)
     prior = form.prior
-    # A curve's other terms can mimic its weight, so a Normal prior that holds as given must limit them too.
+    # Bends and effects can mimic a weight, so a Normal prior that holds as given must limit them too.
     widest = np.full(count + 1, np.inf)
-    if isinstance(prior, Normal) and not (form.learns_weights or basis.is_straight):
-        widest[:] = np.hypot(prior.mean, prior.sd)
+    if isinstance(prior, Normal) and not form.learns_weights:
+        widest[:] = np.hypot(np.array(prior.mean), np.array(prior.sd))
+        widest = np.abs(form.from_raw) @ widest if prior.raw else widest
 
     def of_systems(columns: Ints, owners: Ints, typical: float, firmness: float) -> Block:
         """Each column has one owner or two, whose geometric mean counts."""
@@ -110,7 +111,7 @@ def other_blocks(form: Form, basis: Basis, sizes: Floats) -> list[Block]:
     for factor in np.unique(basis.strata.factors):
         shifts, slopes, bends = np.split(terms[EFFECTS][basis.strata.factors == factor], [1, count + 1], axis=1)
         blocks += [
-            Block(shifts, 1.0, 0.5, 0.5),
+            Block(shifts, 1.0, 0.5, 0.5, widest[0]),
             of_systems(slopes, np.arange(count), 0.2, 0.5),
             of_systems(bends, basis.bend_owners[basis.bend_orders < _VARYING_BENDS], 0.15, 0.5),
         ]
@@ -134,7 +135,7 @@ def penalty_of(form: Form, scales: Floats) -> Penalty:
     prior = form.record_prior
     count = len(form.systems) + 1
     means = np.zeros_like(scales)
-    means[:count] = prior.mean
+    means[:count] = np.array(prior.mean)
     return Penalty(means, scales, form.to_raw if prior.raw else np.eye(count), prior.df)
 
 
@@ -148,3 +149,24 @@ def slope_rows(basis: Basis, weight: float) -> Floats:
     rows = np.zeros((basis.size, rises.shape[1]))
     rows[np.append(basis.terms[WEIGHTS], basis.terms[BENDS])] = _SHARPNESS / weight * rises / rises[0]
     return rows
+
+
+def learnt_sds_in_words(form: Form, basis: Basis, sds: Floats) -> str:
+    """Of each term whose prior the data chose, from all coefficients' prior `sds`. It is empty if there is none."""
+    words = []
+    for name, columns in (basis.terms if form.learns_weights else basis.other_terms).items():
+        if columns.size:
+            ends = dict.fromkeys(f"{float(f'{end:.2g}'):g}" for end in (sds[columns].min(), sds[columns].max()))
+            words.append(f"{name.replace('_', ' ')} {' to '.join(ends)}")
+    return ", ".join(words)
+
+
+def prior_in_words(prior: Prior, learnt_sds: str) -> str:
+    """With the result of `learnt_sds_in_words`."""
+    if not learnt_sds:
+        return str(prior)
+    return (
+        f"{prior} ({learnt_sds})"
+        if isinstance(prior, LearntNormal)
+        else f"{prior}; other terms' sds learnt ({learnt_sds})"
+    )

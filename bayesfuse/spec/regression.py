@@ -14,7 +14,7 @@ from bayesfuse.numerics.newton import FLAT, logistic_regression
 from bayesfuse.numerics.threads import one_blas_thread
 from bayesfuse.spec.bound import crossover_rates
 from bayesfuse.spec.dependence import effective_counts, weights_of_copies
-from bayesfuse.spec.priors import Normal, Prior, PyMCPrior, RecordPrior, for_systems, has_one_sd
+from bayesfuse.spec.priors import LearntNormal, Normal, Prior, PyMCPrior, RecordPrior, coefficient_names, for_systems
 from bayesfuse.spec.settings import CaseOdds, Spec
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Placement, Strata
@@ -23,14 +23,6 @@ from bayesfuse.trials.scores import finite_ends, standardise
 
 _KNOTS = 9  # of the offset along a quality measure: its ends and octiles
 _STEP_SD = 2.0  # the prior on the change of the log odds from one knot to the next
-
-
-def coefficient_names(systems: tuple[str, ...]) -> list[str]:
-    """The intercept's, made unlike any system's, and then the systems'."""
-    name = "intercept"
-    while name in systems:
-        name = f"({name})"
-    return [name, *systems]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +60,8 @@ class Form:
 
     @property
     def learns_weights(self) -> bool:
-        """Whether the prior only sets the typical scale of the weights. Otherwise it holds as given."""
-        return has_one_sd(self.prior) and not self.splines[0].is_straight
+        """Whether the data choose the sd of the weights' prior. Otherwise it holds as given."""
+        return isinstance(self.prior, LearntNormal)
 
     @property
     def to_raw(self) -> Floats:

@@ -25,7 +25,7 @@ from bayesfuse.shapes.curved import Curved, CurvedInFormat3
 from bayesfuse.shapes.identity import GivenRatios
 from bayesfuse.spec import Spec
 from bayesfuse.spec.basis import Basis
-from bayesfuse.spec.priors import Normal, RecordPrior, StudentT, for_systems
+from bayesfuse.spec.priors import LearntNormal, Normal, RecordPrior, StudentT, for_systems
 from bayesfuse.spec.regression import Form
 from bayesfuse.spec.splines import Spline
 from bayesfuse.spec.strata import Strata
@@ -47,6 +47,7 @@ _SETTINGS = (
     "random_state",
     "design_effect",
 )
+_FAMILIES: dict[str, type[RecordPrior]] = {"LearntNormal": LearntNormal, "Normal": Normal, "StudentT": StudentT}
 # Format 3 lacks the last two.
 _SPLINE_VECTORS = ("centres", "widths", "knots", "atoms", "tilts", "failure_values", "fine_knots")
 
@@ -68,7 +69,7 @@ def settings_of(model: Model) -> dict[str, Any]:
         "shape": spec.shape.option,
         "log_base": spec.shape.log_base,
         "refined": not isinstance(spec.shape, CurvedInFormat3),
-        "prior": {"family": "Normal" if isinstance(spec.prior, Normal) else "StudentT", **vars(spec.prior)},
+        "prior": {"family": type(spec.prior).__name__, **vars(spec.prior)},
         "labels": model.labels,
         "named": model.named,
         "trial_counts": training.counts,
@@ -93,7 +94,7 @@ def training_variables(training: Training) -> Variables:
 
 def read_prior(saved: Mapping[str, Any]) -> RecordPrior:
     options = {name: value for name, value in saved.items() if name != "family"}
-    return Normal(**options) if saved["family"] == "Normal" else StudentT(**options)
+    return _FAMILIES[saved["family"]](**options)
 
 
 def read_spec(settings: Mapping[str, Any]) -> Spec:
@@ -106,6 +107,10 @@ def read_spec(settings: Mapping[str, Any]) -> Spec:
     prior = read_prior(settings["prior"])
     context = (*options.get("conditions", ()), *options.get("quality", ()))
     shape = shape_for(settings["shape"], settings.get("log_base"), prior, context)
+    if shape == Curved() and not settings.get("refined"):
+        match prior:  # Before format 4, a Normal with one sd and one mean stood for the learnt prior.
+            case Normal(float(sd), float(mean)):
+                prior = LearntNormal(sd, mean)
     is_older = shape == Curved() and not settings.get("refined", True)
     return Spec(CurvedInFormat3() if is_older else shape, prior, **options)
 
@@ -189,6 +194,8 @@ def _posterior_variables(posterior: RegressionPosterior) -> Variables:
         "log_weights": ("antithetic draw", np.hstack([draws.log_weights for draws in stages])),
         "stage_sizes": ("stage", [len(draws.deviations) for draws in stages]),
     }
+    if posterior.prior_sds is not None:
+        variables["prior_sds"] = "column", posterior.prior_sds
     if closed := posterior.closed_form:
         variables |= {
             "gaussian_mean": ("column", closed.gaussian.mean),
@@ -251,7 +258,8 @@ def _read_posterior(arrays: Arrays, form: Form) -> RegressionPosterior:
         gaussian = Gaussian(arrays["gaussian_mean"], np.asfortranarray(arrays["gaussian_root"]))
         closed = ClosedForm(gaussian, *(float(arrays[name]) for name in ("non_normality", "slack", "drift")))
     kind = Format2Posterior if arrays["superseded"] else RegressionPosterior
-    return kind(form, basis, tuple(Draws(arrays["draw_centre"], *stage) for stage in stages), closed)
+    draws = tuple(Draws(arrays["draw_centre"], *stage) for stage in stages)
+    return kind(form, basis, draws, closed, prior_sds=arrays.get("prior_sds"))
 
 
 def _padded(arrays: Sequence[Floats], dimensions: int) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.errors import InputError
 from bayesfuse.estimator import Fusion
 from bayesfuse.model import Model
+from bayesfuse.model.display import describe_prior
 from bayesfuse.model.traces import sample_case
 from bayesfuse.progress import progress
 from bayesfuse.sampling.estimates import Estimate, bf1, bf2
@@ -53,6 +54,8 @@ def prior_scale_sweep(
 ) -> pd.DataFrame:
     """The log10 Bayes factor: a row for each case, a column for each multiple of the prior's scale.
 
+    If the prior is the learnt default, the sds that were learnt are multiplied.
+
     Parameters
     ----------
     fusion : Fusion
@@ -81,7 +84,7 @@ def prior_scale_sweep(
             scaled = model if factor == 1 else model.refit(spec=replace(model.spec, prior=prior.widened(factor)))
             table[factor] = scaled.log10_bf(cases)
             advance(1)
-    table.attrs = {"prior": str(prior), "case_odds": model.spec.case_odds}
+    table.attrs = {"prior": describe_prior(model), "case_odds": model.spec.case_odds}
     return _labelled(table.rename_axis(columns="factor"), model, cases)
 
 

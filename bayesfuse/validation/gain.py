@@ -9,6 +9,7 @@ from bayesfuse.casework.limits import LEVEL
 from bayesfuse.metrics import METRICS, cllr
 from bayesfuse.model import Model
 from bayesfuse.shapes.curved import Curved
+from bayesfuse.spec.priors import LearntNormal
 from bayesfuse.validation.intervals import Bootstrap
 
 _CERTAIN = 1e300  # It stands for an infinite log ratio, which a resample's weight of 0 would turn into NaN.
@@ -41,7 +42,7 @@ class Gain:
 
 def recalibrated(model: Model) -> Model:
     """The default model of an identity model's ratios. It takes them as natural logs, and every one as a score."""
-    spec = replace(model.spec, shape=Curved(), missing_codes=(), keep_outliers=True)
+    spec = replace(model.spec, shape=Curved(), prior=LearntNormal(), missing_codes=(), keep_outliers=True)
     return model.refit(model.require_steps().transformed, spec, quick=True)
 
 

@@ -8,6 +8,7 @@ from bayesfuse.casework.priors import prior_variants
 from bayesfuse.logs import LN10
 from bayesfuse.metrics import cllr
 from bayesfuse.model import Model
+from bayesfuse.model.display import describe_prior
 from bayesfuse.progress import progress
 from bayesfuse.validation.heldout import Holdout
 
@@ -39,7 +40,7 @@ def prior_sensitivity(model: Model, holdout: Holdout, llr: Floats) -> pd.DataFra
             advance(1)
     table = {
         name: {
-            "prior": str(variants.get(name, model).spec.prior),
+            "prior": str(variants[name].spec.prior) if name in variants else describe_prior(model),
             "cllr": cllr(trials.is_h1, values),
             "median_log10_bf_h1": np.median(values[trials.is_h1]) / LN10,
             "median_log10_bf_h2": np.median(values[~trials.is_h1]) / LN10,

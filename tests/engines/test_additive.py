@@ -101,13 +101,7 @@ def test_a_value_rises_as_the_score_grows_more_favourable_and_never_passes_the_b
     assert -np.log10(10 * (n1 + 1)) <= values[0] < -1 < 1 < values[-1] <= np.log10(10 * (n2 + 1))
 
 
-def test_one_sd_sets_the_typical_scale_and_one_for_each_coefficient_holds(simulate):
-    scores, is_h1, _ = simulate(4, 1, 300, 300, 4)
-    typical, given = (bf.Fusion(bf.Normal(sd)).fit(scores, is_h1).log10_bf([4.0])[0] for sd in (0.02, (0.02, 0.02)))
-    assert 0 < given < typical / 2
-
-
-@pytest.mark.parametrize("prior", [bf.Normal(), bf.Normal((5, 5, 5)), bf.StudentT(3, 5), bf.StudentT(3, 0.05)], ids=str)
+@pytest.mark.parametrize("prior", [None, bf.Normal(5), bf.StudentT(3, 5), bf.StudentT(3, 0.05)], ids=str)
 def test_a_weight_is_the_slope_of_the_whole_curve_whatever_the_bends_hold(simulate, prior):
     scores, is_h1, _ = simulate(2, 2, 2000, 2000, 2, correlation=0)
     weights = bf.Fusion(prior).fit(scores, is_h1).weights().iloc[1:]

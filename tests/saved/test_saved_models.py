@@ -71,7 +71,7 @@ def test_format_3_stays_the_model_that_it_was_where_a_case_needs_a_new_fit(saved
 def test_format_4_gives_its_saved_values_and_knows_its_copies():
     fusion = bf.load(HERE / "model_v4.nc")
     assert fusion.log10_bf([1.5, -1, 0.3]) == pytest.approx([0.069195, -0.460433, -0.033058], abs=1e-5)
-    assert fusion.model_.fingerprint().startswith("678a29735f3741608180f3f5")
+    assert fusion.model_.fingerprint().startswith("8ea5073ad02654ba3ab843c5")
     assert len(set(fusion.copies_)) == 640
 
 
