@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
 
 from bayesfuse.arrays import Floats, Ints
@@ -65,6 +66,18 @@ class Comparison:
         self.scorers = scorers
         self.options = options
         self._fitted: tuple[Fusion, Population] | None = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The scorers and all the options, by which scikit-learn's `clone` makes an unfitted copy."""
+        return {"scorers": self.scorers} | Fusion(**self.options).get_params()
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some of those, for the next fit."""
+        options = self.get_params() | params
+        scorers = options.pop("scorers")
+        self.options = Fusion(**options).get_params()
+        self.scorers = scorers
+        return self
 
     def fit(self, features: ArrayLike | MeasurementTable, sources: Ids = None, items: Ids = None) -> Self:
         """Learn the scorers and their fusion from measurements whose sources are known.
@@ -126,6 +139,10 @@ class Comparison:
     @property
     def population_(self) -> Population:
         return self._parts()[1]
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return np.array(self.population_.features, dtype=object)
 
     def log10_bf(
         self,

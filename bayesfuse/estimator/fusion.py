@@ -204,10 +204,12 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         position = h1_class(classes, self.positive, spec, kinds=kinds is not None, recoded=self._recoded)
         h1 = 1 if position is None else position
         trials = assemble_trials(columns, is_second == h1, sources, kinds, samples)
-        model = Model.fit(trials, spec, labels=(str(classes[h1]), str(classes[1 - h1])), named=columns.named)
+        model = Model.fit(trials, spec, labels=(str(classes[h1]), str(classes[1 - h1])), named=bool(columns.names))
         if position is None:
             model = replace(model, training=model.training.without_direction())
         self._adopt(model)
+        if columns.names:
+            self.feature_names_in_ = np.array(columns.names, dtype=object)
         self.classes_ = classes
         self._h1_position = position
 
@@ -287,7 +289,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[second.astype(int)])
 
     def pymc_model(
-        self, case: ArrayLike | None = None, label: str | None = None, *, kind: str | None = None
+        self, case: ArrayLike | None = None, label: str | int | None = None, *, kind: str | None = None
     ) -> "pm.Model":
         """The PyMC model, to inspect or extend. `llr` is the natural-log ratio of each row of its data `scores`.
 
@@ -295,7 +297,7 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         case : one case
             It becomes the data `case`, and its natural-log ratio, within any bound, `case_llr`.
-        label : "H1" or "H2"
+        label : "H1" or "H2"; or 1 or 0, as the paper writes z*
             Observe the case under this label, for `bf1` and `bf2`. Without one, draws suit `bf_from_training`.
         kind : str
             Which kind of H2, if the model has kinds.
@@ -319,6 +321,9 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         accelerate: bool = True,
         progress: bool = True,
         kind: str | None = None,
+        case: ArrayLike | None = None,
+        random_seed: Seed = None,
+        progressbar: bool = True,
     ) -> "DataTree":
         """Draws from the posterior given the training trials, as a trace that ArviZ reads.
 
@@ -347,23 +352,29 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Show progress on standard error, once sampling has lasted two seconds.
         kind : str
             Which kind of H2, if the model has kinds.
+        case : one case
+            Add its natural-log ratio at each draw, as `case_llr`, for `bf_from_training`. It has no label, and so no
+            part in the posterior. With kinds of H2 and no `kind`, there is a trace "against_KIND" for every kind.
+        random_seed, progressbar
+            PyMC's names for `seed` and `progress`. The first may also be a NumPy generator.
         """
-        from bayesfuse.model.traces import regression_of
-        from bayesfuse.sampling.route import sample
+        from bayesfuse.model.traces import sample_training
 
-        return sample(
-            regression_of(self.model_to_refit(), kind),
+        return sample_training(
+            self.model_to_refit(),
+            case,
+            kind,
             draws=draws,
             chains=chains,
             tune=tune,
-            seed=seed,
+            seed=_one_seed(seed, random_seed),
             cores=cores,
             target_accept=target_accept,
             max_depth=max_depth,
             log_likelihood=log_likelihood,
             prior_draws=prior_draws,
             accelerate=accelerate,
-            progress=progress,
+            progress=progress and progressbar,
         )
 
     def sample_augmented(
@@ -382,6 +393,8 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         accelerate: bool = True,
         progress: bool = True,
         kind: str | None = None,
+        random_seed: Seed = None,
+        progressbar: bool = True,
     ) -> tuple["DataTree", "DataTree"]:
         """The posteriors with one case added as H1 and as H2, for `bf1` and `bf2`. The options are those of `sample`.
 
@@ -396,14 +409,14 @@ class Fusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             draws=draws,
             chains=chains,
             tune=tune,
-            seed=seed,
+            seed=_one_seed(seed, random_seed),
             cores=cores,
             target_accept=target_accept,
             max_depth=max_depth,
             log_likelihood=log_likelihood,
             prior_draws=prior_draws,
             accelerate=accelerate,
-            progress=progress,
+            progress=progress and progressbar,
         )
 
     def save(self, path: str | Path, trials: bool = True) -> None:
@@ -508,6 +521,14 @@ def _seed(state: Seed) -> int:
     if isinstance(state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(state.bytes(3))
     return 0 if state is None else state
+
+
+def _one_seed(seed: int | None, random_seed: Seed) -> int | None:
+    if random_seed is None:
+        return seed
+    if seed is not None:
+        raise InputError("seed and random_seed are two names for one option. Give one of them.")
+    return _seed(random_seed)
 
 
 def _base(given: str | float | None) -> Any:

@@ -62,11 +62,11 @@ def hidden_direction() -> InputError:
 
 
 class Columns(NamedTuple):
-    """`named` says whether the user named the systems."""
+    """`names` are those of all the columns in the order given, or empty if the user named none."""
 
     scores: Floats
     systems: tuple[str, ...]
-    named: bool
+    names: tuple[str, ...]
     context: pd.DataFrame | None
 
     def table(self) -> pd.DataFrame:
@@ -76,14 +76,15 @@ class Columns(NamedTuple):
 def split_scores(given: ArrayLike, conditions: Sequence[str] = (), quality: Sequence[str] = ()) -> Columns:
     """The conditions and quality measures of a table, and all its other columns as scores."""
     table = as_table(given)
+    names = column_names(table)
     context = None
     if conditions or quality:
         frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame()
         context = context_frame(frame, conditions, quality, known={})
         table = frame.loc[:, ~frame.columns.map(str).isin([*conditions, *quality])]
     scores = training_matrix(table)
-    names = column_names(table)
-    return Columns(scores, names or default_names(scores.shape[1]), bool(names), context)
+    systems = column_names(table)
+    return Columns(scores, systems or default_names(scores.shape[1]), (names or ()) if systems else (), context)
 
 
 def assemble_trials(

@@ -18,20 +18,22 @@ from bayesfuse.sampling.estimates import Estimate, bf1, bf2
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.names import AGAINST
 from bayesfuse.sampling.records import CaseRow, require_whole
-from bayesfuse.sampling.route import sample_augmented
+from bayesfuse.sampling.route import sample, sample_with_case
 from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.context import as_spelled_in
 from bayesfuse.trials.record import Cases
 
+AUGMENTED_DRAWS = 100_000  # under each label, as in the paper
 
-def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | None, kind: str | None) -> pm.Model:
+
+def graph_of(model: Model, case: Cases | ArrayLike | None, label: str | int | None, kind: str | None) -> pm.Model:
     """As `Fusion.pymc_model` describes."""
-    if label not in (None, "H1", "H2") or (label and case is None):
-        raise InputError(f"label is 'H1' or 'H2', and needs a case; not {label!r}.")
+    if label not in (None, "H1", "H2", 1, 0) or (label is not None and case is None):
+        raise InputError(f"label is 'H1' or 1, or 'H2' or 0, and needs a case; not {label!r}.")
     if case is None:
         return pymc_model(regression_of(model, kind))
     regression, row = _row(model, model.one_case(case).parts[_place(model, kind)])
-    return pymc_model(regression, replace(row, is_h1=None if label is None else label == "H1"))
+    return pymc_model(regression, replace(row, is_h1=None if label is None else label in ("H1", 1)))
 
 
 def regression_of(model: Model, kind: str | None) -> Regression:
@@ -39,20 +41,35 @@ def regression_of(model: Model, kind: str | None) -> Regression:
     return _regression(model, model.submodel_keys()[_place(model, kind)])
 
 
+def sample_training(model: Model, case: Cases | ArrayLike | None, kind: str | None, **options: Any) -> xr.DataTree:
+    """As `Fusion.sample` describes."""
+    if case is None:
+        return sample(regression_of(model, kind), **options)
+    return _sample_labelled(model, case, [None], kind, options)[0]
+
+
 def sample_case(
     model: Model, case: Cases | ArrayLike, kind: str | None = None, **options: Any
 ) -> tuple[xr.DataTree, xr.DataTree]:
     """As `Fusion.sample_augmented` describes."""
+    h1, h2 = _sample_labelled(model, case, [True, False], kind, {"draws": AUGMENTED_DRAWS} | options)
+    return h1, h2
+
+
+def _sample_labelled(
+    model: Model, case: Cases | ArrayLike, labels: list[bool | None], kind: str | None, options: dict[str, Any]
+) -> list[xr.DataTree]:
+    """A trace for each label of the case, which is whether it is H1. With kinds of H2, each has one for every kind."""
     parts = model.one_case(case).parts
     if kind is not None or not model.training.kinds:
-        return sample_augmented(*_row(model, parts[_place(model, kind)]), **options)
+        return sample_with_case(*_row(model, parts[_place(model, kind)]), labels, **options)
     require_whole("seed", seed := not_none(**options).get("seed", model.spec.random_state), 0)
     rows = {part: _row(model, part) for part in parts if part.share}
-    trees = (xr.DataTree(), xr.DataTree())
+    trees = [xr.DataTree() for _ in labels]
     with progress("Sampling against each kind", len(rows), shown=options.get("progress", True)) as advance:
         for part, own in zip(rows, np.random.SeedSequence(seed).generate_state(len(rows)).tolist(), strict=True):
             options["seed"] = own
-            for tree, trace in zip(trees, sample_augmented(*rows[part], **options), strict=True):
+            for tree, trace in zip(trees, sample_with_case(*rows[part], labels, **options), strict=True):
                 trace.attrs |= {"kind": part.kind, "share": part.share}
                 tree[AGAINST + quote(part.kind, safe=" ")] = trace  # A slash would start a deeper group.
             advance(1)

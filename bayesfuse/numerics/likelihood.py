@@ -123,6 +123,14 @@ class Likelihood:
         parts: list[Callable[[], Rows]] = [*self.parts, *(partial(rows.take, slice(None)) for rows in added)]
         return replace(self, parts=parts, count=self.count + sum(map(len, added)))
 
+    def reweighted(self, factors: Floats) -> Iterator[Rows]:
+        """Its pieces, with each row's weight multiplied. Rows whose factor is 0 are left out."""
+        end = 0
+        for rows in (part() for part in self.parts):
+            own = factors[end : (end := end + len(rows))]
+            if own.any():
+                yield replace(rows, weights=rows.weights * own).take(np.flatnonzero(own))
+
     def by_row(self, function: Callable[[Rows], tuple[Floats, ...]]) -> Floats:
         """(arrays, rows): some arrays with an entry for each row, from those of each piece. There may be no piece."""
         return np.concatenate(list(self._each(function)) or [function(Rows.whole(np.empty((1, 0))))], axis=1)

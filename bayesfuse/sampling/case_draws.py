@@ -43,6 +43,7 @@ class CaseDraws:
         self.llr = _chains(_variable(source, var_name))
         self.attrs = trace.attrs
         self._constants = _group(trace, "constant_data")
+        self._recorded_odds = self.attrs.get("log_case_odds", self._constants.get(names.CASE_OFFSET))
         self._check_label(label, _group(trace, "observed_data"))
         self.log_odds, self.case_odds = self._odds(case_odds, fixed=label is not None)
         self.pattern_llr = float(self._constants.get(names.PATTERN_LLR, 0.0))
@@ -88,7 +89,7 @@ class CaseDraws:
         """Our own traces, and PyMC's of our graph, say which label the case has."""
         if names.CASE_LABEL in observed:
             found = "H1" if observed[names.CASE_LABEL].values.all() else "H2"
-        elif (found := self.attrs.get("case_label", "")) == "" and names.CASE_OFFSET not in self._constants:
+        elif (found := self.attrs.get("case_label", "")) == "" and self._recorded_odds is None:
             return
         if not found and wanted:
             raise InputError("The case had no label when this was sampled. Use bf_from_training.")
@@ -99,7 +100,7 @@ class CaseDraws:
 
     def _odds(self, given: float | None, *, fixed: bool) -> tuple[float, str]:
         """ln r, and its name. It is `fixed` once the case has been sampled with it."""
-        recorded = self.attrs.get("log_case_odds", self._constants.get(names.CASE_OFFSET))
+        recorded = self._recorded_odds
         if given is None:
             log_odds = 0.0 if recorded is None else float(recorded)
         elif isinstance(given, Real) and 0 < given < np.inf:
@@ -133,7 +134,8 @@ def _variable(source: Source, name: str) -> Any:
     if name not in variables:
         raise InputError(
             f"The posterior has no {name!r}, only {', '.join(map(repr, variables)) or 'nothing'}. Use "
-            "h1, h2 = model.sample_augmented(case), or name the case's natural-log ratio with var_name=."
+            "model.sample_augmented(case) or model.sample(case=case), or name the case's natural-log ratio with "
+            "var_name=."
         )
     return variables[name]
 

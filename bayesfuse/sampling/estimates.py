@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse
 from typing import NoReturn
 
@@ -134,7 +135,7 @@ def bf_from_training(llr: Source, case_odds: float | None = None, *, var_name: s
     Parameters
     ----------
     llr : trace, DataArray, or (chain, draw) array
-        Draws of g, the case's natural-log ratio. One posterior serves every case.
+        Draws of g, the case's natural-log ratio, as from `Fusion.sample(case=…)`. One posterior serves every case.
     case_odds, var_name
         As in `bf1`.
 
@@ -144,7 +145,11 @@ def bf_from_training(llr: Source, case_odds: float | None = None, *, var_name: s
     >>> round(bf_from_training(g).log10, 1)  # less than 2.3 / ln 10, since g is uncertain
     0.8
     """
-    draws = CaseDraws(llr, None, case_odds, var_name)
+    return _over_kinds(partial(_from_training, case_odds=case_odds, var_name=var_name), llr)
+
+
+def _from_training(source: Source, case_odds: float | None, var_name: str) -> Estimate:
+    draws = CaseDraws(source, None, case_odds, var_name)
     terms = log_chances(draws, 1), log_chances(draws, -1)
     zeta, rest = means = [_mean(draws, *each) for each in terms]
     # The two means share their draws, so the error is that of one mean of differences.

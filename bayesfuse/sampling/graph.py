@@ -3,46 +3,20 @@
 Only what a user or a fold may change is `pm.Data`, since each adds half a second to the user's `pm.sample`.
 """
 
-from typing import Any
-
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.logprob.transforms import Transform
 
 from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import Solution, solve
 from bayesfuse.sampling import names
-from bayesfuse.sampling.functions import call_prior, call_shape
+from bayesfuse.sampling.free_variables import Tensor, free_variables
+from bayesfuse.sampling.functions import call_shape
 from bayesfuse.sampling.records import CaseRow
-from bayesfuse.sampling.variables import DIMS, coefficients_of, coordinates, first_free, free_name
+from bayesfuse.sampling.variables import coefficients_of, coordinates
 from bayesfuse.spec.basis import EFFECTS, Basis
-from bayesfuse.spec.priors import PyMCPrior
 from bayesfuse.spec.regression import Form, Regression
 from bayesfuse.spec.strata import Placement
-
-type Tensor = pt.TensorVariable
-
-_NEARLY_NORMAL = 1e9  # degrees of freedom, for the Normal priors that share a variable with Student t ones
-
-
-class Whitening(Transform):  # type: ignore[misc]
-    """The variable is mean + z @ root, and samplers move z. Its prior is untouched, so predictive sampling works."""
-
-    name = "whitened"
-
-    def __init__(self, mean: Floats, root: Floats) -> None:
-        self.mean = mean
-        self.root = root
-
-    def forward(self, value: Tensor, *inputs: Any) -> Tensor:
-        return (value - self.mean) @ np.linalg.inv(self.root)
-
-    def backward(self, value: Tensor, *inputs: Any) -> Tensor:
-        return value @ self.root + self.mean
-
-    def log_jac_det(self, value: Tensor, *inputs: Any) -> Tensor:
-        return pt.zeros_like(value)  # a constant, which no sampler needs
 
 
 def pymc_model(regression: Regression, case: CaseRow | None = None, solution: Solution | None = None) -> pm.Model:
@@ -77,10 +51,8 @@ def pymc_model(regression: Regression, case: CaseRow | None = None, solution: So
 def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Placement) -> Tensor:
     """g of each row of the scores, which are `known` until the user sets others."""
     basis = solution.basis
-    variables = _variables(solution)
+    variables = free_variables(solution)
     theta = coefficients_of(basis, variables, pt)
-    for rows in solution.made_up:
-        pm.Bernoulli(names.SLOPE_AGREES, logit_p=theta @ rows.matrix, observed=np.ones(len(rows)))
     if basis.is_straight:
         standardised = _standardised(solution.regression.form, scores).T
         columns = pt.concatenate([pt.ones_like(standardised[:1]), standardised])
@@ -92,39 +64,6 @@ def _log_ratio(solution: Solution, scores: Tensor, known: Floats, placement: Pla
     effects = variables[EFFECTS][pm.Data("strata", basis.strata.effects[placement.cells])]
     departures = (pm.Data("shares", placement.shares)[:, :, None] * effects).sum(axis=1)
     return g + (departures * columns[basis.varying].T).sum(axis=1)
-
-
-def _variables(solution: Solution) -> dict[str, Tensor]:
-    """β and the other terms, from one whitened variable and any that the user's prior function makes."""
-    form = solution.regression.form
-    basis = solution.basis
-    penalty = solution.near.penalty
-    gaussian = solution.near.gaussian
-    count = len(form.systems) + 1
-    own = slice(first_free(form), None)
-    parts = []
-    if isinstance(form.prior, PyMCPrior):
-        parts.append(call_prior(form.prior, form.coefficient_names))
-    if (size := len(penalty.means[own])) > 0:
-        root = np.linalg.qr(penalty.in_units(gaussian.root)[:, own], mode="r")
-        name = free_name(solution)
-        whitening = Whitening(penalty.in_units(gaussian.mean)[own], root)
-        df = np.where(np.arange(size) < count, penalty.df, _NEARLY_NORMAL)
-        family, tails = (pm.Normal, {}) if penalty.df == np.inf else (pm.StudentT, {"nu": df})
-        prior = {"mu": penalty.means[own], "sigma": penalty.scales[own], **tails}
-        parts.append(family(name, **prior, shape=size, dims=DIMS[name], transform=whitening))
-    theta = pt.concatenate(parts)
-    model = pm.modelcontext(None)
-
-    def record(name: str, values: Tensor) -> Tensor:
-        return model[name] if name in model.named_vars else pm.Deterministic(name, values, dims=DIMS[name])
-
-    if form.prior.raw:
-        beta = record(names.STANDARDISED, form.from_raw @ record(names.RAW, theta[:count]))
-    else:
-        beta = record(names.STANDARDISED, basis.to_beta @ theta)
-        record(names.RAW, form.to_raw @ beta)
-    return {names.STANDARDISED: beta} | {name: record(name, theta[own]) for name, own in basis.other_terms.items()}
 
 
 def _standardised(form: Form, scores: Tensor) -> Tensor:

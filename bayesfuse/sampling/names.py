@@ -2,8 +2,8 @@
 
 RAW = "beta"
 STANDARDISED = "beta_standardised"
-COEFFICIENTS = "coefficients"
-SLOPE_AGREES = "slope_agrees"
+PRIOR_MEAN = "prior_mean"
+PRIOR_SD = "prior_sd"
 SCORES = "scores"
 LLR = "llr"
 LABEL = "label"
@@ -14,7 +14,6 @@ CASE_OFFSET = "case_offset"
 PATTERN_LLR = "pattern_llr"
 LLR_LIMITS = "llr_limits"
 COEFFICIENT = "coefficient"
-COLUMN = "column"
 TRIAL = "trial"
 SYSTEM = "system"
 DRAWS = ("chain", "draw")

@@ -1,14 +1,14 @@
 """What a sampler takes besides a `Regression`, and what it gives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesfuse.arrays import Floats
+from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError
 from bayesfuse.sampling.names import LLR_LIMITS, PATTERN_LLR
 from bayesfuse.spec.bound import llr_limits
@@ -109,3 +109,10 @@ class Chains:
     notes: Mapping[str, object] = field(default_factory=dict)
     dims: Mapping[str, Any] = field(default_factory=dict)
     coords: Mapping[str, Any] = field(default_factory=dict)
+
+    def take(self, draws: Ints) -> "Chains":
+        """These (chain, draw) places within each chain."""
+        places = np.arange(len(draws))[:, None], draws
+        variables = {name: values[places] for name, values in self.variables.items()}
+        statistics = {name: values[places] for name, values in self.statistics.items()}
+        return replace(self, variables=variables, statistics=statistics)

@@ -1,5 +1,6 @@
 """Posterior draws, for the training trials alone or with a case added under each label."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,17 +23,17 @@ def sample(regression: Regression, **options: Any) -> xr.DataTree:
     return _sample_each(regression, [None], options)[0]
 
 
-def sample_augmented(regression: Regression, case: CaseRow, **options: Any) -> tuple[xr.DataTree, xr.DataTree]:
-    """The posteriors with the case added as H1 and as H2, for `bf1` and `bf2`: by default 100,000 draws each."""
+def sample_with_case(
+    regression: Regression, case: CaseRow, labels: Sequence[bool | None], **options: Any
+) -> list[xr.DataTree]:
+    """A posterior for each label: True adds the case as H1, and False as H2. With None its ratio is only recorded."""
     centre, scale = regression.scaling
     if not regression.spec.shape.bounded and (np.abs(case.scores - centre) > _FARTHEST * scale).any():
         raise InputError(
             f"The case lies over {_FARTHEST:,} standard deviations from the training scores, where draws "
             "cannot follow. Check its units, or use log10_bf."
         )
-    cases: list[CaseRow | None] = [replace(case, is_h1=True), replace(case, is_h1=False)]
-    h1, h2 = _sample_each(regression, cases, {"draws": 100_000} | options)
-    return h1, h2
+    return _sample_each(regression, [replace(case, is_h1=label) for label in labels], options)
 
 
 def _sample_each(regression: Regression, cases: list[CaseRow | None], options: dict[str, Any]) -> list[xr.DataTree]:

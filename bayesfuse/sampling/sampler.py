@@ -1,8 +1,8 @@
 """Chains of one regression's posterior, and its log ratios at their draws."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,15 @@ from bayesfuse.sampling.functions import COMPILING, own_data
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.names import CASE_LLR, SCORES
 from bayesfuse.sampling.nuts import Compiled, Data, compile_model
-from bayesfuse.sampling.records import NETWORK_DEPTH, CaseRow, Chains, Run
+from bayesfuse.sampling.records import MIN_CHAIN_LENGTH, NETWORK_DEPTH, CaseRow, Chains, Run
 from bayesfuse.sampling.variables import coefficients_of
-from bayesfuse.sampling.whitened import sample_whitened
+from bayesfuse.sampling.whitened import WhitenedSampler
 from bayesfuse.spec.bound import bounded_llr
 from bayesfuse.spec.regression import Regression
 from bayesfuse.spec.strata import Placement
 
 _ACCEPTANCE_RATES = (0.8, 0.95, 0.99)
+_PILOT_DRAWS = 4000
 _FEW_DIVERGENCES = 1e-4  # Without a bound, more may hide the tail that decides a mean.
 
 
@@ -46,21 +47,29 @@ class Sampler:
         return replace(Run(seed=regression.spec.random_state, max_depth=depth), **not_none(**options))
 
     def chains(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
-        """Separated classes or a far-out case put a steep wall in the posterior, so it may take smaller steps."""
+        """Separated classes or a far-out case put a steep wall in the posterior, which calls for smaller steps.
+
+        So short pilot runs choose the acceptance rate, unless the user has. A short run is its own pilot.
+        """
+        sample = self._sampling(case, run)
+        if run.target_accept is not None:
+            return sample(run, advance)
+        is_short = run.draws <= 2 * _PILOT_DRAWS or run.chain_length <= 2 * MIN_CHAIN_LENGTH
+        pilot = (
+            run if is_short else replace(run, draws=max(_PILOT_DRAWS, MIN_CHAIN_LENGTH * run.chains), progress=False)
+        )
+        # A pilot may miss some divergences by chance, so it must have fewer than the run may.
+        most_divergent = self._few_divergences if is_short else self._few_divergences / 2
         # A network's posterior has bent ridges, on which the first rate nearly always diverges.
-        rates = _ACCEPTANCE_RATES if self.solution else _ACCEPTANCE_RATES[1:]
-        for again, rate in enumerate(rates if run.target_accept is None else (run.target_accept,)):
-            advance(-run.steps if again else 0)
-            chains = self._once(case, replace(run, target_accept=rate), advance)
+        *rates, last = _ACCEPTANCE_RATES if self.solution else _ACCEPTANCE_RATES[1:]
+        for rate in rates:
+            chains = sample(replace(pilot, target_accept=rate), advance)
             statistics = chains.statistics
-            variables = chains.variables
-            if case is not None:
-                g = self.ratios(chains, case.scores[None], case.placement).reshape(run.chains, -1)
-                variables[CASE_LLR] = bounded_llr(g, case.rates)
-            short = case is None or stride(statistics["step_size"], variables[CASE_LLR]) <= MAX_STRIDE
-            if short and statistics["diverging"].mean() <= self._few_divergences:
-                break
-        return replace(chains, notes={"target_accept": rate, "likelihood": "plain", **chains.notes})
+            short_steps = case is None or stride(statistics["step_size"], chains.variables[CASE_LLR]) <= MAX_STRIDE
+            if short_steps and statistics["diverging"].mean() <= most_divergent:
+                return chains if is_short else sample(replace(run, target_accept=rate), advance)
+            advance(-run.steps if is_short else 0)
+        return sample(replace(run, target_accept=last), advance)
 
     def prior_draws(self, case: CaseRow | None, variables: Sequence[str], run: Run) -> dict[str, Floats]:
         """One chain of independent draws of these variables, from the graph before any label is seen."""
@@ -83,11 +92,22 @@ class Sampler:
             found[:, some] = thetas[:, rows.square[1]] @ rows.matrix
         return found
 
-    def _once(self, case: CaseRow | None, run: Run, advance: Advance) -> Chains:
-        if self.solution and run.accelerate:
-            return sample_whitened(self.solution, case, run, advance, self._adaptation)
-        compiled, data = self._plain(case) if case else self._training
-        return compiled.run(data, run, advance, self._adaptation)
+    def _sampling(self, case: CaseRow | None, whole: Run) -> Callable[[Run, Advance], Chains]:
+        """A function that makes the `whole` run or a pilot of it. What they share is prepared here."""
+        if self.solution and whole.accelerate:
+            draw = WhitenedSampler(self.solution, case, whole.draws).run
+        else:
+            compiled, data = self._plain(case) if case else self._training
+            draw = partial(compiled.run, data)
+
+        def sample(run: Run, advance: Advance) -> Chains:
+            chains = draw(run, advance, self._adaptation)
+            if case is not None:
+                g = self.ratios(chains, case.scores[None], case.placement).reshape(run.chains, -1)
+                chains.variables[CASE_LLR] = bounded_llr(g, case.rates)
+            return replace(chains, notes={"target_accept": run.target_accept, "likelihood": "plain", **chains.notes})
+
+        return sample
 
     @cached_property
     def _training(self) -> tuple[Compiled, Data]:

@@ -17,7 +17,7 @@ from bayesfuse.sampling.functions import checked_digest
 from bayesfuse.sampling.names import DRAWS, TRIAL
 from bayesfuse.sampling.records import CaseRow, Chains, Run
 from bayesfuse.sampling.sampler import Sampler
-from bayesfuse.sampling.variables import DIMS, coordinates, log_priors
+from bayesfuse.sampling.variables import DIMS, coordinates, first_free, log_prior_of_beta
 from bayesfuse.spec.blocks import learnt_sds_in_words, prior_in_words
 from bayesfuse.spec.regression import Regression
 
@@ -51,7 +51,7 @@ def fingerprints(regression: Regression) -> dict[str, str]:
 def build_trace(
     sampler: Sampler, case: CaseRow | None, chains: Chains, run: Run, attrs: Mapping[str, object]
 ) -> xr.DataTree:
-    """The trace of these chains, with `attrs` among its attributes. A case is its last trial."""
+    """The trace of these chains, with `attrs` among its attributes. A case with a label is its last trial."""
     regression = sampler.regression
     solution = sampler.solution
     variables = dict(chains.variables)
@@ -60,7 +60,7 @@ def build_trace(
     spec = regression.spec
     terms = [name for name in variables if name.startswith(names.LOG_PRIOR)]
     log_prior = {name.removeprefix(names.LOG_PRIOR): variables.pop(name) for name in terms}
-    log_prior |= log_priors(solution, variables) if solution else {}
+    log_prior |= log_prior_of_beta(solution, variables) if solution else {}
     attrs = {
         "shape": spec.shape.name,
         # Not "prior", which ArviZ would take for the group of that name.
@@ -75,19 +75,24 @@ def build_trace(
     offsets = regression.offsets
     weights = regression.weights
     constants: TraceGroup = {}
-    if case is not None:
+    if case is not None and case.is_h1 is not None:
         scores = np.vstack([scores, case.scores])
-        is_h1 = np.append(is_h1, bool(case.is_h1))
+        is_h1 = np.append(is_h1, case.is_h1)
         offsets = np.append(offsets, case.offset)
         weights = np.append(weights, 1.0)
+        attrs["case_label"] = "H1" if case.is_h1 else "H2"
+    if case is not None:
         constants = {name: (("end",) * values.ndim, values) for name, values in case.constants.items()}
         constants[names.CASE] = (names.SYSTEM,), case.scores.copy()
         attrs |= {
-            "case_label": "H1" if case.is_h1 else "H2",
             "case_odds": spec.case_odds,
             "log_case_odds": case.offset,
             "case_strata": str([case.placement.cells.tolist(), case.placement.shares.tolist()]),
         }
+    if solution and not first_free(form):
+        count = len(form.coefficient_names)
+        constants[names.PRIOR_MEAN] = (names.COEFFICIENT,), solution.near.penalty.means[:count]
+        constants[names.PRIOR_SD] = (names.COEFFICIENT,), solution.near.penalty.scales[:count]
     per_trial: TraceGroup = {"offset": ((TRIAL,), offsets.copy()), "weight": ((TRIAL,), weights.copy())}
     groups = {
         "posterior": xr.Dataset(_with_dims(variables, chains)),
@@ -135,7 +140,7 @@ def _log_likelihood(sampler: Sampler, case: CaseRow | None, chains: Chains) -> F
     values = sampler.ratios(chains, trials.scores, sampler.regression.placement)
     values += np.log(n1 / n2)
     values *= np.where(trials.is_h1, 1.0, -1.0)
-    if case is not None:
+    if case is not None and case.is_h1 is not None:
         own = chains.variables[names.CASE_LLR].ravel() + case.offset
         values = np.column_stack([values, own if case.is_h1 else -own])
     special.log_expit(values, out=values)  # in place, since it may be large

@@ -1,10 +1,9 @@
 """The same posterior as `graph`, in the form that NUTS samples most quickly.
 
-Its variable is whitened by the engine's Gaussian, and its rows are data, compressed where a check shows that to be
-harmless. It knows nothing of terms, so one compiled model serves every regression of about its size.
+Its variable is whitened by the engine's Gaussian, and its rows are data, of which `shortcuts` may leave only a few.
+It knows nothing of terms, so one compiled model serves every regression of about its size.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesfuse.arrays import Floats
-from bayesfuse.engines.approximation import fold
 from bayesfuse.engines.learning import Solution
 from bayesfuse.numerics.gaussian import Gaussian
 from bayesfuse.numerics.likelihood import Likelihood, Rows
@@ -21,75 +19,49 @@ from bayesfuse.sampling.functions import COMPILING, call_prior
 from bayesfuse.sampling.names import COEFFICIENT
 from bayesfuse.sampling.nuts import compile_model
 from bayesfuse.sampling.records import CaseRow, Chains, Run
+from bayesfuse.sampling.shortcuts import Shortcut
 from bayesfuse.sampling.variables import first_free, named_draws
 from bayesfuse.spec.bound import unbounded_log_odds
-from bayesfuse.spec.observations import Observations, can_merge, merged
 from bayesfuse.spec.priors import PyMCPrior
 
 _WHITENED = "whitened"
 _GIVEN = "given"
 # nutpie compiles a model for one size, which takes seconds. Rounding up lets most regressions share one.
 _SIZES = (0, 2, 4, 12, *(2**power for power in range(4, 13)))
-_CHECKED_DRAWS = 64
-_WORTH_COMPRESSING = 0.7  # a share of the rows
 
 
-def sample_whitened(solution: Solution, case: CaseRow | None, run: Run, advance: Advance, adaptation: str) -> Chains:
-    """With compressed rows, if their log likelihood is close to that of all rows, before and after sampling.
+class WhitenedSampler:
+    """Of one posterior, for a run of so many `draws` and any pilot runs before it."""
 
-    Its error's sd must be below 1 / √draws. It then moves no mean by more than that mean's Monte Carlo error.
-    """
-    regression = solution.regression
-    near = solution.near
-    added = _case_rows(solution, case)
-    form = regression.form
-    tolerance = run.draws**-0.5
-    whole = Observations.of(regression).likelihood(solution.basis).with_rows(*solution.made_up)
-    gaussian = near.gaussian if case is None or form.bounded else near.with_case(*added).gaussian
+    def __init__(self, solution: Solution, case: CaseRow | None, draws: int) -> None:
+        near = solution.near
+        self._solution = solution
+        self._case = _case_rows(solution, case)
+        is_moved = self._case and not solution.regression.form.bounded
+        gaussian = near.with_case(*self._case).gaussian if is_moved else near.gaussian
+        self._origin, self._axes = _frame(solution, gaussian)
+        self._shortcut = Shortcut(solution, gaussian, self._case, draws)
+        with COMPILING:
+            self._compiled = compile_model(whitened_model(solution))
 
-    def error_at(thetas: Floats, likelihood: Likelihood) -> float:
-        deviations = thetas - gaussian.mean
-        return float(np.std(likelihood.at_draws(gaussian.mean, deviations) - whole.at_draws(gaussian.mean, deviations)))
-
-    # Aiming at half the tolerance leaves room for the posterior to differ from the Gaussian.
-    pilot = gaussian.mean + np.random.default_rng(0).normal(size=(_CHECKED_DRAWS, whole.size)) @ gaussian.root
-    passing = (each for each in _compressions(solution, whole, gaussian) if error_at(pilot, each) < tolerance / 2)
-    origin, axes = _frame(solution, gaussian)
-    with COMPILING:
-        compiled = compile_model(whitened_model(solution))
-    for likelihood in filter(None, (next(passing, None), whole)):
-        data = whitened_data(solution, likelihood.with_rows(*added), origin, axes)
-        chains = compiled.run(data, run, advance, adaptation)
+    def run(self, run: Run, advance: Advance, adaptation: str) -> Chains:
+        """If the shortcut fails its check on the draws, this run and every later one take more rows."""
+        likelihood = self._shortcut.sampled.with_rows(*self._case)
+        data = whitened_data(self._solution, likelihood, self._origin, self._axes)
+        chains = self._compiled.run(data, run, advance, adaptation)
         points = [chains.variables.pop(name) for name in (_GIVEN, _WHITENED) if name in chains.variables]
-        thetas = origin + np.concatenate(points, axis=-1)[..., : len(origin)] @ axes
-        notes: dict[str, object] = {"likelihood": "rows"}
-        if likelihood is whole:
-            break
-        error = error_at(thetas.reshape(-1, whole.size)[:: max(run.draws // _CHECKED_DRAWS, 1)], likelihood)
-        notes = {"likelihood": "compressed", "rows": likelihood.count, "log_likelihood_error": error}
-        if error < tolerance:
-            break
-        advance(-run.steps)
-    return replace(chains, variables=named_draws(solution, thetas) | chains.variables, notes=notes)
-
-
-def _compressions(solution: Solution, whole: Likelihood, gaussian: Gaussian) -> Iterator[Likelihood]:
-    """Ever finer ones, while they have clearly fewer rows than the whole."""
-    regression = solution.regression
-    for step in range(12):
-        if can_merge(regression.form):
-            observed = merged(Observations.of(regression), regression.form, 2**step)
-            fewer = observed.likelihood(solution.basis).with_rows(*solution.made_up)
-        else:
-            fewer = fold(whole, gaussian, 0.01 / 3**step)
-        if fewer.count > _WORTH_COMPRESSING * whole.count:
-            return
-        yield fewer
+        thetas = self._origin + np.concatenate(points, axis=-1)[..., : len(self._origin)] @ self._axes
+        chains = replace(chains, variables=named_draws(self._solution, thetas) | chains.variables)
+        if corrected := self._shortcut.corrected(chains, thetas):
+            return corrected
+        self._shortcut.refine()
+        advance(-run.steps if run.progress else 0)
+        return self.run(run, advance, adaptation)
 
 
 def _case_rows(solution: Solution, case: CaseRow | None) -> list[Rows]:
     """The case under its label. Within a bound its chance is (a e^g + b) / (c e^g + d): a ratio of two rows."""
-    if case is None:
+    if case is None or case.is_h1 is None:
         return []
     row = solution.basis.rows(case.scores[None], case.placement)
     sign = 1.0 if case.is_h1 else -1.0
@@ -117,7 +89,8 @@ def _frame(solution: Solution, gaussian: Gaussian) -> tuple[Floats, Floats]:
 def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, axes: Floats) -> dict[str, Floats]:
     """The data of `whitened_model`, for coefficients origin + x @ axes. The Normal priors join any folded rows.
 
-    Each term's arrays are stacked in one, since every step of the sampler has to unpack them.
+    They are stacked in one array, since every step of the sampler has to unpack them. Each of its columns gives a
+    margin m from x, and then three numbers that weigh log sigmoid m, m and −m². The quadratic's axes are such columns.
     """
     penalty = solution.near.penalty
     pieces = [part() for part in likelihood.parts] or [Rows.whole(np.zeros((1, 1)))]
@@ -128,7 +101,10 @@ def whitened_data(solution: Solution, likelihood: Likelihood, origin: Floats, ax
     gradient = axes @ gradient - slopes[:, normal] @ residuals[normal]
     precision = axes @ precision @ axes.T + slopes[:, normal] @ slopes[:, normal].T
     stacks = [np.vstack([axes[:, rows.columns] @ rows.matrix, rows.margins(origin), rows.weights]) for rows in pieces]
-    data = {"rows": np.hstack(stacks), "quadratic": np.vstack([precision, gradient])}
+    curvatures, directions = np.linalg.eigh(precision)
+    zeros = np.zeros_like(curvatures)
+    quadratic = np.vstack([directions, zeros, zeros, gradient @ directions, curvatures / 2])
+    data = {"rows": np.hstack([np.pad(np.hstack(stacks), ((0, 2), (0, 0))), quadratic])}
     if penalty.df < np.inf:
         data["heavy"] = np.vstack([slopes, residuals, np.full_like(residuals, penalty.df)])[:, penalty.heavy]
     return data
@@ -145,16 +121,15 @@ def whitened_model(solution: Solution) -> pm.Model:
         if size := next(each for each in _SIZES if each >= solution.basis.size - first_free(form)):
             parts.append(pm.Flat(_WHITENED, shape=size))
         point = pt.concatenate(parts)
-        rows = pm.Data("rows", np.zeros((4, 2)))
-        quadratic = pm.Data("quadratic", np.zeros((3, 2)))
-        x, spare = point[: quadratic.shape[1]], point[quadratic.shape[1] :]
-        margins = x @ rows[:-2] + rows[-2]
-        weights = rows[-1]
-        precision, gradient = quadratic[:-1], quadratic[-1]
+        rows = pm.Data("rows", np.zeros((6, 2)))
+        x = point[: rows.shape[0] - 4]
+        spare = point[rows.shape[0] - 4 :]
+        offsets, weights, linear, square = (rows[k] for k in range(-4, 0))
+        margins = x @ rows[:-4] + offsets
         # This is log sigmoid, less a constant. Unlike softplus, it shares its one exponential with its gradient.
         logs = (margins - abs(margins)) / 2 - pt.log(2 + 2 * pt.exp(-abs(margins)))
-        pm.Potential("likelihood", (weights * logs).sum())
-        pm.Potential("normal", (x * (gradient - x @ precision / 2)).sum() - (spare**2).sum() / 2)
+        pm.Potential("likelihood", (weights * logs + margins * (linear - square * margins)).sum())
+        pm.Potential("spare", -(spare**2).sum() / 2)
         if solution.near.penalty.df < np.inf:
             heavy = pm.Data("heavy", np.ones((4, 2)))
             residuals = x @ heavy[:-2] + heavy[-2]

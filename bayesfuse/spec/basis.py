@@ -21,6 +21,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.numerics.likelihood import Rows
@@ -148,20 +149,21 @@ class Basis:
         """Those that it has besides the intercept and the weights."""
         return {name: self.terms[name] for name in TERM_DIMS if self.terms[name].size}
 
-    def labels(self, systems: tuple[str, ...]) -> dict[str, list[Any]]:
-        """Along each dimension of the `other_terms`, for systems of these names."""
+    def labels(self, systems: tuple[str, ...], context: pd.DataFrame | None) -> dict[str, list[str]]:
+        """Along each dimension of the `other_terms`, for systems of these names and the training trials' context."""
         names = np.array(systems, dtype=object)
         bends = [f"{name} {order}" for name, order in zip(names[self.bend_owners], self.bend_orders, strict=True)]
         parts = dict(enumerate(["shift", *(f"slope {name}" for name in systems)]))
         parts |= {column: f"bend {bend}" for column, bend in zip(self.terms[BENDS], bends, strict=True)}
-        labels: dict[str, list[Any]] = {
+        fine_scores = self.splines[0].untemper(self.fine_knots) if self.fine_knots.size else ()
+        labels = {
             "joint": ["all systems"],
             "bend": bends,
             "atom": self.atoms.labels(systems),
             "failure_value": self.failure_values.labels(systems),
-            "fine_knot": list(range(len(self.fine_knots))),
+            "fine_knot": [f"{order} at {score:.3g}" for order, score in enumerate(fine_scores)],
             "pair": [f"{first} × {second}" for first, second in names[self.pairs].T],
-            "effect": list(range(len(self.strata.factors))),
+            "effect": [] if context is None else self.strata.effect_labels(context),
             "part": [parts[column] for column in self.varying],
         }
         return {dim: labels[dim] for name in self.other_terms for dim in TERM_DIMS[name]}

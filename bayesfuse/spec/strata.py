@@ -67,6 +67,23 @@ class Strata:
     def cells(self) -> int:
         return len(self.combinations)
 
+    def effect_labels(self, context: pd.DataFrame) -> list[str]:
+        """Such as "channel = mic", in the order of the effects. `context` is that of the training trials."""
+        conditions = context.select_dtypes("category")
+        by_condition = [
+            [f"{name} = {category}" for category in column.cat.categories[codes]]
+            for (name, column), codes in zip(conditions.items(), self.combinations.T, strict=True)
+            if np.ptp(codes)
+        ]
+        if len(by_condition) > 1:
+            by_condition.append(list(map(", ".join, zip(*by_condition, strict=True))))
+        labels = np.empty(len(self.factors), dtype=object)
+        for effects, of_cells in zip(self.effects.T, by_condition, strict=False):
+            labels[effects] = of_cells
+        measures = zip(context.columns.drop(conditions.columns), self.anchors, strict=True)
+        at_anchors = [f"{name} {k} at {anchor:.3g}" for name, anchors in measures for k, anchor in enumerate(anchors)]
+        return [*labels[: len(labels) - len(at_anchors)], *at_anchors]
+
     def place(self, context: pd.DataFrame | None, count: int) -> Placement:
         """Of `count` rows. Their categories must be coded as the training trials' were."""
         whole = np.ones((count, self.effects.shape[1] - sum(map(len, self.anchors))))

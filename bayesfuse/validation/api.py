@@ -232,7 +232,7 @@ def _test_set(
     scores, labels = test[:2]
     sources = test[2] if len(test) == 3 else None
     cases = model.cases(scores)
-    columns = Columns(cases.scores, model.systems, model.named, cases.context)
+    columns = Columns(cases.scores, model.systems, (), cases.context)
     trials = assemble_trials(columns, h1_mask(labels, positive), sources, kinds, samples)
     return trials, TrialNames.of_arrays(sources, samples)
 

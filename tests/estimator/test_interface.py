@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.base import clone
@@ -94,3 +95,22 @@ def test_fitting_and_valuing_import_no_pymc():
         "assert not {'pymc', 'pytensor', 'arviz', 'nutpie'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_names_of_the_features_keep_the_order_given():
+    rng, labels = np.random.default_rng(0), np.tile([1, 0], 40)
+    frame = pd.DataFrame({"site": np.repeat(["a", "b"], 40), "voice": rng.normal(labels), "age": rng.random(80)})
+    fusion = bf.Fusion(conditions="site", quality="age").fit(frame.assign(face=rng.normal(labels)), labels)
+    assert list(fusion.feature_names_in_) == ["site", "voice", "age", "face"]
+
+
+def test_a_comparison_can_be_cloned():
+    rng, sources = np.random.default_rng(0), np.arange(30).repeat(2)
+    features = pd.DataFrame(rng.normal(size=(30, 2))[sources] + rng.normal(0, 0.3, (60, 2)), columns=["zn", "al"])
+    fitted = bf.Comparison(["two_level"], prior=bf.Normal(2)).fit(features, sources)
+    copy = clone(fitted)
+    assert not hasattr(copy, "feature_names_in_")
+    pairs = features[::2], features[1::2]
+    assert (copy.fit(features, sources).log10_bf(*pairs) == fitted.log10_bf(*pairs)).all()
+    assert list(copy.feature_names_in_) == ["zn", "al"]
+    assert copy.set_params(shape="linear").fit(features, sources).fusion_.shape == "linear"

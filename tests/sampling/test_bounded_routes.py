@@ -89,7 +89,7 @@ def test_the_graph_takes_new_scores_and_interventions(curved):
     bounded = np.log(((1 - rate) * ratio + rate) / (1 - rate + rate * ratio))
     np.testing.assert_allclose(bounded, trace.posterior["case_llr"], atol=1e-9)
     assert new.predictions["label"].shape == (4, 25, 3)
-    flat = pm.do(graph, {"beta_standardised": np.array([0.7, 0.0]), "bends": np.zeros(6)})
+    flat = pm.do(graph, {"beta": np.array([0.7, 0.0]), "bends": np.zeros(6)})
     np.testing.assert_allclose(pm.draw(flat["llr"], mode="FAST_COMPILE"), 0.7)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pymc as pm
 import pytest
+from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import stats
 from scipy.special import log_expit
 
@@ -14,7 +15,7 @@ from bayesfuse.estimator.fusion import Fusion
 from bayesfuse.sampling import whitened
 from bayesfuse.sampling.graph import pymc_model
 from bayesfuse.sampling.records import CaseRow
-from bayesfuse.sampling.variables import first_free, free_name, log_priors, named_draws
+from bayesfuse.sampling.variables import coefficients_of, first_free, free_name, named_draws
 from bayesfuse.spec.observations import Observations
 from bayesfuse.spec.regression import Regression
 from bayesfuse.trials.context import context_frame
@@ -56,16 +57,10 @@ def evaluator(model):
 
 def in_the_graph(solution, case, thetas):
     """The graph's log density at these coefficients."""
-    model, count = pymc_model(solution.regression, case), first_free(solution.regression.form)
-    evaluate, values = evaluator(model), []
-    form = solution.regression.form
-    for point in thetas @ form.to_raw.T if count and form.prior.raw else solution.near.penalty.in_units(thetas):
-        given = {"prior::weights": point[:count]} if count else {}
-        if len(point) > count:
-            whitening = model.rvs_to_transforms[model[name := free_name(solution)]]
-            given[f"{name}_whitened__"] = whitening.forward(point[count:])
-        values.append(evaluate(given))
-    return np.array(values)
+    model = remove_value_transforms(pymc_model(solution.regression, case))
+    evaluate, variables = evaluator(model), named_draws(solution, thetas)
+    variables["prior::weights"] = variables[free_name(solution.regression.form)]
+    return np.array([evaluate({rv.name: variables[rv.name][k] for rv in model.free_RVs}) for k in range(len(thetas))])
 
 
 @pytest.mark.parametrize("name", LINES)
@@ -95,8 +90,9 @@ def test_the_curved_graph_has_the_prior_of_the_plain_program(regression, referen
         reference.fit(scores, training.trials.is_h1, scores[::4]).cases,
         solve(training).near.penalty.scales,
     )
-    llr = model.compile_fn(model["llr"], inputs=[model["coefficients"]], mode="FAST_COMPILE", point_fn=False)
-    ours = np.transpose([llr(theta)[::4] for theta in np.diag(scales)])
+    llr = model.compile_fn(model["llr"], inputs=model.free_RVs, mode="FAST_COMPILE", point_fn=False)
+    variables = named_draws(solve(training), np.diag(scales))
+    ours = np.transpose([llr(*(variables[rv.name][k] for rv in model.free_RVs))[::4] for k in range(len(scales))])
     assert np.linalg.norm(ours @ ours.T - theirs @ theirs.T) < 0.02 * np.linalg.norm(theirs @ theirs.T)
 
 
@@ -113,18 +109,35 @@ def whole_likelihood(solution):
     return Observations.of(solution.regression).likelihood(solution.basis).with_rows(*solution.made_up)
 
 
-def test_the_engines_density_and_a_traces_log_prior_are_the_graphs(solution):
+def test_the_engines_density_is_the_graphs(solution):
     if first_free(solution.regression.form):
         pytest.skip("only PyMC evaluates a prior function")
     near, thetas = solution.near, around(solution.near.gaussian)
     expected, deviations = in_the_graph(solution, None, thetas), thetas - near.gaussian.mean
     found = whole_likelihood(solution).at_draws(near.gaussian.mean, deviations)[:, 0] + near.penalty.log_density(thetas)
     assert np.ptp(found - expected) < 1e-4  # The engine sums its rows in single precision.
-    trials = Observations.of(solution.regression).likelihood(solution.basis)
-    priors = sum(
-        each.reshape(5, -1).sum(axis=1) for each in log_priors(solution, named_draws(solution, thetas)).values()
-    )
-    assert np.ptp(trials.at_draws(near.gaussian.mean, deviations)[:, 0] + priors - expected) < 1e-4
+
+
+def test_the_graphs_free_variables_are_whitened_together(solution):
+    """Steps of 1 along the sampler's axes are the engine's Gaussian, given any coefficients of a prior function."""
+    model, count = pymc_model(solution.regression), first_free(solution.regression.form)
+    outputs = [model[name] for name in named_draws(solution, solution.near.gaussian.mean)]
+    evaluate = model.compile_fn(model.replace_rvs_by_values(outputs), inputs=model.value_vars, mode="FAST_COMPILE")
+    origin = {name: np.zeros_like(value) for name, value in model.initial_point().items()}
+
+    def theta_at(point):
+        return coefficients_of(solution.basis, dict(zip((each.name for each in outputs), evaluate(point), strict=True)))
+
+    steps = [
+        theta_at(origin | {name: step.reshape(zeros.shape)}) - theta_at(origin)
+        for name, zeros in origin.items()
+        for step in np.eye(zeros.size)
+        if name.endswith("whitened__")
+    ]
+    steps = np.reshape(steps, (-1, solution.basis.size))
+    assert len(steps) == solution.basis.size - count
+    whitened = steps @ np.linalg.inv(solution.near.gaussian.root)
+    np.testing.assert_allclose(whitened @ whitened.T, np.eye(len(steps)), atol=1e-6)
 
 
 @pytest.mark.parametrize("is_h1", [True, False])

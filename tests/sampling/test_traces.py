@@ -19,7 +19,7 @@ from bayesfuse.sampling.route import sample
 
 
 def sample_augmented(regression, scores, **options):
-    return route.sample_augmented(regression, CaseRow.of(regression, np.array(scores)), **options)
+    return route.sample_with_case(regression, CaseRow.of(regression, np.array(scores)), [True, False], **options)
 
 
 def grid(first, second):

@@ -185,3 +185,34 @@ def test_another_file_of_the_same_name_is_left_alone(tmp_path):
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(bf.InputError, match=message):
         Study(**options)
+
+
+def test_the_command_runs_on_a_dask_cluster(run_command, tmp_path):
+    sizes = ["--sizes", "10,200", "--replicates", 3, "--comparison-replicates", 4, "--n1", 50, "--n2", 100]
+    done = run_command(
+        "reproduce", "bayes-factors", "-o", "out", "--dask", "local", "--jobs", 2, "--cases", "0.75,3", *sizes
+    )
+    assert done.returncode == 0, done.stderr
+    assert xr.load_dataset(tmp_path / "out" / "results.nc").equals(run_study(SMALL, jobs=1))
+
+
+def test_scipys_newer_distributions_serve_too():
+    small = {"cases": (1.0,), "sizes": (50,), "replicates": 2, "counts": (200, 200), "comparison_replicates": 2}
+    normal = run_study(Study(h1=stats.Normal(mu=2, sigma=2), h2=stats.Normal(), **small), jobs=1)
+    assert normal.log10_lr_true.item() == pytest.approx(np.log10(stats.norm.pdf(1, 2, 2) / stats.norm.pdf(1)))
+    assert normal.comparison_log10_bf_true.values == pytest.approx(normal.log10_lr_true.item(), abs=0.15)
+    mixture = stats.Mixture([stats.Normal(mu=0), stats.Normal(mu=3)], weights=[0.25, 0.75])
+    mixed = run_study(Study(h1=mixture, h2=stats.norm(), **small), jobs=1)
+    assert mixed.log10_lr_true.item() == pytest.approx(np.log10(0.25 + 0.75 * stats.norm.pdf(2) / stats.norm.pdf(1)))
+    assert "Mixture" in mixed.distributions
+
+
+@pytest.mark.parametrize(("centre", "unit"), [(100, 5), (0, 1000), (0, 1e-6)])
+def test_the_default_cases_follow_the_distributions(centre, unit):
+    for study in (
+        Study(h1=stats.norm(centre + 1.5 * unit, unit), h2=stats.norm(centre, unit)),
+        Study(means=(centre + 1.5 * unit, centre), sigma=unit),
+    ):
+        # The 10% and 90% points of the two classes together.
+        assert (np.array(study.cases)[[0, -1]] - centre) / unit == pytest.approx([-0.86, 2.36], abs=0.3)
+    assert Study(h1=stats.norm(1.5, 2), h2=stats.norm()).cases == Study().cases == (-1.5, 0, 0.75, 1.5, 3)

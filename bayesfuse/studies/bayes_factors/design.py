@@ -47,14 +47,15 @@ class Study:
 
     Parameters
     ----------
-    h1, h2 : frozen SciPy distributions, optional
-        Of the scores under each proposition. They may be multivariate, or discrete. Without them, the scores are
+    h1, h2 : SciPy distributions, optional
+        Of the scores under each proposition, such as `norm(1.5, 1)`, `Normal(mu=1.5)` or a `Mixture`.
+        They may be multivariate, or discrete. Without them, the scores are
         Normal, with the two `means` and the sd `sigma`.
     model : Fusion, optional
         The model that each replicate fits. Without one it is the paper's line at design case odds, whose `prior` is
         "normal" with the sd `prior_sd`, or "induced" by the prior on the means.
     cases : numbers, or rows of numbers for several scores
-        The scores to be valued. If the paper's do not suit `h1` and `h2`, the default is five typical ones.
+        The scores to be valued. The default is five typical ones, unless the paper's span the distributions too.
     sizes, replicates
         Algorithm 1: the numbers of trials in each class, and the training sets at each size and case.
     counts, comparison_replicates
@@ -130,7 +131,7 @@ class Study:
     def _check_cases(self) -> None:
         cases = np.atleast_1d(finite("The cases", self.cases))
         count = len(self.systems)
-        if self.cases is Study.cases and (count > 1 or not np.isfinite(self.truth.log10_ratio(cases[:, None])).all()):
+        if self.cases is Study.cases and not self.truth.suits(cases):
             cases = self.truth.typical_cases()
         if not cases.size or cases.ndim > 2 or (cases.shape[-1] != count and (count > 1 or cases.ndim == 2)):
             raise InputError(f"Give at least one case, and {counted(count, 'score')} for each; not {self.cases}.")

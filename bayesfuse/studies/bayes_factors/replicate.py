@@ -42,9 +42,10 @@ def _from_draws(study: Study, regression: Regression, case: CaseRow) -> Replicat
     # The exact study does without PyMC and ArviZ, which are slow to import.
     from bayesfuse.sampling.case_draws import CaseDraws
     from bayesfuse.sampling.estimates import bf1, bf2
-    from bayesfuse.sampling.route import sample_augmented
+    from bayesfuse.sampling.route import sample_with_case
 
-    traces = sample_augmented(regression, case, draws=study.draws, accelerate=study.accelerate, cores=1, progress=False)
+    options = {"draws": study.draws, "accelerate": study.accelerate, "cores": 1, "progress": False}
+    traces = sample_with_case(regression, case, [True, False], **options)
     h1, h2 = CaseDraws(traces[0], "H1"), CaseDraws(traces[1], "H2")
     values: ReplicateValues = {
         "r_hat": (h1.r_hat_and_ess[0], h2.r_hat_and_ess[0]),

@@ -83,8 +83,9 @@ def _workers(jobs: int, dask: str | None) -> Iterator[Parallel]:
             cluster = LocalCluster(n_workers=jobs, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
             dask = stack.enter_context(cluster).scheduler_address
         try:
-            stack.enter_context(Client(dask))
+            # Under a default client xarray takes a distributed lock, which fails on a file in memory.
+            client = stack.enter_context(Client(dask, set_as_default=False))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {dask}: {error}") from None
-        stack.enter_context(parallel_config(backend="dask"))
+        stack.enter_context(parallel_config(backend="dask", client=client))
         yield Parallel(-1, return_as="generator_unordered")
