@@ -13,6 +13,7 @@ from benchmarks.measure import print_header
 PARTS = (
     "speed",
     "scaling",
+    "sampling",
     "reading",
     "truth",
     "quality",
@@ -53,7 +54,7 @@ def main() -> None:
             _table(scaling.HEADER, scaling.JOBS, options.only)
         elif part == "quality":
             import_module("benchmarks.quality.report").main(options.data, options.output, options.again)
-        elif part in ("measurements", "selection", "accuracy", "subsets", "pooling"):
+        elif part in ("sampling", "measurements", "selection", "accuracy", "subsets", "pooling"):
             import_module(f"benchmarks.{part}").main(options.data)
         else:
             import_module(f"benchmarks.{part}").main()

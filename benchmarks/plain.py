@@ -1,6 +1,7 @@
 """The paper's procedure on hand-written PyMC models of both shapes, under the default prior."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,20 +24,42 @@ def effective_draws(trace: "DataTree") -> float:
     return float(az.ess(trace, var_names=["beta"])["beta"].min())
 
 
-def _log_odds(shape: str, scores: Floats, is_h1: Bools, case: float) -> tuple[Any, Any]:
+def _log_odds(shape: str, scores: Floats, is_h1: Bools, case: Floats) -> tuple[Any, Any]:
     """Those of each training row's own label, and the case's log ratio, as tensors of the model in hand."""
     import pymc as pm
     import pytensor.tensor as pt
 
     if shape == "linear":
-        beta, centre = pm.Normal("beta", 0, 5, shape=2), (scores[is_h1].mean() + scores[~is_h1].mean()) / 2
-        scale = np.sqrt(sum(((scores[side] - centre) ** 2).mean() for side in (is_h1, ~is_h1)) / 2)
-        ratios = beta[0] + beta[1] * (np.append(scores, case) - centre) / scale
+        beta = pm.Normal("beta", 0, 5, shape=len(case) + 1)
+        centre = (scores[is_h1].mean(axis=0) + scores[~is_h1].mean(axis=0)) / 2
+        scale = np.sqrt(sum(((scores[side] - centre) ** 2).mean(axis=0) for side in (is_h1, ~is_h1)) / 2)
+        ratios = beta[0] + (np.vstack([scores, case]) - centre) / scale @ beta[1:]
         return (2 * is_h1 - 1) * (ratios[:-1] + np.log(is_h1.sum() / (~is_h1).sum())), ratios[-1]
-    fitted = from_tests("additive_model").fit(scores[:, None], is_h1, np.array([[case]]))
+    fitted = from_tests("additive_model").fit(scores, is_h1, case[None])
     beta, (first, second) = pm.Normal("beta", shape=len(fitted.mean)), 0.1 / (np.bincount(~is_h1) + 1)
     ratio = pt.exp(fitted.cases[0] @ beta)
     return fitted.rows @ beta + fitted.offsets, pt.log(((1 - first) * ratio + first) / (1 - second + second * ratio))
+
+
+def _augmented(shape: str, scores: Floats, is_h1: Bools, case: Floats, label: int) -> Any:
+    import pymc as pm
+
+    with pm.Model() as model:
+        training, ratio = _log_odds(shape, scores, is_h1, case)
+        pm.Bernoulli("labels", logit_p=training, observed=np.ones(training.shape.eval(), int))
+        pm.Bernoulli("label", logit_p=pm.Deterministic("case", ratio), observed=label)
+    return model
+
+
+def projected_seconds(shape: str, scores: Floats, is_h1: Bools, case: Floats) -> float:
+    """What `DRAWS` under each label would take, from the time of a leapfrog step in a short run under one."""
+    import nutpie
+
+    compiled = nutpie.compile_pymc_model(_augmented(shape, scores, is_h1, case, 0))
+    run = partial(nutpie.sample, compiled, draws=100, tune=300, chains=os.cpu_count(), seed=0, progress_bar=False)
+    measured = timed(run, repeats=1, warm_up=False)
+    warm_up, steps = (measured.result[group]["n_steps"].to_numpy() for group in ("warmup_sample_stats", "sample_stats"))
+    return float(2 * DRAWS * steps.mean() * measured.seconds / (warm_up.sum() + steps.sum()))
 
 
 def last_case(shape: str) -> Measured[tuple[float, float]]:
@@ -47,10 +70,7 @@ def last_case(shape: str) -> Measured[tuple[float, float]]:
     (scores, is_h1), seconds, effective = paper_scores(), [], []
 
     def other_label_mean(label: int) -> float:
-        with pm.Model():
-            training, case = _log_odds(shape, scores[:, 0], is_h1, PAPER_CASES[-1])
-            pm.Bernoulli("labels", logit_p=training, observed=np.ones(training.shape.eval(), int))
-            pm.Bernoulli("label", logit_p=pm.Deterministic("case", case), observed=label)
+        with _augmented(shape, scores, is_h1, np.ravel(PAPER_CASES[-1]), label):
             trace = pm.sample(
                 DRAWS // 4, chains=4, cores=os.cpu_count(), nuts_sampler="nutpie", random_seed=label, quiet=True
             )

@@ -12,9 +12,9 @@ NAME, COMMIT = "bayesfuse 0.2", "6487ea0"
 
 
 @contextmanager
-def source() -> Iterator[Path]:
+def source(commit: str = COMMIT) -> Iterator[Path]:
     """A folder that holds its package. It runs on the libraries that are installed now."""
-    command = ["git", "archive", COMMIT, "bayesfuse"]
+    command = ["git", "archive", commit, "bayesfuse"]
     archive = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, check=True).stdout
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")

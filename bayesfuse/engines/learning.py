@@ -57,6 +57,8 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
             observed = merged(observed, form, _BINS)
         basis, near = _weights_alone(form, observed, advance)
         if not form.bounded:  # That is the whole of the paper's model.
+            if quick and len(form.systems) > 1:
+                near = Approximation.of(_thinned(observed, near).likelihood(basis), near.penalty, near.gaussian.mean)
             return Solution(regression, basis, (), near.settled(_LINE_TOLERANCE))
 
         to_weights = basis.to_beta[1:]
@@ -67,8 +69,7 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
         blocks = [*weight_blocks(form, basis), *other_blocks(form, basis, sizes)]
         pilot = _pilot(basis, observed, near)
         if pilot is None and quick:
-            means, variances, _ = near.likelihood.marginals(near.gaussian)
-            observed = thinned(observed, np.exp(log_mean_sigmoid(-means, variances)[0]))
+            observed = _thinned(observed, near)
         near = _learn(form, observed.likelihood(basis), pilot, blocks, near.gaussian.mean, advance)
         if isinstance(form.prior, LearntNormal) and form.prior.factor != 1:
             penalty = replace(near.penalty, scales=near.penalty.scales * form.prior.factor)
@@ -80,6 +81,11 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
         for rows in made_up:
             near = near.with_rows(rows)
         return Solution(regression, basis, made_up, near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
+
+
+def _thinned(observed: Observations, first: Approximation) -> Observations:
+    means, variances, _ = first.likelihood.marginals(first.gaussian)
+    return thinned(observed, np.exp(log_mean_sigmoid(-means, variances)[0]))
 
 
 def _weights_alone(form: Form, observed: Observations, advance: Advance) -> tuple[Basis, Approximation]:

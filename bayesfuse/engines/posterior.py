@@ -198,7 +198,7 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> RegressionP
     form = regression.form
     seed = regression.spec.random_state
     if not form.bounded:
-        return fit_line(regression)
+        return fit_line(regression, quick=quick)
     with one_blas_thread():
         solution = solve(regression, quick=quick)
         near = solution.near
@@ -216,10 +216,14 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> RegressionP
     return RegressionPosterior(form, solution.basis, stages, closed_form, prior_sds=near.penalty.scales)
 
 
-def fit_line(regression: Regression) -> RegressionPosterior:
-    """The paper's model. It promises more digits than the others, and makes draws only for cases that need them."""
-    solution = solve(regression)
-    promise = Promise(0.005, 0) if len(regression.form.systems) == 1 else Promise(0.02, 0.01)
+def fit_line(regression: Regression, *, quick: bool = False) -> RegressionPosterior:
+    """The paper's model. It promises more digits than the others, and makes draws only for cases that need them.
+
+    With several systems those digits take ten times the draws, so a `quick` fit promises only what the others do.
+    """
+    solution = solve(regression, quick=quick)
+    of_several = Promise() if quick else Promise(0.02, 0.01)
+    promise = Promise(0.005, 0) if len(regression.form.systems) == 1 else of_several
     tails = Tails(solution, lambda llr: promise.of(llr) / _LINE_REQUIRED)
     return RegressionPosterior(regression.form, solution.basis, (), ClosedForm.of(solution.near), tails, promise)
 
