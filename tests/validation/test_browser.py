@@ -136,4 +136,7 @@ def test_the_tippett_plot_shows_the_heldout_file_and_marks_the_case(validated, v
         corners = np.array(re.findall(r"H([\d.]+) V([\d.]+)", page.locator(f"#{name}-curve").get_attribute("d")), float)
         values, shares = (corners[:, 0] - one) / (ten - one), (corners[:, 1] - bottom) / (top - bottom)
         own = heldout.log10_bf[heldout.label == label].to_numpy()
-        assert shares == pytest.approx((sign * own[:, None] <= sign * values).mean(axis=0), abs=0.01)
+        # A validation keeps values to 0.001, and the page gives places to a tenth of a unit, so a step may be that far.
+        slack = 0.001 + 0.1 / (ten - one)
+        least, most = ((sign * own[:, None] <= sign * values + side * slack).mean(axis=0) for side in (-1, 1))
+        assert shares == pytest.approx(shares.clip(least, most), abs=0.001)
