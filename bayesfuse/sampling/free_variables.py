@@ -16,7 +16,7 @@ from bayesfuse.arrays import Floats
 from bayesfuse.engines.learning import Solution
 from bayesfuse.sampling.functions import call_prior
 from bayesfuse.sampling.names import PRIOR_MEAN, PRIOR_SD, RAW, STANDARDISED
-from bayesfuse.sampling.variables import DIMS, free_name, standardised_name
+from bayesfuse.sampling.variables import DIMS, first_free, free_name, standardised_name
 from bayesfuse.spec.priors import PyMCPrior
 
 type Tensor = pt.TensorVariable
@@ -45,57 +45,72 @@ class Whitening(Transform):  # type: ignore[misc]
         return self.intercept + inputs[-2] @ self.slopes if self.slopes.size else self.intercept
 
 
+class _Chain:
+    """The variables in the order in which they are made. β comes last, unless a function of the user's makes it.
+
+    Their values, one after another, are θ @ `matrix`. Each has its `columns` of θ, and its `places` among the values.
+    """
+
+    def __init__(self, solution: Solution) -> None:
+        form = solution.regression.form
+        basis = solution.basis
+        count = len(form.coefficient_names)
+        beta = {free_name(form): np.arange(count)}
+        self.columns = beta | basis.other_terms if first_free(form) else basis.other_terms | beta
+        self.order = np.concatenate([own.ravel() for own in self.columns.values()])
+        ends = np.cumsum([0, *(own.size for own in self.columns.values())])
+        self.places = dict(zip(self.columns, map(slice, ends, ends[1:]), strict=False))
+        to_values = np.vstack([solution.near.penalty.units @ basis.to_beta, np.eye(basis.size)[count:]])
+        self.matrix = to_values[self.order].T
+        self._mean = solution.near.gaussian.mean @ self.matrix
+        self._root = np.linalg.qr(solution.near.gaussian.root @ self.matrix, mode="r")
+
+    def whitening(self, name: str) -> Whitening:
+        """By the engine's Gaussian of this variable, given those before it."""
+        own = self.places[name]
+        before = slice(own.start)
+        slopes = np.linalg.solve(self._root[before, before], self._root[before, own])
+        return Whitening(self._mean[own] - self._mean[before] @ slopes, slopes, self._root[own, own])
+
+
 def free_variables(solution: Solution) -> dict[str, Tensor]:
-    """The standardised β and the other terms, by name. β comes last, unless a function of the user's makes it."""
+    """The standardised β and the other terms, by name."""
     form = solution.regression.form
-    basis = solution.basis
-    penalty = solution.near.penalty
-    count = len(form.systems) + 1
-    beta_name = free_name(form)
-    is_users = isinstance(form.prior, PyMCPrior)
-    columns = dict(basis.other_terms)
-    columns = {beta_name: np.arange(count)} | columns if is_users else columns | {beta_name: np.arange(count)}
-    order = np.concatenate([own.ravel() for own in columns.values()])
-    # θ @ to_variables has the variables' values, one after another.
-    to_variables = np.vstack([penalty.units @ basis.to_beta, np.eye(basis.size)[count:]]).T[:, order]
-    mean = solution.near.gaussian.mean @ to_variables
-    root = np.linalg.qr(solution.near.gaussian.root @ to_variables, mode="r")
-
+    chain = _Chain(solution)
     variables: dict[str, Tensor] = {}
-    done = 0
-    for name, own in columns.items():
-        before = slice(done)
-        now = slice(done, done := done + own.size)
-        slopes = np.linalg.solve(root[before, before], root[before, now])
-        options = {
-            "dims": DIMS[name],
-            "transform": Whitening(mean[now] - mean[before] @ slopes, slopes, root[now, now]),
-        }
-        mu = penalty.means[own]
-        sigma = penalty.scales[own]
-        df = penalty.df if name == beta_name else np.inf
-        if name == beta_name and isinstance(form.prior, PyMCPrior):
-            variables[name] = pm.Deterministic(name, call_prior(form.prior, form.coefficient_names), dims=DIMS[name])
-        elif not variables:
-            family, tails = _family(df)
-            if name == beta_name:
-                mu = _printed(PRIOR_MEAN, mu)
-                sigma = _printed(PRIOR_SD, sigma)
-            variables[name] = family(name, mu=mu, sigma=sigma, **tails, **options)
-        else:
-            earlier = pt.concatenate([each.ravel() for each in variables.values()])
-            if name == beta_name:  # It is the whole weight, so the other terms' shares of it move its prior.
-                mu = mu + earlier @ to_variables[order[before], now]
-            made_up = solution.made_up if done == basis.size else ()
-            margins = [np.linalg.solve(to_variables, rows.matrix) for rows in made_up]
-            variables[name] = _following(name, earlier, mu, sigma, df, margins, **options)
-
-    beta = variables.pop(beta_name)
-    if basis.is_straight and form.prior.raw:
+    for name in chain.columns:
+        variables[name] = _variable(solution, chain, name, list(variables.values()))
+    beta = variables.pop(free_name(form))
+    if form.prior.raw:
         beta = pm.Deterministic(STANDARDISED, form.from_raw @ beta, dims=DIMS[STANDARDISED])
-    elif basis.is_straight:
+    elif solution.basis.is_straight:
         pm.Deterministic(RAW, form.to_raw @ beta, dims=DIMS[RAW])
-    return variables | {standardised_name(basis): beta}
+    return variables | {standardised_name(solution.basis): beta}
+
+
+def _variable(solution: Solution, chain: _Chain, name: str, before: list[Tensor]) -> Tensor:
+    form = solution.regression.form
+    is_beta = name == free_name(form)
+    if is_beta and isinstance(form.prior, PyMCPrior):
+        return pm.Deterministic(name, call_prior(form.prior, form.coefficient_names), dims=DIMS[name])
+    penalty = solution.near.penalty
+    mu = penalty.means[chain.columns[name]]
+    sigma = penalty.scales[chain.columns[name]]
+    df = penalty.df if is_beta else np.inf
+    options = {"dims": DIMS[name], "transform": chain.whitening(name)}
+    if not before:
+        if is_beta:
+            mu = _printed(PRIOR_MEAN, mu)
+            sigma = _printed(PRIOR_SD, sigma)
+        family, tails = _family(df)
+        return family(name, mu=mu, sigma=sigma, **tails, **options)
+    earlier = pt.concatenate([each.ravel() for each in before])
+    places = chain.places[name]
+    if is_beta:  # It is the whole weight, so the other terms' shares of it move its prior.
+        mu = mu + earlier @ chain.matrix[chain.order[: places.start], places]
+    made_up = solution.made_up if places.stop == solution.basis.size else ()
+    margins = [np.linalg.solve(chain.matrix, rows.matrix) for rows in made_up]
+    return _following(name, earlier, mu, sigma, df, margins, **options)
 
 
 def _following(

@@ -54,10 +54,9 @@ class Sampler:
         sample = self._sampling(case, run)
         if run.target_accept is not None:
             return sample(run, advance)
-        is_short = run.draws <= 2 * _PILOT_DRAWS or run.chain_length <= 2 * MIN_CHAIN_LENGTH
-        pilot = (
-            run if is_short else replace(run, draws=max(_PILOT_DRAWS, MIN_CHAIN_LENGTH * run.chains), progress=False)
-        )
+        pilot_draws = max(_PILOT_DRAWS, MIN_CHAIN_LENGTH * run.chains)
+        is_short = run.draws <= 2 * pilot_draws
+        pilot = run if is_short else replace(run, draws=pilot_draws, progress=False)
         # A pilot may miss some divergences by chance, so it must have fewer than the run may.
         most_divergent = self._few_divergences if is_short else self._few_divergences / 2
         # A network's posterior has bent ridges, on which the first rate nearly always diverges.

@@ -96,9 +96,8 @@ def _at(likelihood: Likelihood, thetas: Floats) -> Floats:
     """The log likelihood at each of these draws, less a constant."""
     centre = thetas.mean(axis=0)
     blocks = [thetas[some] - centre for some in slices(len(thetas), _DRAWS_AT_ONCE)]
-    return np.concatenate(
-        map_threads(partial(likelihood.at_draws, centre), blocks, 10 * len(thetas) * likelihood.count)
-    )[:, 0]
+    work = 10 * len(thetas) * likelihood.count
+    return np.concatenate(map_threads(partial(likelihood.at_draws, centre), blocks, work))[:, 0]
 
 
 def _resample(weights: Floats, count: int) -> Ints:

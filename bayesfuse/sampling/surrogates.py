@@ -17,7 +17,7 @@ from bayesfuse.numerics.newton import Penalty
 _COUNTS = 2 ** np.arange(4, 20)  # of the rows that are sought. No row is taken twice, so fewer are found.
 _MOST_ROWS = 0.5  # a share of the likelihood's
 _FEW_NUMBERS = 1000  # A smaller design matrix costs NUTS next to nothing.
-_RIDGE = 1e-6
+_RIDGE = 1e-9  # Collinear systems leave a direction with no curvature, which rounding could make negative.
 
 
 def surrogates(likelihood: Likelihood, penalty: Penalty, thetas: Floats) -> Iterator[Likelihood]:
@@ -46,10 +46,10 @@ def surrogates(likelihood: Likelihood, penalty: Penalty, thetas: Floats) -> Iter
         return both.plus(-of_folded_rows.gradient, -of_folded_rows.precision)
 
     # The prior on β may have heavy tails, so only that on the other terms can be counted on.
-    of_prior = np.where(np.arange(likelihood.size) < len(penalty.units), _RIDGE, penalty.scales**-2.0)
+    of_prior = np.where(np.arange(likelihood.size) < len(penalty.units), 0, penalty.scales**-2.0)
     for count in _COUNTS:
-        chances = np.minimum(count * errors / errors.sum(), 1)
-        if not chances.sum() <= _MOST_ROWS * likelihood.count:
+        chances = np.minimum(count * errors / (errors.sum() or 1), 1)
+        if chances.sum() > _MOST_ROWS * likelihood.count:
             return
         is_certain = chances == 1
         factors = np.zeros(likelihood.count)
@@ -58,7 +58,8 @@ def surrogates(likelihood: Likelihood, penalty: Penalty, thetas: Floats) -> Iter
         others = likelihood.quadratic(centre, slopes * ~is_certain, curvatures * ~is_certain)
         sampled = quadratic_of(factors)
         # Far out a row is straight. So the sample must take no more curvature from the quadratic than that has.
-        excess = linalg.eigh(sampled.precision, others.precision + np.diag(of_prior), eigvals_only=True)[-1]
+        available = others.precision + np.diag(of_prior + _RIDGE * (1 + np.trace(others.precision)))
+        excess = linalg.eigh(sampled.precision, available, eigvals_only=True)[-1]
         share = 1 / max(excess, 1)
         quadratic = others.plus(-share * sampled.gradient, -share * sampled.precision)
         kept = likelihood.reweighted(is_certain + share * factors)
