@@ -22,6 +22,7 @@ from bayesfuse.numerics.threads import map_threads, slices
 from bayesfuse.sampling.records import Chains
 from bayesfuse.sampling.surrogates import surrogates
 from bayesfuse.spec.observations import Observations, can_merge, merged
+from bayesfuse.spec.priors import Normal
 
 _CHECKED_DRAWS = 64  # A compression's error is measured at so many.
 _WORTH_COMPRESSING = 0.7  # a share of the rows
@@ -51,7 +52,11 @@ class Shortcut:
         # On separated classes the Gaussian reaches where the posterior cannot, and rows would be kept for that.
         log_posterior = _at(compressed.with_rows(*case), proposed) + penalty.log_density(proposed)
         thetas = proposed[_resample(softmax(log_posterior + (normal**2).sum(axis=1) / 2), _FITTED_DRAWS)]
-        rough = _near(surrogates(compressed, penalty, thetas), compressed, thetas, _SURROGATE_ERROR)
+        # A surrogate's tails are Gaussian. They would cut those of a heavy-tailed posterior, and no weight would show it.
+        candidates = (
+            surrogates(compressed, penalty, thetas) if isinstance(solution.regression.form.prior, Normal) else ()
+        )
+        rough = _near(candidates, compressed, thetas, _SURROGATE_ERROR)
         self._whole = whole
         self._compressed = compressed
         self._choices = chain(rough, [compressed, whole])

@@ -55,6 +55,11 @@ def test_a_wrong_surrogate_is_corrected_or_given_up(shift, is_kept, monkeypatch)
     assert_same_moments(trace, honest)
 
 
+def test_a_prior_with_heavy_tails_has_no_surrogate():
+    fusion = bf.Fusion(shape="linear", prior=bf.StudentT(df=4)).fit(*simulated(1.5, 100, 900))
+    assert "resampled_effective_share" not in fusion.sample(2000).attrs
+
+
 def test_a_long_run_is_made_once_after_short_pilots(table, monkeypatch):
     runs, run = [], nuts.Compiled.run
 
