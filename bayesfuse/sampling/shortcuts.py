@@ -52,7 +52,7 @@ class Shortcut:
         # On separated classes the Gaussian reaches where the posterior cannot, and rows would be kept for that.
         log_posterior = _at(compressed.with_rows(*case), proposed) + penalty.log_density(proposed)
         thetas = proposed[_resample(softmax(log_posterior + (normal**2).sum(axis=1) / 2), _FITTED_DRAWS)]
-        # A surrogate's tails are Gaussian. They would cut those of a heavy-tailed posterior, and no weight would show it.
+        # A surrogate's Gaussian tails would cut those of a heavy-tailed posterior, and no weight would show it.
         candidates = (
             surrogates(compressed, penalty, thetas) if isinstance(solution.regression.form.prior, Normal) else ()
         )
