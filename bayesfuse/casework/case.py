@@ -24,7 +24,7 @@ from bayesfuse.model.parts import Part
 from bayesfuse.model.screening import Screened
 from bayesfuse.progress import progress
 from bayesfuse.trials.context import combinations
-from bayesfuse.trials.record import Cases
+from bayesfuse.trials.record import Cases, ItemFacts, far_advice
 
 if TYPE_CHECKING:
     from bayesfuse.sampling.estimates import Estimate
@@ -68,8 +68,8 @@ class Case:
         Those that the size of the training set puts on the model's value.
     between_classes : bool
         Whether every held-out trial of the class that the value favours had a stronger one. It is then reported as 1.
-    items_outside : int
-        Where the case compares measurements: how many of its two items lie outside the population's range.
+    has_all_features : bool
+        If not, the `model` is one of the features that the case has, and the `validation` that of the whole model.
     checks : tuple of Estimate
         BF1 and BF2, if they were asked for.
     """
@@ -91,7 +91,7 @@ class Case:
     own_bounds: Range = (-np.inf, np.inf)
     between_classes: bool = False
     tails: tuple[Tail, ...] = ()
-    items_outside: int = 0
+    has_all_features: bool = True
     checks: tuple["Estimate", ...] = ()
 
     # Only the annex shows these three. Each takes a fit, or a pass over the training trials, so it waits to be asked.
@@ -135,6 +135,11 @@ class Case:
     def rates(self) -> tuple[Rate, ...]:
         """How often held-out values were at least as strong as the reported one."""
         return tuple(tail.rate(self.log10_bf_reported) for tail in self.tails if self.log10_bf_reported)
+
+    @property
+    def items(self) -> ItemFacts | None:
+        """Where the case compares measurements: what the guards found in its items."""
+        return self.screened.cases.items
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -189,10 +194,16 @@ def assess_case(
         raise InputError(f"A case report is of one case, not {len(case.scores)}.")
     case.refuse_doubtful()
     validation = validation and validation.for_model(model)
-    items_outside = int(np.sum(case.cases.items_outside or 0))
-    if check and items_outside == 2:
-        raise InputError(f"Both items lie outside the population, so a rule limits the value. Omit {option('check')}.")
-    assessed = _unlimited(model, case, items_outside, _checks(model, case.cases) if check else ())
+    if (items := case.cases.items) is not None:
+        if items.far.any() and items.notes is not None:
+            raise InputError(f"The training items cannot speak for this case: {items.notes[0]}. {far_advice()}")
+        if check and items.held_back.any():
+            raise InputError(f"A guard limits this value, so draws cannot check it. Omit {option('check')}.")
+    whole = model
+    for model, _, own in case.cases.by_stand_in():
+        case = model.screen(own)
+    assessed = _unlimited(model, case, _checks(model, case.cases) if check else ())
+    assessed = replace(assessed, has_all_features=model is whole)
     if validation:
         return _limited(assessed, validation)
     if np.isinf(assessed.log10_bf):
@@ -203,7 +214,7 @@ def assess_case(
     return assessed
 
 
-def _unlimited(model: Model, case: Screened, items_outside: int, checks: tuple["Estimate", ...]) -> Case:
+def _unlimited(model: Model, case: Screened, checks: tuple["Estimate", ...]) -> Case:
     """As the model alone values it."""
     with progress("Valuing the case"):
         value = model.value(case.cases, explain=True)
@@ -216,6 +227,7 @@ def _unlimited(model: Model, case: Screened, items_outside: int, checks: tuple["
     )
     given = zip(model.systems, case.cases.scores[0].tolist(), case.scores[0], strict=True)
     h1_counts, h2_counts = np.concatenate([part.counts() for part in group.parts]).T
+    is_held_back = case.cases.items is not None and case.cases.items.held_back.any()
     [outside] = outside_training(group.parts, model.systems, value.outside)
     return Case(
         model=model,
@@ -226,12 +238,11 @@ def _unlimited(model: Model, case: Screened, items_outside: int, checks: tuple["
         log10_bf_error=float(row["log10_bf_error"]),
         log10_lr_plugin=float(row["log10_lr_plugin"]),
         note=row["note"],
-        interval=None if kinds or items_outside == 2 else _interval(group.parts[0]),
+        interval=None if kinds or is_held_back else _interval(group.parts[0]),
         kinds=kinds,
         effective=(h1_counts.min(), h2_counts.sum()),
         outside=tuple(compress(model.systems, outside)),
         own_bounds=_in_log10(group.mixed(Part.limits)),
-        items_outside=items_outside,
         checks=checks,
     )
 

@@ -1,7 +1,8 @@
 """The questioned and the known items of a model of measurements, from their two files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,8 @@ import pandas as pd
 from bayesfuse.arrays import Ints
 from bayesfuse.errors import InputError, not_none
 from bayesfuse.measurements.items import Items
+from bayesfuse.measurements.tables import refuse_renamed
+from bayesfuse.reading.cells import is_fraction, sample
 from bayesfuse.reading.measurements import MeasurementTable, feature_table, item_column, load_table
 from bayesfuse.reading.options import ReadOptions
 from bayesfuse.text import counted, first_few, listing
@@ -36,9 +39,16 @@ def read_items(comparison: "Comparison", path: Path, item: str | None, options: 
     sheet = load_table(path, population.features, options)
     own = {role: sheet.text(found) for role, name in population.id_columns.items() if (found := sheet.find(name))}
     if item is not None:
-        own = not_none(item=item_column(sheet, item))
-    features = feature_table(sheet, population.features, options)
-    return MeasurementTable(sheet, features, own.get("source"), own.get("item"), options)
+        own = not_none(source=own.get("source"), item=item_column(sheet, item))
+    present = [name for name in population.features if sheet.find(name)]
+    features, sheet = feature_table(sheet, present, options) if present else (pd.DataFrame(), sheet)
+    others = pd.Index(sheet.columns).difference([sheet.require(name, "a feature") for name in present], sort=False)
+    measured = [name for name in others if any(map(is_fraction, sample(sheet.frame[name])))]
+    try:
+        refuse_renamed(population, present, measured)
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+    return MeasurementTable(sheet, features, own.get("source"), own.get("item"), options, tuple(measured))
 
 
 def grouping_notes(tables: Sequence[MeasurementTable]) -> list[str]:
@@ -51,27 +61,27 @@ def grouping_notes(tables: Sequence[MeasurementTable]) -> list[str]:
     ]
 
 
-def compared(comparison: "Comparison", tables: Sequence[MeasurementTable], *, all_pairs: bool) -> ComparedItems:
-    """The pairs of the questioned and the known table's items."""
+def compared(
+    comparison: "Comparison", tables: Sequence[MeasurementTable], *, all_pairs: bool
+) -> Iterator[ComparedItems]:
+    """The pairs of the questioned and the known table's items, some at a time."""
     sides = [table.measurements.as_items() for table in tables]
-    cases, places = comparison.population_.compare(*sides, all_pairs=all_pairs)
-    frames = []
-    ids = []
-    first_rows = []
-    for table, items, side, own in zip(tables, sides, _SIDES, places, strict=True):
-        frames.append(_described(table, items, side).iloc[own].reset_index(drop=True))
-        # An item is known by its id if that alone tells it from the others, and otherwise by its number.
-        ids.append(
-            f"{side}.{table.items.name}" if table.items is not None and table.items.nunique() == len(items) else side
-        )
-        first_rows.append(items.rows[own])
+    described = list(map(_described, tables, sides, _SIDES))
+    # An item is known by its id if that alone tells it from the others, and otherwise by its number.
+    ids = tuple(
+        f"{side}.{table.items.name}" if table.items is not None and table.items.nunique() == len(items) else side
+        for table, items, side in zip(tables, sides, _SIDES, strict=True)
+    )
 
-    def where(pairs: Ints) -> str:
-        named = (table.sheet.where(rows[pairs[:1]]) for table, rows in zip(tables, first_rows, strict=True))
+    def where(places: Ints, pairs: Ints) -> str:
+        own = zip(tables, sides, places[:, pairs[:1]], strict=True)
+        named = (table.sheet.where(items.first_rows[place]) for table, items, place in own)
         return first_few([" against ".join(named)], 1, count=len(pairs))
 
-    scores = pd.DataFrame(cases.scores, columns=list(comparison.model_.systems))
-    return ComparedItems(replace(cases, where=where), pd.concat([*frames, scores], axis=1), tuple(ids))
+    for cases, places in comparison.pieces(*tables, all_pairs=all_pairs):
+        frames = [frame.iloc[own].reset_index(drop=True) for frame, own in zip(described, places, strict=True)]
+        scores = pd.DataFrame(cases.scores, columns=list(comparison.model_.systems))
+        yield ComparedItems(replace(cases, where=partial(where, places)), pd.concat([*frames, scores], axis=1), ids)
 
 
 def one_pair(comparison: "Comparison", tables: Sequence[MeasurementTable]) -> tuple[Cases, str]:
@@ -81,8 +91,8 @@ def one_pair(comparison: "Comparison", tables: Sequence[MeasurementTable]) -> tu
             if ids is not None and ids.nunique() > 1:
                 raise InputError(
                     f"A case compares two items, but the rows of {table.sheet.path} differ in {ids.name!r} "
-                    f"({listing(ids.unique(), 3)}). Keep one item's rows. To take the mean of them all, name a column "
-                    "in which they agree with --item."
+                    f"({listing(ids.unique(), 3)}). Keep one item's rows. To take the mean of them all, delete "
+                    "that column."
                 )
     cases = comparison.cases(*(replace(table, items=pd.Series(0, table.features.index)) for table in tables))
     questioned, known = (f"{counted(len(table.features), 'measurement')} in {table.sheet.path}" for table in tables)
@@ -94,5 +104,5 @@ def _described(table: MeasurementTable, items: Items, side: str) -> pd.DataFrame
     others = table.sheet.frame.drop(columns=[table.sheet.require(name, "a feature") for name in table.features.columns])
     agreed = others.groupby(table.measurements.items).nunique(dropna=False).max() == 1
     own = pd.DataFrame({side: np.arange(1, len(items) + 1), f"{side}_measurements": items.counts})
-    kept = others.loc[:, agreed].iloc[items.rows].reset_index(drop=True).add_prefix(f"{side}.")
+    kept = others.loc[:, agreed].iloc[items.first_rows].reset_index(drop=True).add_prefix(f"{side}.")
     return pd.concat([own, kept], axis=1)

@@ -92,4 +92,4 @@ def _pairs(comparison: "Comparison", items: PairingOptions, reading: CaseOptions
 
     tables = item_tables(comparison, items, reading)
     tell(*grouping_notes(tables))
-    yield compared(comparison, tables, all_pairs=items.all_pairs)
+    yield from compared(comparison, tables, all_pairs=items.all_pairs)

@@ -28,7 +28,7 @@ def fit(
     """Fit a model to labelled scores, or to measurements, and save it."""
     from bayesfuse import Comparison, Fusion
     from bayesfuse.cli import inputs
-    from bayesfuse.cli.models import fusion_options
+    from bayesfuse.cli.models import comparison_options, fusion_options
     from bayesfuse.reports.model_summary import facts_of_pairs, facts_of_trials, model_summary
     from bayesfuse.writing.atomic import check_output
 
@@ -36,7 +36,7 @@ def fit(
     fitted: Comparison | Fusion
     if measured.measurements:
         measurements = inputs.measurement_table(files, measured, reading)
-        fitted = Comparison(**fusion_options(choices, Comparison.SCORERS, reading)).fit(measurements)
+        fitted = Comparison(**comparison_options(choices, measured, reading)).fit(measurements)
         facts = facts_of_pairs(fitted.population_, fitted.model_)
     else:
         table = inputs.labelled_table(files, reading)

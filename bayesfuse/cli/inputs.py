@@ -19,7 +19,7 @@ from bayesfuse.reading.readers import read_trials
 from bayesfuse.reading.table import LabelledTable
 from bayesfuse.text import first_true
 
-_FOR_ANY_TABLE = ("missing", "encoding", "decimal", "sheet")
+_FOR_ANY_TABLE = ("missing", "encoding", "decimal", "sheet", "up_to", "keep_outliers")
 
 
 def listed(text: str) -> list[str]:
@@ -71,13 +71,19 @@ def measurement_table(
     """A test set is read `like` its training set: with the same features, and asking nothing of its items."""
     refuse_with_measurements(reading, *(field.name for field in fields(reading) if field.name not in _FOR_ANY_TABLE))
     if not paths or len(paths) > 1:
-        raise InputError("Name one table of measurements.")
+        raise InputError(
+            "Name one table of measurements, with a header and a column of sources. If the features and the sources "
+            "are in two files, row for row, join them side by side in a spreadsheet, or with "
+            "`paste -d, features.csv sources.csv > table.csv`. Then put a row of column names on top."
+        )
     features = listed(options.features or "")
+    not_features = listed(options.not_features or "")
     item = options.item
     if like:
         features = list(like.features.columns)
+        not_features = []
         item = item or NO_ITEMS
-    table = read_measurements(paths[0], str(options.source), item, features, read_options(reading))
+    table = read_measurements(paths[0], str(options.source), item, features, read_options(reading), not_features)
     tell(*(f"In the test set, {note}" if like else note for note in table.notes))
     return table
 

@@ -8,9 +8,9 @@ from typing import Any
 from bayesfuse import Comparison, Fusion, Normal, StudentT, load
 from bayesfuse.casework.items import read_items
 from bayesfuse.cli.assignments import numbers_by_name
-from bayesfuse.cli.inputs import read_options, refuse_with_measurements
+from bayesfuse.cli.inputs import listed, read_options, refuse_with_measurements
 from bayesfuse.cli.model_options import ModelOptions
-from bayesfuse.cli.options import CaseOptions, ItemOptions, TrainingOptions
+from bayesfuse.cli.options import CaseOptions, ItemOptions, MeasurementOptions, TrainingOptions
 from bayesfuse.cli.terminal import tell
 from bayesfuse.errors import InputError, not_none
 from bayesfuse.reading.measurements import MeasurementTable
@@ -36,6 +36,11 @@ def fusion_options(choices: ModelOptions, systems: Sequence[str], reading: Train
     }
 
 
+def comparison_options(choices: ModelOptions, measured: MeasurementOptions, reading: TrainingOptions) -> dict[str, Any]:
+    scorers = listed(measured.scorers) if measured.scorers else Comparison.SCORERS
+    return {"scorers": scorers, **fusion_options(choices, scorers, reading)}
+
+
 def saved_model(
     path: Path, reading: CaseOptions, kind_share: list[str] | None, items: ItemOptions, *, has_scores: bool
 ) -> tuple[Fusion, Comparison | None]:
@@ -50,6 +55,7 @@ def saved_model(
         if has_scores or len(items.files) < 2:
             raise InputError("This model compares measurements. Give them as --questioned FILE and --known FILE.")
         refuse_with_measurements(reading, "key", "system", "ids", "layout")
+        comparison.set_params(**not_none(keep_outliers=reading.keep_outliers or None))
     else:
         fusion = loaded
         comparison = None

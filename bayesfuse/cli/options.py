@@ -42,7 +42,9 @@ ScoreFiles = Annotated[
     typer.Argument(help="One table of scores, or one file for each system.", metavar="FILES", show_default=False),
 ]
 ModelFile = Annotated[Path, typer.Argument(help="A model saved by fit.", metavar="MODEL", show_default=False)]
-KeepOutliers = Annotated[bool, FILES.flag("--keep-outliers", "Keep as scores the values that look like failure codes.")]
+KeepOutliers = Annotated[
+    bool, FILES.flag("--keep-outliers", "Keep the values that look like failure codes, and an item's odd rows.")
+]
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ class LabelOptions(FileOptions):
         LABELS("COLUMN", "The column of labels, or A=B for H1 where two ids are equal."),
     ] = None
     up_to: Annotated[
-        str | None, LABELS("MARK", "Compare those ids only up to this mark: _ - / last_ last- or last/.")
+        str | None,
+        LABELS("MARK", "Read those ids, or a measurement's source, only up to this mark: _ - / last_ last- or last/."),
     ] = None
     positive: Annotated[str | None, LABELS("LABEL", "The label that means H1.")] = None
     negative: Annotated[
@@ -118,7 +121,15 @@ class MeasurementOptions:
     measurements: Annotated[bool, MEASUREMENTS.flag("--measurements", "The rows are measurements, not trials.")] = False
     source: Annotated[str | None, MEASUREMENTS("COLUMN", "The source of each row.")] = None
     item: Annotated[str | None, MEASUREMENTS("COLUMN", "The item of each row, if items have repeats; or none.")] = None
-    features: Annotated[str | None, MEASUREMENTS("A,B", "The columns of features.")] = None
+    features: Annotated[str | None, MEASUREMENTS("A,B", "The columns of features; or all.")] = None
+    not_features: Annotated[str | None, MEASUREMENTS("A,B", "Columns to leave out.")] = None
+    scorers: Annotated[
+        str | None,
+        MEASUREMENTS(
+            "A,B",
+            "By default two_level, cohort, cohort_ranks, cosine, robust_distance; or mahalanobis, two_level_ranks.",
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         if any(vars(self).values()) and not (self.measurements and self.source):

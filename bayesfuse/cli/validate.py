@@ -87,7 +87,7 @@ def validate(
     import bayesfuse as bf
     from bayesfuse.casework.record import FILE_NAMES
     from bayesfuse.cli import inputs
-    from bayesfuse.cli.models import fusion_options
+    from bayesfuse.cli.models import comparison_options, fusion_options
     from bayesfuse.validation.document import Provenance
     from bayesfuse.writing.atomic import check_output
 
@@ -109,7 +109,7 @@ def validate(
         check_output(output / name, paths)
     if measured.measurements:
         table, test = _measurement_tables(files, options, measured, reading)
-        validation = bf.validate(table, test=test, **plan, **fusion_options(choices, bf.Comparison.SCORERS, reading))
+        validation = bf.validate(table, test=test, **plan, **comparison_options(choices, measured, reading))
     else:
         trials, new = _trial_tables(files, options, reading)
         validation = bf.validate(trials, test=new, **plan, **fusion_options(choices, trials.systems, reading))

@@ -34,6 +34,7 @@ _BOUNDED_TOLERANCE = 0.02
 _LINE_TOLERANCE = 0.002
 _CLEAR = 2.0  # A weight has a clear direction if it lies this many sds from 0.
 _TURN = 3.0  # A curve turns if a segment slopes against that direction by this many sds.
+_PUSHES = 2.0 ** np.arange(12)  # the log odds of a made-up row, where a weight has its own size and the right sign
 _MANY_ROWS = 50_000  # With more, the mode is first sought on a pilot sample.
 _MOST_PILOT_ROWS = 64_000  # That has a quarter of the rows, up to this many.
 
@@ -65,7 +66,9 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
         weights = to_weights @ near.gaussian.mean
         sds = np.linalg.norm(near.gaussian.root @ to_weights.T, axis=0)
         sizes = np.hypot(weights, sds)
-        basis = whole_basis(form, basis.joint, sizes)
+        directions = np.array([regression.spec.directions.get(system, 0) for system in form.systems])
+        # Through an interaction, a score could count against its direction.
+        basis = whole_basis(form, basis.joint, sizes, interactions=not directions.any())
         blocks = [*weight_blocks(form, basis), *other_blocks(form, basis, sizes)]
         pilot = _pilot(basis, observed, near)
         if pilot is None and quick:
@@ -76,10 +79,14 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
             near = replace(near, penalty=penalty).settled(ROUGH)
 
         made_up: tuple[Rows, ...] = ()
-        if len(weights) == 1 and not basis.is_straight and abs(weights[0]) > _CLEAR * sds[0]:
+        if len(weights) > 1 or basis.is_straight:
+            made_up, near = _with_directions(basis, near, directions * sizes)
+        elif directions.any():
+            made_up = (Rows.whole(slope_rows(basis, directions[0] * sizes[0])),)
+            near = near.with_rows(*made_up)
+        elif abs(weights[0]) > _CLEAR * sds[0]:
             made_up = _slopes_unless_it_turns(regression, basis, near, np.copysign(sizes[0], weights[0]))
-        for rows in made_up:
-            near = near.with_rows(rows)
+            near = near.with_rows(*made_up) if made_up else near
         return Solution(regression, basis, made_up, near.settled(ROUGH if quick else _BOUNDED_TOLERANCE))
 
 
@@ -96,6 +103,22 @@ def _weights_alone(form: Form, observed: Observations, advance: Advance) -> tupl
         basis, likelihood = _with_joint_weight(basis, likelihood, form)
     pilot = _pilot(basis, observed, None)
     return basis, _learn(form, likelihood, pilot, weight_blocks(form, basis), np.empty(0), advance)
+
+
+def _with_directions(basis: Basis, near: Approximation, weights: Floats) -> tuple[tuple[Rows, ...], Approximation]:
+    """Made-up rows, and the fit with them, under which no system counts against the sign of its entry in `weights`.
+
+    A sharp row would push a weight well past 0. So only a weight that counts backwards gets one, and ever sharper
+    ones while it still does.
+    """
+    to_weights = basis.to_beta[1:]
+    made_up: tuple[Rows, ...] = ()
+    for push in _PUSHES:
+        if not (backwards := weights * (to_weights @ near.gaussian.mean) < 0).any():
+            break
+        made_up += (Rows.whole(push / weights[backwards] * to_weights[backwards].T),)
+        near = near.with_rows(made_up[-1]).settled(ROUGH)
+    return made_up, near
 
 
 def _slopes_unless_it_turns(

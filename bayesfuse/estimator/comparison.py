@@ -1,6 +1,9 @@
 """`Comparison`: Bayes factors from measurements, by the `Fusion` of several scores."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,20 +16,27 @@ from bayesfuse.arrays import Floats, Ints
 from bayesfuse.errors import InputError, option, warn
 from bayesfuse.estimator.fusion import Fusion
 from bayesfuse.estimator.inputs import refuse_beside
+from bayesfuse.estimator.item_pairs import Comparer, strays_message
+from bayesfuse.logs import LN10
 from bayesfuse.measurements.built_in import SCORERS
-from bayesfuse.measurements.items import Measurements
+from bayesfuse.measurements.gaps import with_least
+from bayesfuse.measurements.items import Items, Measurements
 from bayesfuse.measurements.population import Population
-from bayesfuse.measurements.scorers import by_name
+from bayesfuse.measurements.scorers import by_name, directions
 from bayesfuse.measurements.tables import case_table, training_table
+from bayesfuse.measurements.training import ordered_items, usable_rows
 from bayesfuse.model import Model
 from bayesfuse.model.display import summary_html
 from bayesfuse.progress import progress
 from bayesfuse.reading.measurements import MeasurementTable
+from bayesfuse.text import listing
+from bayesfuse.trials.limits import MAX_TRIALS, check_size
 from bayesfuse.trials.record import Cases, RowNamer, rows_from_zero
 
 type Ids = ArrayLike | None
 type GivenItems = ArrayLike | MeasurementTable
 _LABELS = ("same source", "different sources")
+_PIECE = 250_000  # So many pairs are valued at once.
 
 
 class Comparison:
@@ -37,11 +47,13 @@ class Comparison:
     Parameters
     ----------
     scorers : list or dict, optional
-        By default the four of `Comparison.SCORERS`. Your own may join or replace them, each as one of these:
+        By default the five of `Comparison.SCORERS`. "mahalanobis" and "two_level_ranks" are built in too.
+        Your own may join or replace them, each as one of these:
         a function of two (pairs, features) arrays that returns one score a pair; an object with
         `fit(items, sources)`, and `score_pairs(first, second)` or `transform(items)`; or a classifier.
     **options
-        Those of `Fusion`, such as `prior`, `case_odds` and `shape`. `missing` names codes among the measurements.
+        Those of `Fusion`, such as `prior`, `case_odds` and `shape`. `missing` and `keep_outliers` are
+        about the measurements.
 
     Attributes
     ----------
@@ -65,7 +77,7 @@ class Comparison:
         Fusion(**options)  # It refuses an option that it does not know.
         self.scorers = scorers
         self.options = options
-        self._fitted: tuple[Fusion, Population] | None = None
+        self._fitted: tuple[Fusion, Comparer] | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The scorers and all the options, by which scikit-learn's `clone` makes an unfitted copy."""
@@ -102,15 +114,23 @@ class Comparison:
             items = table.items
             where = table.sheet.where
         spec = Fusion(**self.options).spec_for(tuple(scorers), table)
-        given = training_table(features, sources, items, spec.missing_codes, where)
         for name in ("conditions", "quality", "kind_shares", "log_base"):
             if self.options.get(name):
                 raise InputError(f"A model of measurements takes no {option(name)}.")
+        if spec.transforms:
+            raise InputError(f"A model of measurements takes no {option('transform')}. Transform the features first.")
+        given = training_table(features, sources, items, spec.missing_codes, where)
+        left_out = table.left_out if table else ()
         with progress("Fitting"):
-            population, trials = Population.learnt_from(given, scorers)
-            # The codes are those of missing features. A score that was computed here is none, however far out it lies.
-            model = Model.fit(trials, replace(spec, keep_outliers=True), labels=_LABELS, scoring=population.scoring)
-        self._fitted = Fusion.from_model(model), population
+            population, trials = Population.learnt_from(given, scorers, left_out, keep_outliers=spec.keep_outliers)
+            # A score that was computed here is no failure code, however far out it lies.
+            spec = replace(spec, keep_outliers=True, directions=directions(scorers))
+            model = Model.fit(trials, spec, labels=_LABELS)
+            assert population.training is not None
+            strays = Comparer(model, population).strays_note(population.training.items, where)
+        population = replace(population, notes=(*population.notes, *strays))
+        model = replace(model, scoring=population.scoring)
+        self._fitted = Fusion.from_model(model), Comparer(model, population)
         for note in model.data_notes():
             warn(note)
         return self
@@ -119,11 +139,12 @@ class Comparison:
     def from_model(cls, model: Model, population: Population) -> Self:
         """The estimator around a model of this population's scores that is already fitted."""
         fusion = Fusion.from_model(model)
-        comparison = cls(dict(population.scorers.chosen), **fusion.get_params())
-        comparison._fitted = fusion, population
+        options = fusion.get_params() | {"keep_outliers": population.keep_outliers}
+        comparison = cls(dict(population.scorers.chosen), **options)
+        comparison._fitted = fusion, Comparer(model, population)
         return comparison
 
-    def _parts(self) -> tuple[Fusion, Population]:
+    def _parts(self) -> tuple[Fusion, Comparer]:
         if self._fitted is None:
             raise NotFittedError("This Comparison is not fitted yet. Call fit first.")
         return self._fitted
@@ -138,7 +159,7 @@ class Comparison:
 
     @property
     def population_(self) -> Population:
-        return self._parts()[1]
+        return self._parts()[1].population
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
@@ -165,27 +186,31 @@ class Comparison:
         all_pairs : bool
             Compare the first questioned item with every known one, then the second, and so on.
         """
-        return self.model_.log10_bf(self._compare(questioned, known, questioned_items, known_items, all_pairs)[0])
+        pairing = {"questioned_items": questioned_items, "known_items": known_items}
+        return self.llr(questioned, known, all_pairs=all_pairs, **pairing) / LN10
 
     def llr(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> Floats:
         """As `log10_bf`, in natural logs."""
-        return self.model_.llr(self.cases(questioned, known, **pairing))
+        return np.concatenate([self.model_.llr(cases) for cases, _ in self.pieces(questioned, known, **pairing)])
 
     def evidence(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> pd.DataFrame:
         """As `log10_bf`, with a row a pair: its items' places from 0, its scores, and all of `Fusion.evidence`."""
-        cases, places = self._compare(questioned, known, **pairing)
-        pairs = pd.DataFrame(places.T, columns=["questioned", "known"])
-        scores = pd.DataFrame(cases.scores, columns=list(self.model_.systems))
-        return pd.concat([pairs, scores, self.model_.evidence(cases)], axis=1)
+        frames = []
+        for cases, places in self.pieces(questioned, known, **pairing):
+            pairs = pd.DataFrame(places.T, columns=["questioned", "known"])
+            scores = pd.DataFrame(cases.scores, columns=list(self.model_.systems))
+            frames.append(pd.concat([pairs, scores, self.model_.evidence(cases)], axis=1))
+        return pd.concat(frames, ignore_index=True)
 
     def cases(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> Cases:
         """The pairs as `validation.assess_case` and a validation's `limit` take them."""
-        return self._compare(questioned, known, **pairing)[0]
+        [(cases, _)] = self.pieces(questioned, known, size=MAX_TRIALS, **pairing)
+        return cases
 
     def save(self, path: str | Path, trials: bool = True) -> None:
         """Write one netCDF file, which `bayesfuse.load` reads.
 
-        Without `trials` it values cases, and holds of the training measurements only covariances and some quantiles.
+        Without `trials` it values cases, and holds of the training measurements only summaries over several sources.
         """
         from bayesfuse.storing.model_file import save_model
 
@@ -200,24 +225,72 @@ class Comparison:
             return case_table(given.features, self.population_, given.sources, given.items, missing, given.sheet.where)
         return case_table(given, self.population_, sources, items, missing)
 
-    def _compare(
+    def pieces(
         self,
         questioned: GivenItems,
         known: GivenItems,
+        *,
         questioned_items: Ids = None,
         known_items: Ids = None,
         all_pairs: bool = False,
-    ) -> tuple[Cases, Ints]:
-        sides = []
-        for side, given, items in (("questioned", questioned, questioned_items), ("known", known, known_items)):
-            try:
-                sides.append(self.as_measurements(given, items=items).as_items())
-            except InputError as error:
-                raise InputError(f"In the {side} items: {error}") from None
-        return self.population_.compare(*sides, all_pairs=all_pairs)
+        size: int = _PIECE,
+    ) -> Iterator[tuple[Cases, Ints]]:
+        """The `cases`, so many at a time, each time with the (2, cases) places of their questioned and known items."""
+        first = self._items("questioned", questioned, questioned_items)
+        second = self._items("known", known, known_items)
+        items = first.followed_by(second)
+        is_crossed = all_pairs or 1 in (len(first), len(second))
+        if not is_crossed and len(first) != len(second):
+            raise InputError(
+                f"There are {len(first):,} questioned and {len(second):,} known items. Give equally many to compare "
+                f"them in pairs, one to compare it with many, or {option('all_pairs', True)} to compare each with each."
+            )
+        count = len(first) * len(second) if is_crossed else len(first)
+        check_size(count, len(self.model_.systems), "The comparisons")
+        for start in range(0, count, size):
+            numbers = np.arange(start, min(start + size, count))
+            places = np.stack(np.divmod(numbers, len(second)) if is_crossed else (numbers, numbers))
+            pairs = places + np.array([[0], [len(first)]])
+            cases = self._parts()[1].cases(items, pairs, keep_outliers=self._keeps_outliers)
+            yield replace(cases, where=partial(_rows_from, start)), places
+
+    @property
+    def _keeps_outliers(self) -> bool:
+        return bool(self.options.get("keep_outliers"))
+
+    def _items(self, side: str, given: GivenItems, ids: Ids) -> Items:
+        """One side's, if the rows of each agree."""
+        try:
+            table, notes = with_least(self.as_measurements(given, items=ids), self.population_.measurements)
+            items = table.as_items()
+            if len(strays := self._parts()[1].strays(items)):
+                notes.append(strays_message(table.where(strays), averaged=self._keeps_outliers))
+                if not self._keeps_outliers:
+                    raise InputError(notes[-1])
+        except InputError as error:
+            raise InputError(f"In the {side} items: {error}") from None
+        if (lacking := np.isnan(items.means)).any():
+            names = listing(compress(table.features, lacking.any(axis=0)), 5)
+            rows = table.where(items.first_rows[lacking.any(axis=1)])
+            notes.append(f"Some lack {names} ({rows}), and are compared by their other features alone.")
+        for note in notes:
+            warn(f"In the {side} items: {note}")
+        return items
+
+    def test_items(self, given: Measurements) -> Items:
+        """Those of a test set, taken as a training set's are."""
+        table, notes = usable_rows(given, self.population_.measurements, keep_outliers=self._keeps_outliers)
+        items, copies = ordered_items(table)
+        for note in (*notes, *copies, *self._parts()[1].strays_note(items, given.where)):
+            warn(f"In the test set: {note}")
+        return items
 
     def __repr__(self) -> str:
         return f"Comparison({self.population_})" if self._fitted else "Comparison()"
 
     def _repr_html_(self) -> str | None:
         return summary_html(self.model_, "Comparison") if self._fitted else None
+
+
+def _rows_from(start: int, rows: Ints) -> str:
+    return rows_from_zero(start + rows)

@@ -1,7 +1,7 @@
 """The scorers of a model, built in or the user's own, and their cross-fitting."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
-from bayesfuse.measurements.built_in import REACH, SCORERS, BuiltIn
-from bayesfuse.measurements.items import Items
+from bayesfuse.measurements.built_in import DIRECTIONS, SCORERS, BuiltIn
+from bayesfuse.measurements.guards import Guards
+from bayesfuse.measurements.items import Freedom, Items
 from bayesfuse.measurements.own_scorers import PairScore, learn_own
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
+from bayesfuse.trials.record import ItemFacts
 
 type Scorer = str | Callable[[Floats, Floats], Any] | object  # a built-in one's name, or the user's own
 
@@ -25,16 +27,15 @@ _WORK_OF_RANKS = 50  # for each value, in the same units as the products of two 
 
 @dataclass(frozen=True, eq=False)
 class Scorers:
-    """As learnt from some items. An item whose `BuiltIn.rarity` is above `rarest` lies outside their population."""
+    """As learnt from some items."""
 
     chosen: Mapping[str, Scorer]
     built_in: BuiltIn
     own: Mapping[str, PairScore]
-    rarest: float = np.inf
 
     @classmethod
-    def learnt_from(cls, items: Items, chosen: Mapping[str, Scorer]) -> "Scorers":
-        built_in = BuiltIn.learnt_from(items)
+    def learnt_from(cls, items: Items, chosen: Mapping[str, Scorer], freedom: Freedom) -> "Scorers":
+        built_in = BuiltIn.learnt_from(items, freedom)
         own = {
             name: learn_own(name, scorer, items.means, items.sources)
             for name, scorer in chosen.items()
@@ -44,27 +45,38 @@ class Scorers:
 
     def scores(self, means: Floats, counts: Ints, pairs: Ints) -> Floats:
         """(pairs, scorers), for the items at the places in `pairs`."""
-        needed, places = np.unique(pairs, return_inverse=True)
+        is_needed = np.bincount(pairs.ravel(), minlength=len(means)) > 0
+        places = (is_needed.cumsum() - 1)[pairs]
+        names = [scorer for scorer in self.chosen.values() if isinstance(scorer, str)]
         with one_blas_thread():
-            four = self.built_in.scores(means[needed], counts[needed], places)
-        columns = [
-            four[:, SCORERS.index(scorer)] if isinstance(scorer, str) else self.own[name](means, pairs)
-            for name, scorer in self.chosen.items()
-        ]
-        return np.column_stack(columns)
+            built_in = iter(self.built_in.scores(names, means[is_needed], counts[is_needed], places).T)
+        return np.column_stack(
+            [self.own[name](means, pairs) if name in self.own else next(built_in) for name in self.chosen]
+        )
 
-    def outside(self, means: Floats) -> Bools:
+    def outside(self, guards: Guards, means: Floats) -> Bools:
         """Which items lie outside the population's range, in one feature or in all taken together."""
-        return self.built_in.beyond(means).any(axis=1) | (self.built_in.rarity(means) > self.rarest)
+        return np.asarray(guards.beyond(means).any(axis=1) | (self.built_in.rarity(means) > guards.rarest))
+
+    def facts(self, guards: Guards, means: Floats, pairs: Ints) -> ItemFacts:
+        """Of pairs of these items, without notes."""
+        far = guards.far(means).any(axis=1)[pairs].any(axis=0)
+        outside = self.outside(guards, means)[pairs].sum(axis=0)
+        return ItemFacts(outside, far, guards.excess(means, pairs)[0] > 1)
 
 
-def cross_fitted(items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: Bools) -> tuple[Scorers, Floats]:
-    """The scorers of the `kept` items, and the scores of these pairs of them.
+def cross_fitted(
+    items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: Bools
+) -> tuple[Scorers, Guards, Floats]:
+    """The scorers and guards of the `kept` items, and the scores of these pairs of them.
 
     Scorers flatter the sources that they were learnt from. So the sources are dealt into groups, and each pair is
     scored by scorers that were learnt without the groups of its two sources.
     """
-    count, width = items.means[kept].shape
+    whole = items.take(kept)
+    # Each fold is shrunk as the whole is. Otherwise the folds' scores would be shifted against those of cases.
+    freedom = whole.freedom
+    count, width = whole.means.shape
     work = (count + width) * width * (width + _WORK_OF_RANKS)
     has_own = not all(isinstance(scorer, str) for scorer in chosen.values())
     groups = _dealt(items.sources, kept, _GROUPS if work < _MUCH_WORK and not has_own else _GROUPS_OF_MUCH)
@@ -76,7 +88,7 @@ def cross_fitted(items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: 
         if not (rows := (sides[0] == held_out[0]) & (sides[1] == held_out[1])).any():
             return 0.0
         new = np.isin(groups, held_out)
-        scorers = Scorers.learnt_from(items.take(kept & ~new), chosen)
+        scorers = Scorers.learnt_from(items.take(kept & ~new), chosen, freedom)
         scores[rows] = scorers.scores(items.means, items.counts, pairs[:, rows])
         return float(scorers.built_in.rarity(items.means[new]).max())
 
@@ -84,21 +96,26 @@ def cross_fitted(items: Items, pairs: Ints, chosen: Mapping[str, Scorer], kept: 
     with one_blas_thread():
         # A user's code may not be safe in threads.
         rarities = map_threads(score_without, folds, work=0 if has_own else work)
-        return replace(Scorers.learnt_from(items.take(kept), chosen), rarest=REACH * max(rarities)), scores
+        return Scorers.learnt_from(whole, chosen, freedom), Guards.learnt_from(whole, max(rarities)), scores
 
 
 def by_name(given: Any) -> dict[str, Scorer]:
-    """From None for the four built-in scorers, one scorer, a list of them, or a dict from name to scorer."""
+    """From None for the five default scorers, one scorer, a list of them, or a dict from name to scorer."""
     if not isinstance(given, Mapping):
         listed = SCORERS if given is None else given if isinstance(given, list | tuple) else [given]
         given = {
             each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__): each for each in listed
         }
         if len(given) < len(listed):
-            raise InputError("Two scorers have the same name. Give a dict from a name to each scorer.")
-    if not given or any(isinstance(each, str) and each not in SCORERS for each in given.values()):
-        raise InputError(f"Choose scorers from {', '.join(SCORERS)}, or give your own. They are {list(given)}.")
+            raise InputError("Two scorers have the same name. Name each once, or give a dict from a name to each.")
+    if not given or any(isinstance(each, str) and each not in DIRECTIONS for each in given.values()):
+        raise InputError(f"Choose scorers from {', '.join(DIRECTIONS)}. Those given are {list(given)}.")
     return {str(name): scorer for name, scorer in given.items()}
+
+
+def directions(chosen: Mapping[str, Scorer]) -> dict[str, int]:
+    """As `Spec` takes them. A user's own score may rise or fall."""
+    return {name: DIRECTIONS[scorer] for name, scorer in chosen.items() if isinstance(scorer, str)}
 
 
 def _dealt(sources: Ints, kept: Bools, count: int) -> Ints:

@@ -1,15 +1,17 @@
 """Measurements from the arrays and tables that a Python user has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesfuse.arrays import Floats
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, warn
+from bayesfuse.measurements.gaps import limits_note, without_signs
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.measurements.population import Population
+from bayesfuse.text import listing
 from bayesfuse.trials.record import RowNamer, rows_from_zero
 from bayesfuse.trials.scores import as_floats, as_table, blank_codes, column_names, refuse_misaligned
 
@@ -38,6 +40,9 @@ def case_table(
         items = np.arange(len(given)).repeat([len(each) for each in given])
         values = np.vstack([_features(as_table(each), population, missing) for each in given])
     else:
+        # Fragment 1 of one window is not fragment 1 of another.
+        if sources is None and (heading := population.id_columns.get("source")) in getattr(given, "columns", ()):
+            sources = given[heading] if items is not None else None
         table, sources, items = _with_ids(given, sources, items)
         values = _features(table, population, missing)
     return Measurements.of(values, population.features, sources, items, where)
@@ -63,23 +68,52 @@ def _features(table: Any, population: Population, missing: Sequence[float]) -> F
         table = table.to_frame().T
     # pandas numbers the columns of a table that was given no names.
     if isinstance(table, pd.DataFrame) and not table.columns.equals(pd.RangeIndex(table.shape[1])):
-        names = [str(name) for name in table.columns]
-        if not (lacking := [name for name in features if names.count(name) != 1]):
-            return _numbers(table.iloc[:, [names.index(name) for name in features]], missing)
-        if population.named:
-            raise InputError(f"The model needs one column named {lacking[0]!r}, but the columns are {names}.")
+        table = table.rename(columns=str)
+        if population.named or table.columns.isin(features).any():
+            own = table.loc[:, table.columns.isin(features)]
+            if own.columns.has_duplicates:
+                raise InputError(f"Several columns are named {own.columns[own.columns.duplicated()][0]!r}.")
+            refuse_renamed(population, list(own.columns), table.select_dtypes("float").columns)
+            return _numbers(own.reindex(columns=features), missing)
     values = _numbers(table, missing)
     values = values if values.ndim == 2 else values.reshape(-1, 1) if len(columns) == 1 else values.reshape(1, -1)
     if values.shape[1] != len(columns):
         raise InputError(f"The model was fitted to {len(columns):,} features, but these rows have {values.shape[1]:,}.")
-    return values[:, np.isin(columns, features)]
+    return values[:, pd.Index(columns).isin(features)]
+
+
+def refuse_renamed(population: Population, present: Sequence[str], of_numbers: Iterable[str]) -> None:
+    """A case may lack a feature's column, unless one of its other columns `of_numbers` may be that feature."""
+    if not (lacking := pd.Index(population.features).difference(list(present), sort=False).tolist()):
+        return
+    known = {*present, *population.not_compared, *population.id_columns.values()}
+    others = [name for name in of_numbers if name not in known]
+    if others or not present:
+        found = f"Rename {listing(others, 5)} if that is meant, or add" if others else "Add"
+        raise InputError(
+            f"The model needs a column named {listing(lacking, 5)}. {found} an empty one for what was not measured."
+        )
 
 
 def _numbers(table: Any, missing: Sequence[float]) -> Floats:
     if isinstance(table, pd.DataFrame):
-        for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
-            if column.dtype.kind in "mM" or (pd.to_numeric(column, errors="coerce").isna() & column.notna()).any():
-                raise InputError(f"The column {name!r} does not hold numbers, so it is no feature. Leave it out.")
+        table = _text_as_numbers(table)
     if (values := as_floats(table, "Measurements", copy=True)).ndim > 2:
         raise InputError(f"Measurements must have the shape (rows, features), not {values.shape}.")
     return blank_codes(values, missing)
+
+
+def _text_as_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """A value below a limit of detection makes its column one of text."""
+    table = table.copy(deep=False)
+    with_limits = []
+    for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
+        cells, has_limits = without_signs(column.astype("str"))
+        if column.dtype.kind in "mM" or (pd.to_numeric(cells, errors="coerce").isna() & cells.notna()).any():
+            raise InputError(f"The column {name!r} does not hold numbers, so it is no feature. Leave it out.")
+        table[name] = cells.astype(float)
+        if has_limits:
+            with_limits.append(str(name))
+    if with_limits:
+        warn(limits_note(with_limits))
+    return table

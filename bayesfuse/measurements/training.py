@@ -4,47 +4,41 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-import pandas as pd
 
 from bayesfuse.arrays import Bools, Floats, Ints
 from bayesfuse.errors import InputError
+from bayesfuse.measurements.gaps import refuse_failure_codes, with_least, without_gaps
 from bayesfuse.measurements.items import Items, Measurements, centre_and_scale, varying_features
+from bayesfuse.measurements.numbering import numbering_columns
+from bayesfuse.text import listing
 
 # A pair is scored by scorers that saw neither of its sources, so some sources must be left to learn from.
 LEAST_SOURCES = 6
 LEAST_REPLICATED = 3
-_PATTERN_ROWS = 10  # Fewer numbers may count up by chance.
 _BEYOND_CHANCE = 5  # times as many equal rows as rounding explains
 
 
+def usable_rows(given: Measurements, training: Floats | None, *, keep_outliers: bool) -> tuple[Measurements, list[str]]:
+    """Of a training or test set, with a number in every cell; and notes. `training` has the training set's values."""
+    table, below = with_least(given, training)
+    table, left_out = without_gaps(table)
+    if not keep_outliers:
+        refuse_failure_codes(table)
+    return table, below + left_out
+
+
 def without_constants(given: Measurements) -> tuple[Measurements, list[str]]:
-    """The table with the features that vary, and a note on each other. A column of ids among them is refused."""
+    """The table with the features that vary, and a note on the others. A column of ids among them is refused."""
     if not (used := varying_features(given.values)).any():
         raise InputError("Every feature is constant, so nothing tells one source from another.")
-    for name, column in zip(compress(given.features, used), given.values.T[used], strict=True):
-        if numbered := what_it_numbers(column, given.sources, given.items):
-            raise InputError(f"The column {name!r} numbers the {numbered}, so it is no feature. Leave it out.")
-    constant = compress(given.features, ~used)
-    notes = [f"The feature {name!r} is constant in the training data, so it is left out." for name in constant]
-    return replace(given, values=given.values[:, used], features=tuple(compress(given.features, used))), notes
-
-
-def what_it_numbers(column: Floats, sources: Ints, items: Ints) -> str | None:
-    """Whether a column numbers the "sources", "items" or "rows". It could pass for a feature that never fails."""
-    if (column != column.round()).any():
-        return None
-    rows = pd.DataFrame({"value": column, "all": 0, "source": sources, "item": items})
-    if rows["value"].nunique() == rows["source"].nunique() == len(rows.drop_duplicates(["value", "source"])) > 2:
-        return "sources"
-    of_items = rows.drop_duplicates(["value", "item"])
-    levels = [("rows", rows, "all"), ("rows", rows, "source"), ("rows", rows, "item")]
-    levels += [("items", of_items, "all"), ("items", of_items, "source")] if of_items["item"].is_unique else []
-    for numbered, table, within in levels:
-        groups = table.groupby(within)["value"].agg(["size", "nunique", "min", "max"]).query("size > 1")
-        counts_up = (groups["nunique"] == groups["size"]) & (groups["max"] - groups["min"] + 1 == groups["size"])
-        if groups["size"].sum() >= _PATTERN_ROWS and counts_up.mean() > 0.9:
-            return numbered
-    return None
+    table = replace(given, values=given.values[:, used], features=tuple(compress(given.features, used)))
+    for column, numbered in numbering_columns(table.values, table.sources, table.items).items():
+        name = table.features[column]
+        raise InputError(f"The column {name!r} numbers the {numbered}, so it is no feature. Leave it out.")
+    if used.all():
+        return table, []
+    constant = listing(compress(given.features, ~used), 5)
+    return table, [f"A feature that is constant in the training data is left out: {constant}."]
 
 
 def ordered_items(given: Measurements) -> tuple[Items, list[str]]:

@@ -6,15 +6,21 @@ import numpy as np
 from scipy.linalg import eigh
 
 from bayesfuse.arrays import Floats, Ints
+from bayesfuse.measurements.items import Freedom
 
 _LEAST_WITHIN = 1e-6  # of a feature's variance. Rounded features may never differ within a training source.
 _LEAST_BETWEEN = 1e-3  # of the variance within a source
+_LEAST_SPAN = 1e-10  # Along a direction with less than this share of the greatest variance, items differ by rounding.
 
 
 class TwoLevel(NamedTuple):
-    """Along each of the `axes`, sources vary about the `centre` with the variance `between`.
+    """Along each axis, sources vary about the `centre` with the variance `between`.
 
     An item that was measured n times varies about its source with the variance `steady` + `noise` / n.
+
+    With more features than training items, the `axes` span only those items. What they leave of each feature is then
+    an axis too, so that the work grows only in step with the features. `rest` and `back` give those further axes.
+    They overlap, so each counts as its share of a dimension in `shares`.
     """
 
     centre: Floats
@@ -22,46 +28,96 @@ class TwoLevel(NamedTuple):
     between: Floats
     steady: Floats
     noise: Floats
+    shares: Floats
+    rest: Floats | None = None
+    back: Floats | None = None
 
     @classmethod
-    def learnt_from(cls, means: Floats, counts: Ints, sources: Ints, repeats: Floats | None) -> "TwoLevel":
+    def learnt_from(
+        cls, means: Floats, counts: Ints, sources: Ints, repeats: Floats | None, freedom: Freedom
+    ) -> "TwoLevel":
         """From items' `means`, of about unit variance, with each source's items together.
 
-        `repeats` is the covariance of an item's repeats, in units of the features' sds within a source. Where no item
-        has repeats, they are taken to vary as the items of a source do.
+        `repeats` are measurements' unbiased deviations from their items' means, in units of the features' sds within a
+        source. Where no item has repeats, they are taken to vary as the items of a source do.
         """
         residuals, centres, sizes = within_sources(means, sources)
         centre = centres.mean(axis=0)
         sds = within_sds(residuals)
-        within = _shrunk(residuals / sds, len(means) - len(sizes))
-        np.fill_diagonal(within, 1)
-        spread, axes = eigh(_shrunk((centres - centre) / sds, len(sizes)), within)
+        within = _Covariance.shrunk(residuals / sds, freedom.within).with_unit_diagonal()
+        across = _Covariance.shrunk((centres - centre) / sds, freedom.between)
+        span = _span((means - centre) / sds) if len(sds) > len(means) else None
+        spread, axes = eigh(across.projected(span), metric := within.projected(span))
+        ones = np.ones_like(spread)
+        model = cls(centre, (axes if span is None else span @ axes) / sds[:, None], ones, ones, ones, ones)
+        if span is not None:
+            rest_sds = np.sqrt(within.diagonal)
+            spread = np.append(spread, across.diagonal / within.diagonal)
+            model = model._replace(
+                shares=np.append(ones, 1 - (span**2).sum(axis=1)).clip(_LEAST_SPAN),
+                rest=1 / (sds * rest_sds),
+                back=axes.T @ metric @ span.T / rest_sds,
+            )
         # The training items have the variance 1 along each axis, of which their repeats' noise is a part.
         typical = np.mean(1 / counts[(sizes > 1).repeat(sizes)])
-        noise = np.ones(len(axes)) if repeats is None else np.minimum((repeats @ axes * axes).sum(axis=0), 1 / typical)
+        noise = np.ones_like(spread)
+        if repeats is not None:
+            noise = np.minimum((model.place(centre + repeats * sds) ** 2).mean(axis=0) / model.shares, 1 / typical)
         between = np.maximum(spread - np.mean(1 / sizes), _LEAST_BETWEEN)
-        return cls(centre, axes / sds[:, None], between, 1 - noise * typical, noise)
+        return model._replace(between=between, steady=1 - noise * typical, noise=noise)
 
     def place(self, means: Floats) -> Floats:
         """The items' places along the axes."""
-        return (means - self.centre) @ self.axes
+        centred = means - self.centre
+        along = centred @ self.axes
+        if self.rest is None or self.back is None:
+            return along
+        return np.hstack([along, centred * self.rest - along @ self.back])
 
-    def variance(self, counts: Ints) -> Floats:
-        """(items, axes), or just one row if all are alike."""
-        return self.steady + self.noise / (counts if np.ptp(counts) else counts[:1])[:, None]
+    def variance(self, count: int) -> Floats:
+        """Along each axis, of an item that was measured so many times."""
+        return self.steady + self.noise / count
 
     def llr(self, first: Floats, second: Floats, first_variance: Floats, second_variance: Floats) -> Floats:
         """The natural-log likelihood ratio that items at these places have one source, against two."""
-        totals = self.between + first_variance, self.between + second_variance
-        determinant = self.between * (first_variance + second_variance) + first_variance * second_variance
-        squares = first**2, second**2
-        apart = squares[0] / totals[0] + squares[1] / totals[1] + np.log(totals[0] * totals[1])
-        together = (squares[0] * totals[1] + squares[1] * totals[0] - 2 * self.between * (first * second)) / determinant
-        return (apart - together - np.log(determinant)).sum(axis=1) / 2
+        first_total = self.between + first_variance
+        second_total = self.between + second_variance
+        determinant = first_total * second_total - self.between**2
+        at_centre = (self.shares * np.log(first_total * second_total / determinant)).sum()
+        squares = first**2 @ (1 / first_total - second_total / determinant)
+        squares += second**2 @ (1 / second_total - first_total / determinant)
+        return np.asarray((at_centre + squares) / 2 + (first * second) @ (self.between / determinant))
+
+    def weights(self, variance: Floats | float) -> Floats:
+        """How that ratio weighs a squared difference along each axis, between items of this variance."""
+        return np.asarray(self.between / (variance * (2 * self.between + variance)))
 
     def rarity(self, places: Floats) -> Floats:
         """Each item's Mahalanobis distance from the centre of the population."""
-        return np.sqrt((places**2 / (1 + self.between)).sum(axis=1))
+        return np.sqrt(places**2 @ (1 / (1 + self.between)))
+
+
+class _Covariance(NamedTuple):
+    """That of some `rows`, as the sum of their products, plus a `diagonal`."""
+
+    rows: Floats
+    diagonal: Floats
+
+    @classmethod
+    def shrunk(cls, rows: Floats, freedom: int) -> "_Covariance":
+        """Shrunk toward its diagonal, so that it has an inverse even with more features than rows."""
+        share = rows.shape[1] / (rows.shape[1] + freedom)
+        return cls(rows * np.sqrt((1 - share) / len(rows)), share * (rows**2).mean(axis=0))
+
+    def with_unit_diagonal(self) -> "_Covariance":
+        return self._replace(diagonal=1 - (self.rows**2).sum(axis=0))
+
+    def projected(self, span: Floats | None) -> Floats:
+        """As a matrix: along these orthonormal columns, or else along the features."""
+        if span is None:
+            return np.asarray(self.rows.T @ self.rows + np.diag(self.diagonal))
+        factors = self.rows @ span, span * np.sqrt(self.diagonal)[:, None]
+        return np.asarray(sum(each.T @ each for each in factors))
 
 
 def within_sources(means: Floats, sources: Ints) -> tuple[Floats, Floats, Ints]:
@@ -77,8 +133,8 @@ def within_sds(residuals: Floats) -> Floats:
     return np.sqrt((residuals**2).mean(axis=0) + _LEAST_WITHIN)
 
 
-def _shrunk(rows: Floats, freedom: int) -> Floats:
-    """Their covariance, shrunk toward its diagonal, so that it has an inverse even with more features than rows."""
-    covariance = rows.T @ rows / len(rows)
-    share = rows.shape[1] / (rows.shape[1] + freedom)
-    return np.asarray((1 - share) * covariance + share * np.diag(np.diag(covariance)))
+def _span(rows: Floats) -> Floats:
+    """Orthonormal columns that span these few long rows. It is several times as quick as their singular values."""
+    variances, vectors = np.linalg.eigh(rows @ rows.T)
+    kept = variances > _LEAST_SPAN * variances[-1]
+    return np.asarray(rows.T @ (vectors[:, kept] / np.sqrt(variances[kept])))

@@ -57,6 +57,8 @@ def _checksum(trials: Trials, spec: Spec, revision: str = "") -> str:
     # Models of older revisions spell the learnt prior as a plain Normal, and had no other with one sd.
     if isinstance(spec.prior, LearntNormal) and revision == Curved.revision:
         digest.update(f"learnt, times {spec.prior.factor!r}".encode())
+    if spec.directions:
+        digest.update(repr(sorted(spec.directions.items())).encode())
     digest.update(revision.encode())
     return digest.hexdigest()
 

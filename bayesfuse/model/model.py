@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -174,6 +174,8 @@ class Model:
             for counts in {is_evidence, False}:
                 valuation.weaken(rows, self._as_read(reading, explain, counts))
         valuation.heed_items()
+        for stand_in, rows, own in screened.cases.by_stand_in():
+            valuation.give_way(rows, stand_in.value(own, explain=explain))
         return valuation
 
     def llr(self, cases: Cases | ArrayLike) -> Floats:
@@ -194,6 +196,8 @@ class Model:
             raise InputError(f"Give one case, not {len(screened.scores)}.")
         if screened.droppable.any():
             screened.refuse_doubtful()
+        for stand_in, _, own in screened.cases.by_stand_in():
+            return cast(Model, stand_in).one_case(own)
         return self._group(screened, *_patterns(screened)[0], self.spec.missing_is_evidence)
 
     def held(self, scores: Floats, context: pd.DataFrame | None) -> Floats:

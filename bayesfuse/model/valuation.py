@@ -96,18 +96,19 @@ class Valuation:
         self.refitted[rows] |= other.refitted
 
     def heed_items(self) -> None:
-        """Where the cases compare measurements: add the notes on their items.
+        """Where the cases compare measurements: hold back those that cannot support H1, and add their items' notes."""
+        if (items := self.screened.cases.items) is None:
+            return
+        for values in (self.llr, self.plugin) if self._explain else (self.llr,):
+            values[items.held_back & (values > 0)] = 0
+        self.error[items.held_back & (self.llr == 0)] = 0
+        if items.notes is not None and self._explain:
+            self.notes = items.notes + np.where((items.notes != "") & (self.notes != ""), "; ", "") + self.notes
 
-        Two items outside the population look rare to every scorer, and nothing shows how often such items agree by
-        chance. So they may still support H2, but never H1.
-        """
-        cases = self.screened.cases
-        if cases.items_outside is not None:
-            for values in (self.llr, self.plugin) if self._explain else (self.llr,):
-                values[(cases.items_outside == 2) & (values > 0)] = 0
-            self.error[(cases.items_outside == 2) & (self.llr == 0)] = 0
-        if cases.notes is not None and self._explain:
-            self.notes = cases.notes + np.where((cases.notes != "") & (self.notes != ""), "; ", "") + self.notes
+    def give_way(self, rows: Ints, other: "Valuation") -> None:
+        """Take these rows from the valuation by another model."""
+        for name in ("llr", "error", "rough", *(("plugin", "notes") if self._explain else ())):
+            getattr(self, name)[rows] = getattr(other, name)
 
     @cached_property
     def outside(self) -> Bools:
@@ -118,11 +119,8 @@ class Valuation:
     def warnings(self) -> list[str]:
         """What the user must hear of, even if they ask for the values alone."""
         found = [self.screened.far_message()] if self.screened.doubtful.any() else []
-        if (outside := self.screened.cases.items_outside) is not None and len(rows := np.flatnonzero(outside)):
-            found.append(
-                f"In {len(rows):,} of the cases ({self.screened.cases.where(rows)}) an item lies outside the range of "
-                "the training population. Check its units. Where both items do, the value cannot support H1."
-            )
+        if (items := self.screened.cases.items) is not None:
+            found += items.warnings(self.screened.cases.where)
         if count := np.count_nonzero(self.unsupported):
             found.append(
                 f"The training trials lack a class under the combination of conditions of {count:,} of the cases "

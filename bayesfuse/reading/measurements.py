@@ -9,17 +9,26 @@ import pandas as pd
 
 from bayesfuse.arrays import PathLike
 from bayesfuse.errors import InputError, by_interface, option
+from bayesfuse.measurements.gaps import limits_note, without_signs
 from bayesfuse.measurements.items import Measurements
-from bayesfuse.measurements.training import LEAST_SOURCES, what_it_numbers
+from bayesfuse.measurements.training import LEAST_SOURCES
 from bayesfuse.reading import vocabulary
-from bayesfuse.reading.cells import is_fraction, is_measurement, is_numeral, parse_numbers, sample, share
+from bayesfuse.reading.cells import (
+    as_ids,
+    as_text,
+    is_fraction,
+    parse_numbers,
+    sample,
+    up_to,
+)
 from bayesfuse.reading.containers import read_whole
+from bayesfuse.reading.features import ALL_FEATURES, FeatureColumns
 from bayesfuse.reading.layouts import arrange
 from bayesfuse.reading.options import ReadOptions
-from bayesfuse.reading.roles.scores import is_ordered
 from bayesfuse.reading.sheet import Sheet
 from bayesfuse.text import listing
 from bayesfuse.trials.context import categories
+from bayesfuse.trials.limits import check_features
 from bayesfuse.trials.scores import blank_codes
 
 NO_ITEMS = "none"  # as the column of items: each row is one
@@ -27,13 +36,17 @@ NO_ITEMS = "none"  # as the column of items: each row is one
 
 @dataclass(frozen=True, eq=False)
 class MeasurementTable:
-    """`features`, `sources` and `items` are as `Comparison.fit` takes them. `notes` say what the reader left out."""
+    """`features`, `sources` and `items` are as `Comparison.fit` takes them. `notes` say what the reader left out.
+
+    `left_out` has the columns that the user left out.
+    """
 
     sheet: Sheet
     features: pd.DataFrame
     sources: pd.Series | None
     items: pd.Series | None
     options: ReadOptions
+    left_out: tuple[str, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -52,6 +65,7 @@ def read_measurements(
     item: str | None = None,
     features: Sequence[str] = (),
     options: ReadOptions | None = None,
+    not_features: Sequence[str] = (),
     **settings: object,
 ) -> MeasurementTable:
     """A table with one row for each measurement of an item whose source is known.
@@ -62,9 +76,11 @@ def read_measurements(
     source, item : column names
         Rows with the same source and item are repeats. "none" as the `item` says that each row is an item.
     features : column names, optional
-        By default, every column of numbers that is no id.
+        By default, every column of numbers that is no id. "all" says the same, and asks about none.
     options : ReadOptions, optional
-        Its `missing`, `encoding`, `decimal` and `sheet` apply, and may also be given as keywords.
+        Its `missing`, `encoding`, `decimal`, `sheet` and `up_to` apply, and may also be given as keywords.
+    not_features : column names, optional
+        Columns to leave out.
 
     Examples
     --------
@@ -73,20 +89,29 @@ def read_measurements(
     (3, 2)
     """
     options = replace(options or ReadOptions(), **settings)  # type: ignore[arg-type]
-    features = [features] if isinstance(features, str) else features
+    features, not_features = ([names] if isinstance(names, str) else list(names) for names in (features, not_features))
     sheet = load_table(path, [source, *features], options)
-    sources = sheet.named(source, option("source"))
+    sources = _source_column(sheet, source, options.up_to)
     items = item_column(sheet, item)
-    ids = [each.name for each in (sources, items) if each is not None]
     table = MeasurementTable(sheet, pd.DataFrame({"": np.zeros(len(sources))}), sources, items, options)
     grouped = table.measurements
-    others = [name for name in sheet.columns if name not in ids]
-    chosen = [sheet.require(name, option("features")) for name in features]
-    if not chosen:
-        chosen, sheet = _find_features(sheet, others, grouped, options)
+    ids = {sheet.require(source, ""), None if items is None else items.name}
+    others = pd.Index([name for name in sheet.columns if name not in ids])
+    left_out = [sheet.require(name, option("not_features")) for name in not_features]
+    takes_all = features == [ALL_FEATURES] and not sheet.find(ALL_FEATURES)
+    if features and not takes_all:
+        chosen = [sheet.require(name, option("features")) for name in features if name not in not_features]
+        left_out = others.difference(chosen, sort=False).tolist()
+    else:
+        columns = others.difference(left_out, sort=False).tolist()
+        found = FeatureColumns.among(sheet, columns, grouped, options)
+        found.ask(sheet, left_out, options, of_numbers=not takes_all)
+        chosen = found.features
+        sheet = sheet.noting(*found.notes)
     if item is None:
-        _ask_for_items(sheet, [name for name in others if name not in chosen], grouped, options)
-    return replace(table, sheet=sheet, features=feature_table(sheet, chosen, options))
+        _ask_for_items(sheet, others.difference(chosen, sort=False).tolist(), grouped, options)
+    values, sheet = feature_table(sheet, chosen, options)
+    return replace(table, sheet=sheet, features=values, left_out=tuple(left_out))
 
 
 def load_table(path: PathLike, named: Sequence[str], options: ReadOptions) -> Sheet:
@@ -102,50 +127,29 @@ def item_column(sheet: Sheet, name: str | None) -> pd.Series | None:
     return sheet.named(name, option("item"))
 
 
-def feature_table(sheet: Sheet, names: Sequence[str], options: ReadOptions) -> pd.DataFrame:
+def feature_table(sheet: Sheet, names: Sequence[str], options: ReadOptions) -> tuple[pd.DataFrame, Sheet]:
+    """With the sheet, which has a note if some values were below a stated limit."""
+    check_features(len(sheet.frame), len(names))
     options = replace(options, spelling={**options.spelling, "scores": None})
-    values = [sheet.numbers(sheet.require(name, "a feature"), options) for name in names]
-    return pd.DataFrame(blank_codes(np.column_stack(values), options.missing_codes), columns=list(names))
+    values = []
+    with_limits = []
+    for name in names:
+        cells = sheet.frame[column := sheet.require(name, "a feature")]
+        numbers, unreadable = parse_numbers(cells, sheet.decimal, options.missing_words)
+        if unreadable.any():
+            cells, has_limits = without_signs(as_text(cells))
+            numbers = replace(sheet, frame=cells.to_frame()).numbers(column, options)
+            if has_limits:
+                with_limits.append(name)
+        values.append(numbers)
+    if with_limits:
+        sheet = sheet.noting(f"{sheet.path}: {limits_note(with_limits)}")
+    return pd.DataFrame(blank_codes(np.column_stack(values), options.missing_codes), columns=list(names)), sheet
 
 
-def _find_features(
-    sheet: Sheet, columns: Sequence[str], grouped: Measurements, options: ReadOptions
-) -> tuple[list[str], Sheet]:
-    """A column of numbers is left out with a note where it is surely no feature, and asked about if in doubt."""
-    chosen = []
-    doubts = {}
-    for name in columns:
-        cells = sample(sheet.frame[name], options.missing_words)
-        if (numerals := share(is_numeral(cell) or is_measurement(cell) for cell in cells)) < 0.2:
-            if numerals:
-                sheet = sheet.noting(f"{sheet.path}: column {name!r} is no feature, since it is mostly text.")
-            continue
-        values = np.nan_to_num(parse_numbers(sheet.frame[name], sheet.decimal, options.missing_words)[0])
-        if numbered := what_it_numbers(values, grouped.sources, grouped.items):
-            sheet = sheet.noting(f"{sheet.path}: column {name!r} is no feature, since it numbers the {numbered}.")
-            continue
-        chosen.append(name)
-        described = vocabulary.names_id(name) or vocabulary.names_condition(name) or vocabulary.names_row_number(name)
-        if described and not any(map(is_fraction, cells)):
-            doubts[name] = "is named like an id or a condition"
-        elif np.ptp(values) and pd.Series(values).groupby(grouped.sources).nunique().max() == 1 < _most_rows(grouped):
-            doubts[name] = "never differs within a source"
-        elif is_ordered(values):
-            doubts[name] = "follows the order of the rows"
-    if not chosen:
-        raise InputError(f"{sheet.path} has no column of features among {listing(sheet.columns)}.")
-    if doubts:
-        sure = [name for name in chosen if name not in doubts]
-        readings = [(f"leave out {listing(doubts)}", {"features": sure})] if sure else []
-        doubt = " ".join(
-            f"Column {name!r} of {sheet.path} may be no feature, since it {why}." for name, why in doubts.items()
-        )
-        raise options.question(doubt, [*readings, (f"take {listing(doubts)} as features", {"features": chosen})])
-    return chosen, sheet
-
-
-def _most_rows(grouped: Measurements) -> int:
-    return int(np.bincount(grouped.sources).max())
+def _source_column(sheet: Sheet, name: str, cut: str | None) -> pd.Series:
+    names = sheet.named(name, option("source"))
+    return pd.Series(pd.array(as_ids(names, cut), dtype="str"), name=f"{names.name}{up_to(cut)}") if cut else names
 
 
 def _ask_for_items(sheet: Sheet, columns: Sequence[str], grouped: Measurements, options: ReadOptions) -> None:

@@ -49,7 +49,7 @@ class Sheet:
 
     def find(self, name: str) -> str | None:
         """The column of this name, in any letter case."""
-        if name in self.columns:
+        if name in self.frame.columns:
             return name
         alike = [column for column in self.columns if column.casefold() == name.strip().casefold()]
         return alike[0] if len(alike) == 1 else None

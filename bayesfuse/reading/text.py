@@ -41,8 +41,9 @@ def text_blocks(path: Path, raw: IO[bytes], options: ReadOptions) -> Iterator[Sh
             yield from read(path, text, blocks, options)
         except UnicodeError:
             raise InputError(
-                f"{path} is not {options.encoding} text. Name its encoding, such as "
-                f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}."
+                f"{path} is binary, or is not {options.encoding} text. If it is binary, such as raw numbers, save it "
+                f"as CSV. If a text editor can show it, name its encoding, such as {option('encoding', 'cp1252')} or "
+                f"{option('encoding', 'utf-16')}."
             ) from None
 
 

@@ -68,11 +68,21 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         found.append(("Missing scores", text))
     for caution in case.model.refit_cautions():
         found.append(("An older model", f"{caution} Here that concerns the other priors, and any check by sampling."))
-    if case.items_outside:
+    if not case.has_all_features:
+        text = "The case lacks some features, and is valued by a model of the others."
+        text += only_if(
+            validation, " That model was not itself validated. The bounds and rates are those of the whole."
+        )
+        found.append(("Missing features", text))
+    items = case.items
+    if items and items.unlike.any():
+        text = "The items differ in a feature by more than items of one source can, so the value cannot support H1."
+        found.append(("The items are unlike", text))
+    if items and items.outside.any():
         text = (
             "Both items lie outside the range of the training items. Nothing shows how often such items agree by "
             "chance, so the value cannot support H1."
-            if case.items_outside == 2
+            if items.outside.sum() == 2
             else "One item lies outside the range of the training items."
         )
         found.append(("Outside the population", f"{text} Check the units, and that the population suits the case."))

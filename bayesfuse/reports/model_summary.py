@@ -27,6 +27,7 @@ def facts_of_pairs(population: Population, model: Model) -> dict[str, str]:
     n1, n2 = model.training.counts
     return {
         "Features": listing(population.features),
+        "Not compared": listing(population.not_compared),
         "Sources": population.id_columns["source"],
         "Items": population.id_columns.get("item", "each row is one"),
         "Scores": ", ".join(model.systems),

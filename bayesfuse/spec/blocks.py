@@ -68,10 +68,10 @@ def weight_blocks(form: Form, basis: Basis) -> list[Block]:
     ]
 
 
-def whole_basis(form: Form, joint: Floats, sizes: Floats) -> Basis:
+def whole_basis(form: Form, joint: Floats, sizes: Floats, *, interactions: bool) -> Basis:
     """The basis with every term, for systems of these sizes."""
     basis = Basis(form.splines, joint, strata=form.strata)
-    if not basis.is_straight:
+    if interactions and not basis.is_straight:
         largest = np.sort(np.argsort(-sizes, stable=True)[:_INTERACTING])
         basis = replace(basis, pairs=np.array(list(combinations(largest, 2)), dtype=np.int64).reshape(-1, 2).T)
     if form.strata.factors.size:

@@ -140,7 +140,8 @@ class Spec:
     """The settings of a model. They are the options of `Fusion`, which says what each one means.
 
     `transforms` maps a system's name to its transform. `design_effect` is measured along the classes'
-    "discriminant", or "pooled" over all coefficients, as in the models that format 1 files hold.
+    "discriminant", or "pooled" over all coefficients, as in the models that format 1 files hold. `directions` has 1 for
+    each system that is known to rise with the evidence for H1, and −1 for each that is known to fall.
     """
 
     shape: Shape
@@ -155,6 +156,7 @@ class Spec:
     keep_outliers: bool = False
     random_state: int = 0
     design_effect: Literal["discriminant", "pooled"] = "discriminant"
+    directions: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.shape.check_settings(self)

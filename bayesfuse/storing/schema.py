@@ -46,6 +46,7 @@ _SETTINGS = (
     "keep_outliers",
     "random_state",
     "design_effect",
+    "directions",
 )
 _FAMILIES: dict[str, type[RecordPrior]] = {"LearntNormal": LearntNormal, "Normal": Normal, "StudentT": StudentT}
 # Format 3 lacks the last two.

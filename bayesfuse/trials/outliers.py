@@ -22,7 +22,7 @@ _LEAST_GROWTH = 0.5  # and at least this share of its present length further
 # To stop a linear fit, a lone training score must lie _LONE_REACHES + _LONE_DOUBT / trials reaches out.
 _LONE_REACHES = 10.0
 _LONE_DOUBT = 600.0
-_MOST_CODES = 4  # distinct failure codes at one end of a system
+MOST_CODES = 4  # distinct failure codes at one end of a system
 _SAMPLED = 10_000  # of a class's scores, from which its quantiles are taken
 _TAIL = 0.1  # The class whose quantile at this level lies further out owns that side.
 
@@ -43,8 +43,13 @@ def credible_range(trials: Trials) -> Floats:
     lows, highs = column_range(trials.scores)
     for k, classes in enumerate(_samples(trials)):
         if lows[k] < highs[k] and classes:
-            limits[:, k] = -_limit([-side for side in classes], -lows[k]), _limit(classes, highs[k])
+            limits[:, k] = credible_ends(classes, lows[k], highs[k])
     return limits
+
+
+def credible_ends(classes: list[Floats], low: float, high: float) -> tuple[float, float]:
+    """The same for some classes' values, which run from `low` to `high`."""
+    return -_limit([-side for side in classes], -low), _limit(classes, high)
 
 
 def near_range(trials: Trials) -> Floats:
@@ -80,7 +85,7 @@ def refuse_failure_codes(trials: Trials, raw: Floats, where: RowNamer, *, lone: 
     """
     once = trials.without_copies()
     for k, sign in _sparse_tails(once):
-        if (code := _failure_code(sign * once.scores[:, k], once.is_h1, lone)) is not None:
+        if (code := failure_code(sign * once.scores[:, k], once.is_h1, lone=lone)) is not None:
             rows = np.flatnonzero(trials.scores[:, k] == sign * code)
             others = np.delete(raw[:, k], rows)
             span = f"its other training scores ({np.nanmin(others):.6g} to {np.nanmax(others):.6g})"
@@ -134,7 +139,7 @@ def _sparse_tails(trials: Trials) -> Iterator[tuple[int, int]]:
         for sign, end in ((-1, -lows[k]), (1, highs[k])) if classes else ():
             origin = _origin(signed := [sign * side for side in classes])
             near = origin + (end - origin) / _LEAST_REACHES
-            if len(np.unique(np.concatenate([side[side > near] for side in signed]))) <= _MOST_CODES:
+            if len(np.unique(np.concatenate([side[side > near] for side in signed]))) <= MOST_CODES:
                 yield k, sign
 
 
@@ -143,7 +148,7 @@ def _gaps(scores: Floats, is_h1: Bools) -> Iterator[_Gap]:
     known = scores > -np.inf
     values, counts = np.unique(scores[known], return_counts=True)
     sides = [side for rows in (is_h1, ~is_h1) if len(side := scores[known & rows])]
-    for codes in range(1, min(_MOST_CODES, len(values) - 3) + 1):
+    for codes in range(1, min(MOST_CODES, len(values) - 3) + 1):
         end = float(values[-codes - 1])
         others = [side[side <= end] for side in sides]
         # Where a class has few other scores, the suspects are simply where that class lies.
@@ -156,7 +161,7 @@ def _gaps(scores: Floats, is_h1: Bools) -> Iterator[_Gap]:
             yield _Gap(values[-codes:], counts[-codes:], others, end, is_repeated)
 
 
-def _failure_code(scores: Floats, is_h1: Bools, lone: bool) -> float | None:
+def failure_code(scores: Floats, is_h1: Bools, *, lone: bool) -> float | None:
     """A finite value above a gap that is repeated; or with `lone`, one that lies very far above it."""
     finite = np.isfinite(scores)
     for gap in _gaps(scores[finite], is_h1[finite]):

@@ -1,6 +1,6 @@
 """Cases and labelled trials, checked once and then trusted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.errors import InputError
+from bayesfuse.errors import InputError, option
 from bayesfuse.text import first_few, only_if
 
 type RowNamer = Callable[[Ints], str]
@@ -27,20 +27,67 @@ def some_of_each_class(is_h1: Bools, most: int) -> list[Ints]:
 
 
 @dataclass(frozen=True, eq=False)
+class ItemFacts:
+    """What the scores of some pairs of items do not show.
+
+    `outside` counts a pair's items that lie outside the population, and `far` says whether one lies far outside. They
+    are `unlike` if they differ by more than items of one source can. A pair that lacks features is scored by those that
+    it has, and only the model in `stand_ins` can value its scores. The other pairs have None there.
+    """
+
+    outside: Ints
+    far: Bools
+    unlike: Bools
+    notes: NDArray[np.object_] | None = None
+    stand_ins: NDArray[np.object_] | None = None
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "ItemFacts":
+        return replace(self, **_taken(self, rows, *vars(self)))
+
+    @property
+    def held_back(self) -> Bools:
+        """The pairs that cannot support H1, whatever their scores.
+
+        Two items outside the population look rare to every scorer, and nothing shows how often such items agree.
+        """
+        return np.asarray((self.outside == 2) | self.far | self.unlike)
+
+    def warnings(self, where: RowNamer) -> list[str]:
+        found = []
+        if len(rows := np.flatnonzero(self.far)):
+            found.append(
+                f"In {len(rows):,} of the cases ({where(rows)}) an item lies far outside the training population in "
+                f"some feature. Such a case is valued by its other features, and cannot support H1. {far_advice()}"
+            )
+        if len(rows := np.flatnonzero((self.outside > 0) & ~self.far)):
+            found.append(
+                f"In {len(rows):,} of the cases ({where(rows)}) an item lies outside the range of the training "
+                "population. Check its units. Where both items do, the value cannot support H1."
+            )
+        return found
+
+
+def far_advice() -> str:
+    return (
+        f"Check its units; declare a failure code with {option('missing')}, or keep it as a measurement with "
+        f"{option('keep_outliers', True)}."
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class Cases:
     """Comparisons to be valued.
 
     `scores` is (m, d), with NaN for a missing score. `context` has a categorical column for each condition and
     a column of floats for each quality measure. `where` names rows in a message, as their file has them.
 
-    Comparisons of measurements also have `notes` on their items, and count the `items_outside` the population's range.
+    Comparisons of measurements also have facts on their `items`.
     """
 
     scores: Floats
     context: pd.DataFrame | None = None
     where: RowNamer = rows_from_zero
-    items_outside: Ints | None = None
-    notes: NDArray[np.object_] | None = None
+    items: ItemFacts | None = None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -51,12 +98,20 @@ class Cases:
         def where(some: Ints) -> str:
             return self.where(np.arange(len(self))[rows][some])
 
-        return replace(self, where=where, **_taken(self, rows, "scores", "context", "items_outside", "notes"))
+        return replace(self, where=where, **_taken(self, rows, "scores", "context", "items"))
+
+    def by_stand_in(self) -> Iterator[tuple[Any, Ints, "Cases"]]:
+        """Each model that must value some of the cases, with their rows, and those cases as its own."""
+        if self.items is not None and (models := self.items.stand_ins) is not None:
+            own = replace(self, items=replace(self.items, stand_ins=None))
+            for model in filter(None, dict.fromkeys(models)):
+                rows = np.flatnonzero(models == model)
+                yield model, rows, own.take(rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Trials of both classes. `scores`, `context` and `items_outside` are as in `Cases`.
+    """Trials of both classes. `scores`, `context` and `items` are as in `Cases`.
 
     `sources` is (n, 2): a number for what the trial shares with others on each side, from `source_codes`, or
     None when trials are taken as independent. `specific_source` says that one source stood on a side of every
@@ -71,7 +126,7 @@ class Trials:
     context: pd.DataFrame | None = None
     kinds: pd.Categorical | None = None
     specific_source: bool = False
-    items_outside: Ints | None = None
+    items: ItemFacts | None = None
     copies: Ints | None = None
 
     def __post_init__(self) -> None:
@@ -113,7 +168,7 @@ class Trials:
     @property
     def cases(self) -> Cases:
         """The trials without their labels."""
-        return Cases(self.scores, self.context, items_outside=self.items_outside)
+        return Cases(self.scores, self.context, items=self.items)
 
     def condition(self, name: str) -> pd.Categorical:
         """Each trial's category of one of the conditions."""
@@ -154,7 +209,7 @@ class Trials:
 
     def take(self, rows: Bools | Ints | slice) -> Self:
         """The trials in these rows."""
-        columns = "scores", "is_h1", "sources", "context", "kinds", "items_outside", "copies"
+        columns = "scores", "is_h1", "sources", "context", "kinds", "items", "copies"
         return replace(self, **_taken(self, rows, *columns))
 
 
@@ -178,3 +233,4 @@ class Scoring(NamedTuple):
     features: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     checksum: int | None = None
+    not_compared: tuple[str, ...] = ()

@@ -216,7 +216,7 @@ def _of_measurements(
 ) -> Validation:
     comparison = given if isinstance(given, Comparison) else Comparison(**options).fit(given)
     new = test and comparison.as_measurements(*(test if isinstance(test, tuple) else [test]))
-    holdout = holdout_of_pairs(comparison.model_, comparison.population_, plan, new)
+    holdout = holdout_of_pairs(comparison, plan, new)
     if comparison is given:  # Its rows may be those of no file.
         holdout = replace(holdout, names=replace(holdout.names, columns=None))
     return run_validation(comparison.model_, plan, holdout, pd.DataFrame())

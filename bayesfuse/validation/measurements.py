@@ -6,13 +6,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from bayesfuse.errors import InputError, warn
+from bayesfuse.errors import InputError
+from bayesfuse.estimator.comparison import Comparison
 from bayesfuse.measurements.items import Items, Measurements
 from bayesfuse.measurements.pairs import make_pairs
 from bayesfuse.measurements.population import Paired, Population
 from bayesfuse.measurements.scorers import cross_fitted
-from bayesfuse.measurements.training import ordered_items
-from bayesfuse.model import Model
 from bayesfuse.model.model import without_trials
 from bayesfuse.trials.record import Trials
 from bayesfuse.validation.folds import Folds, model_folds
@@ -22,21 +21,21 @@ from bayesfuse.validation.overlap import holdout_of_test, refuse_shared_sources
 from bayesfuse.validation.plan import Plan
 
 
-def holdout_of_pairs(model: Model, population: Population, plan: Plan, test: Measurements | None) -> Holdout:
+def holdout_of_pairs(comparison: Comparison, plan: Plan, test: Measurements | None) -> Holdout:
     """The pairs that a model of measurements is validated on: its own in folds, or those of a test set's items."""
+    model = comparison.model_
+    population = comparison.population_
     if (training := population.training) is None:
         raise without_trials("A validation")
     if test is None:
         folds = _with_own_scorers(model_folds(model, plan.scheme, plan.folds), population, training, model.trials)
         return Holdout(model.trials, _names(training), folds)
-    items, notes = ordered_items(test)
-    for note in notes:
-        warn(f"In the test set, {note}")
+    items = comparison.test_items(test)
     if not 0 < items.sources[-1] < len(items) - 1:
         raise InputError("The test set needs two sources, and a source with two items.")
     paired = Paired(items, make_pairs(items.sources), test)
     trials = paired.trials(population.scorers.scores(items.means, items.counts, paired.pairs), model.systems)
-    trials = replace(trials, items_outside=population.scorers.outside(items.means)[paired.pairs].sum(axis=0))
+    trials = replace(trials, items=population.scorers.facts(population.guards, items.means, paired.pairs))
     names = _names(paired)
     refuse_shared_sources(model.trials, _names(training), trials, names)
     _refuse_seen_items(training.items, items)
@@ -55,9 +54,9 @@ def _with_own_scorers(folds: Folds, population: Population, training: Paired, tr
         kept = ~np.isin(blocks[items.sources], folds.blocks[:, held_out[0]])
         learnt = folds.training_rows(held_out[0])
         scores = np.full(trials.scores.shape, np.nan)
-        scorers, scores[learnt] = cross_fitted(items, pairs[:, learnt], population.scorers.chosen, kept)
+        scorers, guards, scores[learnt] = cross_fitted(items, pairs[:, learnt], population.scorers.chosen, kept)
         scores[held_out] = scorers.scores(items.means, items.counts, pairs[:, held_out])
-        return replace(trials, scores=scores, items_outside=scorers.outside(items.means)[pairs].sum(axis=0))
+        return replace(trials, scores=scores, items=scorers.facts(guards, items.means, pairs))
 
     return replace(folds, rescored=rescored, has_users_scorers=bool(population.scorers.own))
 
@@ -73,7 +72,7 @@ def _names(paired: Paired) -> TrialNames:
     """Each pair's sources and items, as the user named them. A model that was loaded has no ids."""
     if (table := paired.table) is None:
         return TrialNames()
-    rows = paired.items.rows[paired.pairs]
+    rows = paired.items.first_rows[paired.pairs]
     sides = [table.ids.take(own).reset_index(drop=True).add_suffix(f"_{side}") for side, own in enumerate(rows, 1)]
     columns = pd.concat(sides, axis=1).astype("str")
     sources = ids = columns[["source_1", "source_2"]]

@@ -1,10 +1,13 @@
 """Simulated measurements, from the two-level Normal model."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesfuse as bf
+from bayesfuse.cli import app
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +42,10 @@ def pairs(simulate):
     table = simulate(seed=1, sources=40).filter(like="x")
     first, second = table[::2].reset_index(drop=True), table[1::2]
     return first, pd.concat([second[:20], second[:19:-1]], ignore_index=True)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """A command line, in a folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    return lambda line: app(shlex.split(line), standalone_mode=False)

@@ -1,21 +1,12 @@
 """Measurements through the commands and the validation, which must agree with Python."""
 
-import shlex
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesfuse as bf
-from bayesfuse.cli import app
 
 MEASURED = "--measurements --source source"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda line: app(shlex.split(line), standalone_mode=False)
 
 
 def test_from_a_table_to_a_case_report(run, model, training, pairs, tmp_path):
@@ -29,15 +20,19 @@ def test_from_a_table_to_a_case_report(run, model, training, pairs, tmp_path):
     found = pd.read_csv("out.csv")
     assert found.log10_bf.to_numpy() == pytest.approx(model.log10_bf(pairs[0][:3], pairs[1][:3]), abs=1e-6)
     assert list(found["questioned.exhibit"]) == ["A"] * 3
+    rows = [side[:1] + step for side in pairs for step in (0, 0.1, 0.3)]
+    questioned, known = pd.concat(rows[:3]), pd.concat(rows[3:])
+    questioned.to_csv("q.csv", index=False)
+    known.to_csv("k.csv", index=False)
     run(f"case {items} --h1 Same --h2 Different -o case.html")
     sheet, report = (tmp_path / "case.html").read_text(), (tmp_path / "v/report.html").read_text()
-    assert f"{model.evidence([pairs[0][:3]], [pairs[1][:3]]).mahalanobis[0]:.6f}"[:-1] in sheet
+    assert f"{model.evidence([questioned], [known]).robust_distance[0]:.6f}"[:-1] in sheet
     assert "score-based" in sheet
     assert "score-based" in report
     heldout = pd.read_csv("v/heldout.csv")
     assert list(training.source[heldout.row_2 - 1]) == list(heldout.source_2)
     assert {f"log10_bf_{name}_alone" for name in model.SCORERS} < set(heldout)
-    (pairs[0][:1] + 30).to_csv("far.csv", index=False)
+    (pairs[0][:1] * 0 + [6.5, 0, 0]).to_csv("far.csv", index=False)
     run("case model.nc --questioned far.csv --known far.csv --validation v --h1 Same --h2 Different -o case.html")
     assert "Both items lie outside" in (sheet := (tmp_path / "case.html").read_text())
     assert '"finding">Bayes factor 1<' in sheet
@@ -148,6 +143,9 @@ def test_features_may_be_headed_by_numbers(run, model, training, pairs):
         ("fit train.csv --measurements -o m.nc", "both --measurements and --source"),
         (f"fit train.csv {MEASURED} --label source -o m.nc", "--label is for tables of scores"),
         (f"validate train.csv {MEASURED} --by source -o v", "--by is for tables of scores"),
+        (f"fit train.csv train.csv {MEASURED} -o m.nc", "join them side by side"),
+        (f"fit train.csv {MEASURED} --transform log -o m.nc", "takes no --transform"),
+        (f"fit train.csv {MEASURED} --scorers plda -o m.nc", "Choose scorers from"),
         ("apply model.nc train.csv", "--questioned FILE and --known FILE"),
         ("apply model.nc --questioned train.csv --known train.csv -o train.csv", "would overwrite"),
     ],
@@ -157,3 +155,9 @@ def test_options_that_do_not_go_together(run, model, training, line, message):
     model.save("model.nc")
     with pytest.raises(bf.InputError, match=message):
         run(line)
+
+
+def test_scorers_are_chosen_by_name(run, training):
+    training.to_csv("train.csv", index=False)
+    run(f"fit train.csv {MEASURED} --scorers mahalanobis,two_level_ranks -o model.nc")
+    assert bf.load("model.nc").model_.systems == ("mahalanobis", "two_level_ranks")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import cosine
+from scipy.spatial.distance import cdist, cosine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
@@ -12,7 +12,7 @@ import bayesfuse as bf
 
 def test_swapping_the_items_changes_nothing(model, pairs):
     first, second = pairs
-    repeated = [first[:3]] * 40
+    repeated = [first[:1].to_numpy() + np.array([[0], [0.1], [-0.2]])] * 40
     for questioned in (first, repeated):
         one, other = model.evidence(questioned, second), model.evidence(second, questioned)
         pd.testing.assert_frame_equal(one, other, atol=1e-9)
@@ -37,15 +37,17 @@ def test_every_form_of_case_gives_the_same_value(model, pairs):
     assert by_ids == pytest.approx(model.log10_bf([first.iloc[[0, 2, 3]], first[1:2]], second[:2]))
 
 
-def test_more_measurements_make_a_difference_count_for_more_up_to_a_point(model):
-    found = [model.evidence(np.zeros((1, n, 3)), np.full((1, n, 3), 0.4)).iloc[0] for n in (1, 5, 50)]
-    assert found[1].mahalanobis == pytest.approx(found[0].mahalanobis * np.sqrt(5))
+def test_more_measurements_make_a_difference_count_for_more_up_to_a_point(model, training):
+    items = [(np.zeros((1, n, 3)), np.full((1, n, 3), 0.4)) for n in (1, 5, 50)]
+    found = [model.evidence(*pair).iloc[0] for pair in items]
+    distances = [bf.Comparison("mahalanobis").fit(training, "source").cases(*pair).scores for pair in items[:2]]
+    assert distances[1] == pytest.approx(distances[0] * np.sqrt(5))
     assert found[0].log10_bf > 0 > found[1].log10_bf == found[2].log10_bf
     assert "count as 5" in found[2].note
 
 
 def test_a_constant_feature_is_left_out_with_a_note(model, training, pairs):
-    with pytest.warns(bf.FusionWarning, match="'zinc' is constant"):
+    with pytest.warns(bf.FusionWarning, match="constant in the training data is left out: 'zinc'"):
         found = bf.Comparison().fit(training.assign(zinc=0.1), "source")
     assert np.array_equal(found.log10_bf(*pairs), model.log10_bf(*pairs))
     assert np.array_equal(found.log10_bf(*(side.assign(z=9.0).to_numpy() for side in pairs)), model.log10_bf(*pairs))
@@ -65,38 +67,10 @@ def test_sources_with_one_item_serve_for_h2(simulate):
     assert trials.counts == (10, 70 * 69 // 2 - 10)
 
 
-@pytest.mark.parametrize("scorers", [None, "two_level", "two_level_ranks"])
-def test_items_outside_the_population_are_flagged_and_never_support_h1(training, scorers):
-    model = bf.Comparison(scorers).fit(training, "source")
-    for far in [9, 0, 0], [-40, 40, 0], [1e200, 0, 0]:
-        with pytest.warns(bf.FusionWarning, match="outside the range of the training population"):
-            found = model.evidence(far, [far, np.multiply(far, 1.5), [0, 0, 0]])
-        assert found.note.str.contains("outside the population's range in x0").all()
-        assert (found.log10_bf <= 0).all()
-        assert found.log10_bf[2] < 0
-
-
-def test_an_item_can_be_outside_in_its_features_taken_together(training):
-    twins = training.assign(x3=training.x0 + np.random.default_rng(0).normal(0, 0.01, len(training)))
-    wide = pd.concat([twins.assign(source=twins.source + str(k)).set_index("source") + k / 99 for k in range(10)])
-    with pytest.warns(bf.FusionWarning):
-        found = bf.Comparison().fit(wide, wide.index).evidence([2, 0, 0, -2], [2, 0, 0, -2])
-    assert "taken together" in found.note[0]
-    assert found.log10_bf[0] == 0
-
-
-def test_unlike_items_just_past_the_training_range_do_not_look_alike(simulate):
-    table = simulate(features=1, item_sd=0.05)
-    end = table.x0.max()
-    found = bf.Comparison("two_level_ranks").fit(table, "source", "item").evidence([end + 0.01], [end + 0.8])
-    assert "population" not in found.note[0]
-    assert found.log10_bf[0] < 0
-
-
 def test_ordinary_items_are_seldom_flagged(simulate):
     model = bf.Comparison().fit(simulate(features=30, item_sd=1), "source", "item")
     new = simulate(1, sources=1000, items=1, features=30, item_sd=1).filter(like="x").to_numpy()
-    assert model.population_.scorers.outside(new).mean() < 0.02
+    assert model.population_.scorers.outside(model.population_.guards, new).mean() < 0.02
 
 
 def lopsided(first, second):
@@ -113,7 +87,7 @@ class Centred:
 
 
 @pytest.mark.parametrize("scorer", [Centred(), LinearDiscriminantAnalysis(), LogisticRegression()])
-def test_an_own_scorer_can_replace_the_four(model, training, simulate, scorer, tmp_path):
+def test_an_own_scorer_can_replace_the_built_in_ones(model, training, simulate, scorer, tmp_path):
     before = dict(vars(scorer))
     own, new = bf.Comparison(scorer).fit(training, "source"), simulate(1).filter(like="x").to_numpy()
     same = np.eye(60, dtype=bool).ravel()
@@ -134,8 +108,9 @@ def test_a_function_can_join_them_and_is_made_symmetric(training, pairs):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda table: table.mask(table == table.x1[7]), {}, "'x1' is missing or infinite in row 7"),
-        (lambda table: table.mask(table == table.x1[7], -99), {"missing": -99}, "'x1' is missing"),
+        (lambda table: table.mask(table == table.x1[7], np.inf), {}, "'x1' is infinite in row 7"),
+        (lambda table: table.assign(x1=table.x1[:60]), {}, "gaps in 60 of the 120 rows.*leave out 'x1'"),
+        (lambda table: table, {"transform": "asinh"}, "takes no transform"),
         (lambda table: table[::2], {}, "No source has two items"),
         (lambda table: table[:8], {}, "too few sources: 4"),
         (lambda table: table.assign(source=table.source.mask(table.index == 3)), {}, "source is missing in row 3"),
@@ -158,9 +133,9 @@ def test_bad_cases_get_a_clear_error(model, pairs):
     first, second = pairs
     for questioned, message in (
         (first[:3], "3 questioned and 40 known"),
-        (first.drop(columns="x2"), "questioned items: The model needs one column named 'x2'"),
+        (first.rename(columns={"x2": "y"}), "questioned items: The model needs a column named 'x2'"),
         (first.to_numpy()[:, :2], "fitted to 3 features"),
-        (first.assign(x0=np.nan), "'x0' is missing"),
+        (first.assign(x0=np.inf), "'x0' is infinite"),
         (first[:0], "no measurements"),
     ):
         with pytest.raises(bf.InputError, match=message):
@@ -174,3 +149,34 @@ def test_a_saved_model_gives_the_same_values(model, training, pairs, tmp_path, t
     pd.testing.assert_frame_equal(loaded.evidence(*pairs), model.evidence(*pairs))
     assert loaded.model_.fingerprint() == model.model_.fingerprint()
     assert (training.x0.to_numpy()[:1].tobytes() in path.read_bytes()) == trials
+
+
+@pytest.mark.parametrize("features", [3, 60])
+def test_a_shared_model_holds_no_source_of_its_own(simulate, tmp_path, features):
+    table = simulate(sources=12, features=features, item_sd=0.05)
+    model = bf.Comparison().fit(table, "source", "item")
+    model.save(tmp_path / "shared.nc", trials=False)
+    shared = bf.load(tmp_path / "shared.nc")
+    values = table.filter(like="x").to_numpy()
+    assert shared.llr(values[::2], values[1::2]) == pytest.approx(model.llr(values[::2], values[1::2]))
+    built_in = shared.population_.scorers.built_in
+    own = built_in.standardised(values)
+    assert not np.isclose(built_in.ranks.knots[:, None], own, rtol=0, atol=1e-9).any()
+    # Each point of the cohort is a mean of at least three sources, each of which has two items.
+    space, cohort = built_in.plain
+    places = space.place(own) * np.sqrt(space.weights(1.0))
+    assert len(cohort.points) == 4
+    assert cohort.points.mean(axis=0) == pytest.approx(places.mean(axis=0), abs=1e-8)
+    assert cdist(cohort.points, places, "sqeuclidean").min() > 0.01 * cohort.spread.min()
+
+
+def test_pairs_in_pieces_are_those_of_the_whole(model, pairs):
+    pieces = list(model.pieces(*pairs, all_pairs=True, size=700))
+    assert [len(cases) for cases, _ in pieces] == [700, 700, 200]
+    assert np.vstack([cases.scores for cases, _ in pieces]) == pytest.approx(model.cases(*pairs, all_pairs=True).scores)
+    assert np.array_equal(np.hstack([places for _, places in pieces]), np.indices((40, 40)).reshape(2, -1))
+
+
+def test_too_many_features_are_refused():
+    with pytest.raises(bf.InputError, match="50,001 features, but the limit is 50,000"):
+        bf.Comparison().fit(np.zeros((12, 50_001)), np.arange(12) // 2)

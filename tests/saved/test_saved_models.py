@@ -78,7 +78,7 @@ def test_format_4_gives_its_saved_values_and_knows_its_copies():
 def test_a_model_of_measurements_gives_its_saved_scores_and_values():
     comparison = bf.load(HERE / "model_v3_measurements.nc")
     found = comparison.evidence([0.5, 1.0], [0.6, 0.9]).iloc[0]
-    assert list(found[list(comparison.SCORERS)]) == pytest.approx(
+    assert list(found[["two_level", "mahalanobis", "two_level_ranks", "robust_distance"]]) == pytest.approx(
         [1.8552164, 0.4270055, 1.5805635, 0.0735224], abs=1e-6
     )
     assert found.log10_bf == pytest.approx(1.001, abs=0.02)  # A line is fitted anew, within this promise.
