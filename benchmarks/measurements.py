@@ -1,4 +1,4 @@
-"""`Comparison` against lir's recipes for measurements, on unseen sources; and its time beside that of `Fusion`."""
+"""`Comparison` on unseen sources, beside lir, a calibrated cosine and release 0.3; and its time and memory."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,9 +13,24 @@ import pandas as pd
 import bayesfuse as bf
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.logs import LN10
+from benchmarks import release
 from benchmarks.measure import Measured, apart, print_header, print_row, timed
 
+SETS = (
+    "lfw_facenet",
+    "orl_pixels",
+    "gut_dietswap",
+    "corncrake_formants",
+    "owl_calls",
+    "piglet_grunts",
+    "glass_zadora",
+    "vowels",
+    "xtc_tablets",
+)
 SPLITS = 12
+_RELEASE = "a381938"
+_SLOW_SETS = {"lfw_facenet": 4, "orl_pixels": 4}  # their splits, since release 0.3 takes half a minute on one
+_MOST_FOR_LIR = 50  # features. Its two-level model inverts matrices for each pair.
 MOST_PAIRS = (1500, 3000)  # of H1 and of H2
 _SLOW_PEER_SPLITS = 3  # lir's two-level model values one pair at a time
 
@@ -52,9 +67,9 @@ def _halves(table: Table, seed: int) -> Split:
 
 
 def _read(data: Path, name: str) -> Table:
-    table = bf.read_measurements(data / "measurements" / f"{name}.csv.gz", "Item" if "nfi" in name else "source")
-    assert table.sources is not None
-    return Table(table.features.to_numpy(), pd.factorize(table.sources)[0])
+    table = pd.read_csv(data / "measurements" / f"{name}.csv.gz").rename(columns={"Item": "source"})
+    features = table.drop(columns=["source", "id", "Piece"], errors="ignore")
+    return Table(features.to_numpy(dtype=float), pd.factorize(table["source"])[0])
 
 
 def _duplo_against_triplo(data: Path, averaged: bool) -> Split:
@@ -68,9 +83,32 @@ def _duplo_against_triplo(data: Path, averaged: bool) -> Split:
     return Split(train, train.pairs(np.random.default_rng(0)), test, pairs, (first, second) if averaged else None)
 
 
-def _ours(split: Split) -> Floats:
-    first, second = split.repeats or split.test.features[split.test_pairs]
-    return bf.Comparison().fit(*split.train).log10_bf(first, second, all_pairs=split.repeats is not None)
+def _ours(splits: list[Split]) -> Measured[list[float]]:
+    """The median time of a fit, and each split's Cllr."""
+    warnings.simplefilter("ignore")
+    found = []
+    seconds = []
+    bf.Comparison().fit(*_simulated(20, features=3))  # It loads the libraries.
+    for split in splits:
+        fit = timed(partial(bf.Comparison().fit, *split.train), 1, warm_up=False)
+        first, second = split.repeats or split.test.features[split.test_pairs]
+        found.append(_cllr(split, fit.result.log10_bf(first, second, all_pairs=split.repeats is not None)))
+        seconds.append(fit.seconds)
+    return Measured(float(np.median(seconds)), fit.megabytes, found)
+
+
+def _cosine(split: Split) -> Floats:
+    """Of the standardised features, under a logistic regression with classes of equal weight."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler, normalize
+
+    scaler = StandardScaler().fit(split.train.features)
+    parts = (split.train, split.train_pairs), (split.test, split.test_pairs)
+    own, new = (np.vecdot(*normalize(scaler.transform(table.features))[pairs])[:, None] for table, pairs in parts)
+    line = LogisticRegression(C=np.inf, class_weight="balanced").fit(
+        own, np.equal(*split.train.sources[split.train_pairs])
+    )
+    return np.asarray(line.decision_function(new) / LN10)
 
 
 def _lir(split: Split) -> Iterator[tuple[str, Floats]]:
@@ -112,19 +150,27 @@ def _cllr(split: Split, log10: Floats) -> float:
 
 
 def _quality_row(name: str, splits: list[Split]) -> None:
-    ours = np.array([_cllr(split, _ours(split)) for split in splits])
-    shared = splits[:_SLOW_PEER_SPLITS]
-    theirs = pd.DataFrame([{recipe: _cllr(split, values) for recipe, values in _lir(split)} for split in shared])
-    means = theirs.mean(skipna=False)
-    cells = ours.mean(), ours[: len(shared)].mean(), means.min(), means.get("two-level, raw", np.nan)
-    print_row([name, *(f"{cell:.3g}" for cell in cells), means.idxmin()])
+    ours = apart(partial(_ours, splits))
+    with release.source(_RELEASE) as folder:
+        before = apart(partial(_ours, splits), folder)
+    cosine = np.mean([_cllr(split, _cosine(split)) for split in splits])
+    cllr = np.mean(ours.result)
+    cells = [name, f"{cllr:.3g}", f"{cllr / np.mean(before.result):.3f}", f"{cosine:.3g}"]
+    cells += [f"{ours.seconds:.2g} s, {ours.seconds / before.seconds:.2g}"]
+    if splits[0].train.features.shape[1] <= _MOST_FOR_LIR:
+        shared = splits[:_SLOW_PEER_SPLITS]
+        theirs = pd.DataFrame([{recipe: _cllr(split, values) for recipe, values in _lir(split)} for split in shared])
+        best = theirs.mean(skipna=False)
+        cells += [f"{np.mean(ours.result[: len(shared)]):.3g}", f"{best.min():.3g} ({best.idxmin()})"]
+    print_row(cells)
 
 
-def _simulated(sources: int) -> Table:
-    """Five items of each source, with 128 features, whose classes overlap a little."""
-    rng, of_row = np.random.default_rng(0), np.arange(sources).repeat(5)
-    mixing = rng.normal(size=(128, 128))
-    return Table((rng.normal(size=(sources, 128))[of_row] + rng.normal(0, 1.5, (len(of_row), 128))) @ mixing, of_row)
+def _simulated(sources: int, features: int = 128, items: int = 5) -> Table:
+    """Its classes overlap a little."""
+    rng = np.random.default_rng(0)
+    of_row = np.arange(sources).repeat(items)
+    noise = rng.normal(0, 0.45 * features**0.25, (len(of_row), features))
+    return Table(rng.normal(size=(sources, features))[of_row] + noise, of_row)
 
 
 def _time(sources: int, only_fusion: bool) -> Measured[None]:
@@ -135,17 +181,33 @@ def _time(sources: int, only_fusion: bool) -> Measured[None]:
     return Measured(measured.seconds, measured.megabytes, None)
 
 
+def _time_wide(features: int) -> Measured[None]:
+    measured = timed(partial(bf.Comparison().fit, *_simulated(20, features, items=2)), 1)
+    return Measured(measured.seconds, measured.megabytes, None)
+
+
+def _time_all_pairs(items: int) -> Measured[None]:
+    warnings.simplefilter("ignore")
+    features, sources = _simulated(items // 2 + 100, features=10, items=2)
+    model = bf.Comparison().fit(features[:200], sources[:200])
+    measured = timed(partial(model.log10_bf, features[200:], features[200:], all_pairs=True), 1, warm_up=False)
+    return Measured(measured.seconds, measured.megabytes, None)
+
+
 def main(data: Path) -> None:
     print_header("sources × 5 items × 128 features", "`Comparison`", "`Fusion` on the same pairs' scores", "ratio")
     for sources in (1000, 10_000):
         ours, peer = (apart(partial(_time, sources, only_fusion)) for only_fusion in (False, True))
         print_row([f"{sources:,}", ours, peer, f"{ours.seconds / peer.seconds:.2g}"])
+    print_header("work", "`Comparison`")
+    for features in (300, 3000, 30_000):
+        print_row([f"fit 40 rows of {features:,} features", apart(partial(_time_wide, features))])
+    print_row(["3,000 items against 3,000", apart(partial(_time_all_pairs, 3000))])
+
     warnings.simplefilter("ignore")
-    print_header(
-        "data", f"ours, {SPLITS} splits", "ours, lir's splits", "lir's best", "its two-level, raw", "its best is"
-    )
-    for name in ("glass_zadora", "vowels", "xtc_tablets"):
+    print_header("data", "Cllr", "over 0.3's", "cosine", "a fit, and over 0.3's", "ours, lir's splits", "lir's best")
+    for name in SETS:
         table = _read(data, name)
-        _quality_row(name, [_halves(table, seed) for seed in range(SPLITS)])
+        _quality_row(name, [_halves(table, seed) for seed in range(_SLOW_SETS.get(name, SPLITS))])
     for name, averaged in (("NFI glass, duplo against triplo", True), ("NFI glass, one row of each", False)):
         _quality_row(name, [_duplo_against_triplo(data, averaged)])
