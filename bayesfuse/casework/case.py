@@ -1,6 +1,6 @@
 """Everything that a report says about one case."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -14,7 +14,7 @@ from bayesfuse.casework.limits import LEVEL, Range
 from bayesfuse.casework.positions import Position, positions
 from bayesfuse.casework.priors import prior_variants
 from bayesfuse.casework.record import ValidationRecord
-from bayesfuse.casework.tails import Rate, Tail
+from bayesfuse.casework.tails import HeldOut, Rate, Tail
 from bayesfuse.engines.posterior import STATED
 from bayesfuse.errors import InputError, option
 from bayesfuse.logs import LN10
@@ -23,14 +23,17 @@ from bayesfuse.model.case_notes import outside_training
 from bayesfuse.model.parts import Part
 from bayesfuse.model.screening import Screened
 from bayesfuse.progress import progress
+from bayesfuse.text import first_true, only_if
 from bayesfuse.trials.context import combinations
-from bayesfuse.trials.record import Cases, ItemFacts, far_advice
+from bayesfuse.trials.item_facts import ItemFacts, far_advice
+from bayesfuse.trials.record import Cases
 
 if TYPE_CHECKING:
     from bayesfuse.sampling.estimates import Estimate
 
 CHECK_DRAWS = 20_000  # The plain graph is slow, and the check states its own error.
 AGREEMENT = 4  # standard errors
+MAX_ITEMS = 24  # questioned ones in a report
 _AT_BOUND = 0.05  # in log10: the model's own bound is approached, and never reached
 
 
@@ -62,12 +65,15 @@ class Case:
         The independent H1 and H2 trials behind the value: the held-out ones behind its bounds, if it is validated.
     outside : tuple of str
         The systems whose score is beyond their training scores.
-    bounds, tails
-        With a `validation`: the range to which it limits the value, and the held-out values of the case's condition.
+    bounds, heldout
+        With a `validation`: the range to which it limits the value, and the held-out trials that are most like the
+        case. Those are of its condition, or of items with its numbers of measurements.
     own_bounds : (float, float)
         Those that the size of the training set puts on the model's value.
     between_classes : bool
         Whether every held-out trial of the class that the value favours had a stronger one. It is then reported as 1.
+    is_unsupported : bool
+        Whether the training trials lack a class under the case's conditions.
     has_all_features : bool
         If not, the `model` is one of the features that the case has, and the `validation` that of the whole model.
     checks : tuple of Estimate
@@ -90,7 +96,8 @@ class Case:
     bounds: Range | None = None
     own_bounds: Range = (-np.inf, np.inf)
     between_classes: bool = False
-    tails: tuple[Tail, ...] = ()
+    heldout: HeldOut | None = None
+    is_unsupported: bool = False
     has_all_features: bool = True
     checks: tuple["Estimate", ...] = ()
 
@@ -130,6 +137,42 @@ class Case:
         reported = self.log10_bf_reported
         lower, upper = self.own_bounds
         return self.at_validation_limit or (reported != 0 and not lower + _AT_BOUND < reported < upper - _AT_BOUND)
+
+    @property
+    def tails(self) -> Sequence[Tail]:
+        """The `heldout` values. They hold only at the shares of the kinds that were validated."""
+        return self.heldout.tails if self.heldout and not self.other_shares else ()
+
+    @property
+    def why_not_evaluated(self) -> str:
+        """If a guard, and not the evidence, sets the reported value to 1: the reason. Otherwise it is empty."""
+        if self.log10_bf_reported:
+            return ""
+        items = self.items
+        favoured = "H1" if self.log10_bf > 0 else "H2"
+        reasons = {
+            f"every held-out {favoured} trial gave a stronger value than the model’s, so none was like this case": (
+                self.between_classes
+            ),
+            f"the validation supports no value that favours {favoured} in a case like this": self.log10_bf,
+            "the items differ in a feature by more than items of one source can, which the scores overlook": (
+                items and items.unlike.any()
+            ),
+            "both items lie outside the population, and nothing shows how often such items agree by chance": (
+                items and items.held_back.any()
+            ),
+            "the training trials lack a class under the conditions of this case": self.is_unsupported,
+            "there is nothing to compare" if items else "the case has no score": not self.scores,
+        }
+        return first_true(reasons)
+
+    @property
+    def item_counts(self) -> tuple[int, int] | None:
+        """Where the case compares measurements: how many its questioned and its known item have."""
+        if self.items is None or self.items.values is None:
+            return None
+        questioned, known = self.items.values.counts[self.items.places[0]].tolist()
+        return questioned, known
 
     @property
     def rates(self) -> tuple[Rate, ...]:
@@ -191,7 +234,8 @@ def assess_case(
     """
     case = model.screen(scores)
     if len(case.scores) != 1:
-        raise InputError(f"A case report is of one case, not {len(case.scores)}.")
+        several = only_if(case.cases.items, " For several questioned items, use assess_items.")
+        raise InputError(f"A case report is of one case, not {len(case.scores)}.{several}")
     case.refuse_doubtful()
     validation = validation and validation.for_model(model)
     if (items := case.cases.items) is not None:
@@ -211,6 +255,49 @@ def assess_case(
             "The case's likelihood ratio is 0 or infinite, which no trials could bear out. Give the system's "
             f"{option('validation')}, which limits it."
         )
+    return assessed
+
+
+def assess_items(
+    model: Model, cases: Cases, validation: ValidationRecord | None = None, check: bool = False
+) -> list[Case]:
+    """Value each of up to 24 questioned items against one known item, for one report.
+
+    Parameters
+    ----------
+    model : Model
+        `comparison.model_`.
+    cases : Cases
+        From `comparison.cases(questioned, known)`.
+    validation, check
+        As in `assess_case`. Only a single item can be checked.
+
+    Returns
+    -------
+    list of Case
+        One for each questioned item. Their values are not independent, so never multiply them.
+
+    Examples
+    --------
+    >>> from bayesfuse import Comparison
+    >>> rng = np.random.default_rng(0)
+    >>> sources = np.arange(60).repeat(2)
+    >>> comparison = Comparison().fit(rng.normal(size=(60, 2))[sources] + rng.normal(0, 0.2, (120, 2)), sources)
+    >>> cases = comparison.cases([[0.5, 1.0], [-1.0, 0.0]], [0.6, 0.9])
+    >>> [case.log10_bf > 0 for case in assess_items(comparison.model_, cases)]
+    [True, False]
+    """
+    if (items := cases.items) is None or items.values is None or np.ptp(items.places[:, 1]):
+        raise InputError("A report compares questioned items with one known item. Give their `Comparison.cases`.")
+    if len(cases) > (1 if check else MAX_ITEMS):
+        most = f"{option('check')} takes one questioned item" if check else f"A report takes up to {MAX_ITEMS} items"
+        raise InputError(f"{most}, and there are {len(cases):,}.")
+    assessed = []
+    for row, place in enumerate(items.places[:, 0]):
+        try:
+            assessed.append(assess_case(model, cases.take(slice(row, row + 1)), validation, check))
+        except InputError as error:
+            raise InputError(only_if(len(cases) > 1, f"Item {items.values.names[place]}: ") + str(error)) from None
     return assessed
 
 
@@ -243,6 +330,7 @@ def _unlimited(model: Model, case: Screened, checks: tuple["Estimate", ...]) -> 
         effective=(h1_counts.min(), h2_counts.sum()),
         outside=tuple(compress(model.systems, outside)),
         own_bounds=_in_log10(group.mixed(Part.limits)),
+        is_unsupported=value.unsupported.item(),
         checks=checks,
     )
 
@@ -260,16 +348,15 @@ def _limited(case: Case, validation: ValidationRecord) -> Case:
         return replace(kind, log10_bf_reported=float(np.clip(kind.log10_bf_reported, *bounds({kind.name: 1.0}))))
 
     [condition] = combinations(context, 1)
-    case = replace(
+    return replace(
         case,
         validation=validation,
+        heldout=validation.heldout_like(condition, case.item_counts),
         bounds=bounds(limits.shares),
         kinds=tuple(map(within_bounds, case.kinds)),
         between_classes=limits.between_classes(np.array([case.log10_bf]), context).item(),
         effective=validation.effective.get(condition, (0.0, 0.0)) if validation.effective else case.effective,
     )
-    # The held-out values are those at the validated shares of the kinds.
-    return case if case.other_shares else replace(case, tails=tuple(limits.tails.get(condition, ())))
 
 
 def _checks(model: Model, case: Cases) -> tuple["Estimate", ...]:

@@ -17,6 +17,7 @@ from bayesfuse.reading.cells import is_fraction, sample
 from bayesfuse.reading.measurements import MeasurementTable, feature_table, item_column, load_table
 from bayesfuse.reading.options import ReadOptions
 from bayesfuse.text import counted, first_few, listing
+from bayesfuse.trials.context import categories, respelled
 from bayesfuse.trials.record import Cases
 
 if TYPE_CHECKING:
@@ -84,19 +85,24 @@ def compared(
         yield ComparedItems(replace(cases, where=partial(where, places)), pd.concat([*frames, scores], axis=1), ids)
 
 
-def one_pair(comparison: "Comparison", tables: Sequence[MeasurementTable]) -> tuple[Cases, str]:
-    """The case in which each of the two tables holds one item, and where it came from."""
-    for table in tables:
-        for ids in (table.sources, table.items):
-            if ids is not None and ids.nunique() > 1:
-                raise InputError(
-                    f"A case compares two items, but the rows of {table.sheet.path} differ in {ids.name!r} "
-                    f"({listing(ids.unique(), 3)}). Keep one item's rows. To take the mean of them all, delete "
-                    "that column."
-                )
-    cases = comparison.cases(*(replace(table, items=pd.Series(0, table.features.index)) for table in tables))
-    questioned, known = (f"{counted(len(table.features), 'measurement')} in {table.sheet.path}" for table in tables)
-    return cases, f"the questioned item has {questioned}, and the known item {known}"
+def against_one_known(comparison: "Comparison", tables: Sequence[MeasurementTable]) -> tuple[Cases, str]:
+    """The cases of each questioned item against all the known rows as one item, and where they came from.
+
+    Questioned rows with no ids are one item too.
+    """
+    questioned, known = tables
+    if known.sources is not None and (sources := respelled(categories(known.sources)).categories).size > 1:
+        raise InputError(
+            f"A case has one known item, but the rows of {known.sheet.path} differ in {known.sources.name!r} "
+            f"({listing(sources, 3)}). Keep one source's rows. To take the mean of them all, delete that column."
+        )
+    if questioned.items is None:
+        ids = pd.Series(1, questioned.features.index) if questioned.sources is None else questioned.sources
+        questioned = replace(questioned, sources=None, items=ids)
+    cases = comparison.cases(questioned, replace(known, sources=None, items=pd.Series(1, known.features.index)))
+    first, second = (f"{counted(len(table.features), 'measurement')} in {table.sheet.path}" for table in tables)
+    subject = "item has" if len(cases) == 1 else "items have"
+    return cases, f"the questioned {subject} {first}, and the known item {second}"
 
 
 def _described(table: MeasurementTable, items: Items, side: str) -> pd.DataFrame:

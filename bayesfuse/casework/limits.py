@@ -1,7 +1,7 @@
 """How strong a Bayes factor a validation supports, for a case's condition and the systems that it has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -65,16 +65,22 @@ def mixed_support(supports: Mapping[str, Support], shares: Mapping[str, float], 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """The support against each kind, and the held-out values' `tails`, in each combination of the conditions."""
+    """The support against each kind, and the held-out values' `tails`, in each combination of the conditions.
+
+    No condition's bounds are wider than the `overall` ones, of all held-out trials.
+    """
 
     method: Method
     supports: Mapping[Combination, Mapping[str, Support]]
     tails: Mapping[Combination, Sequence[Tail]]
     shares: Mapping[str, float]
     missing_is_evidence: bool
+    overall: Range
 
     def support(self, combination: Combination, systems: int) -> Support:
-        return mixed_support(self.supports.get(combination, {}), self.shares, systems)
+        own = mixed_support(self.supports.get(combination, {}), self.shares, systems)
+        lower, upper = np.clip(own.overall, *self.overall).tolist()
+        return replace(own, overall=(lower, upper)) if combination else own
 
     def bounds(self, cases: Cases) -> tuple[Floats, Floats]:
         """Each case's lower and upper bound. With no evidence, or in a condition never held out, both are 0."""

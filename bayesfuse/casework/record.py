@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from bayesfuse.arrays import Floats
 from bayesfuse.casework.identity import identity, refuse_other_model
 from bayesfuse.casework.limits import METHOD_NAMES, Limits, Range, Support
-from bayesfuse.casework.tails import Tail
+from bayesfuse.casework.tails import HeldOut, Tail
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.screening import Screened
@@ -47,6 +47,8 @@ class ValidationRecord:
         For each condition, the independent trials that its held-out ones count as. Empty in format 1.
     cllr : float
         Of their values.
+    by_condition, matched
+        The held-out trials of each condition; and further pairs of items, with other numbers of measurements.
     """
 
     model: Model
@@ -59,6 +61,13 @@ class ValidationRecord:
     counts: tuple[int, int]
     effective: Mapping[Combination, tuple[float, float]]
     cllr: float
+    by_condition: Mapping[Combination, HeldOut]
+    matched: Sequence[HeldOut]
+
+    def heldout_like(self, condition: Combination, item_counts: tuple[int, int] | None) -> HeldOut | None:
+        """The trials that are most like a case of this condition, whose items have so many measurements."""
+        alike = (each for each in self.matched if each.measurements == tuple(sorted(item_counts or ())))
+        return next(alike, self.by_condition.get(condition))
 
     def for_model(self, model: Model) -> Self:
         """For the model that was validated, which may now have other shares of the kinds."""
@@ -140,25 +149,49 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
     supports = {}
     tails = {}
     effective = {}
-    groups = {"": heldout} | {each["value"]: each for each in saved["conditions"] if each.get("role") == "condition"}
+    by_condition = {}
+    # Where a validation does not say how often its items were measured, they are the model's own.
+    measurements = model.scoring.measurements if heldout["scheme"] != "test" else None
+    measurements = tuple(cases.get("measurements") or ()) or measurements
+    groups = {"": heldout | {"metrics": saved["metrics"]}} | {
+        each["value"]: each for each in saved["conditions"] if each.get("role") == "condition"
+    }
     for each in cases["conditions"]:
         key = tuple(each["categories"])
         supports[key] = {kind: _support(bounds, model.systems) for kind, bounds in each["log10_bounds"].items()}
         tails[key] = [Tail(**tail) for tail in each["tails"]]
-        if "effective_h1" in (group := groups[", ".join(key)]):
+        group = groups[", ".join(key)]
+        by_condition[key] = HeldOut(_counts(group), _cllr(group["metrics"]["cllr"]["value"]), tails[key], measurements)
+        if "effective_h1" in group:
             effective[key] = float(group["effective_h1"]), float(group["effective_h2"])
+    overall = _range(saved[f"log10_{cases['method']}"]["overall"])
     return ValidationRecord(
         model=model,
-        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missing_is_evidence),
+        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missing_is_evidence, overall),
         kind_shares=dict(cases["kind_shares"]),
         passed=bool(verdict["passed"]),
         cautions=(*all_true({verdict["summary"]: not verdict["passed"]}), *verdict["reasons"], *verdict["cautions"]),
         design=heldout["design"],
         population=heldout["population"],
-        counts=(int(heldout["n_h1"]), int(heldout["n_h2"])),
+        counts=_counts(heldout),
         effective=effective,
-        cllr=np.inf if (cllr := saved["metrics"]["cllr"]["value"]) is None else float(cllr),  # JSON has no infinity.
+        cllr=_cllr(saved["metrics"]["cllr"]["value"]),
+        by_condition=by_condition,
+        matched=list(map(_matched, cases.get("matched", ()))),
     )
+
+
+def _counts(group: dict[str, Any]) -> tuple[int, int]:
+    return int(group["n_h1"]), int(group["n_h2"])
+
+
+def _cllr(saved: float | None) -> float:
+    return np.inf if saved is None else float(saved)  # JSON has no infinity.
+
+
+def _matched(saved: dict[str, Any]) -> HeldOut:
+    tails = [Tail(**tail) for tail in saved["tails"]]
+    return HeldOut(_counts(saved), _cllr(saved["cllr"]), tails, tuple(saved["measurements"]), matched=True)
 
 
 def _from_format_1(saved: dict[str, Any], model: Model) -> dict[str, Any]:

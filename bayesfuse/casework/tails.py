@@ -52,6 +52,20 @@ class Tail:
         return self.rate((-1 if self.name == "H1" else 1) / STEPS_A_DECADE)
 
 
+class HeldOut(NamedTuple):
+    """Some held-out trials: their H1 and H2 `counts`, their Cllr, and the `tails` of their values.
+
+    If they are pairs of items, `measurements` has the fewest and the most that an item has. They are `matched` if every
+    pair has just those two numbers.
+    """
+
+    counts: tuple[int, int]
+    cllr: float
+    tails: Sequence[Tail]
+    measurements: tuple[int, int] | None = None
+    matched: bool = False
+
+
 def reach_of(trials: int) -> float:
     """In log10. No bound of so many trials lies beyond it, so stronger values need not be told apart."""
     return float(np.log10(2 * trials + 2))
@@ -76,4 +90,6 @@ def between_classes(tails: Sequence[Tail], log10_bf: Floats) -> Bools:
 
 
 def _steps(log10_bf: Floats) -> Ints:
-    return np.asarray(np.trunc((log10_bf.clip(-_STRONGEST, _STRONGEST) * STEPS_A_DECADE).round(6)), dtype=np.int64)
+    steps = np.trunc((log10_bf.clip(-_STRONGEST, _STRONGEST) * STEPS_A_DECADE).round(6))
+    # However weak a value is, it keeps its side, so that the misleading ones are those that the metrics count.
+    return np.where(steps, steps, np.sign(log10_bf)).astype(np.int64)

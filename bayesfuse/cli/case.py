@@ -85,13 +85,13 @@ def case(
     reading: CaseOptions,
 ) -> None:
     """Report one case on one page: its Bayes factor, and how far the validation supports it."""
-    from bayesfuse.casework.items import one_pair
+    from bayesfuse.casework.items import against_one_known
     from bayesfuse.casework.record import FILE_NAMES
     from bayesfuse.casework.verbal import DEFAULT_BANDS
     from bayesfuse.cli import inputs, models
     from bayesfuse.reports import Propositions, write_case
-    from bayesfuse.reports.case_words import cautions, summary
-    from bayesfuse.validation import VerbalScale, assess_case, read_validation
+    from bayesfuse.reports.case_words import cautions, notes, summary
+    from bayesfuse.validation import VerbalScale, assess_case, assess_items, read_validation
     from bayesfuse.writing.atomic import check_output
 
     propositions = Propositions(**vars(words))
@@ -106,15 +106,14 @@ def case(
         sources += [validation / name for name in FILE_NAMES]
     check_output(output, sources)
     if comparison:
-        scores, origin = one_pair(comparison, models.item_tables(comparison, items, reading))
+        scores, origin = against_one_known(comparison, models.item_tables(comparison, items, reading, one_known=True))
         tell(as_sentence(origin))
     else:
         scores, origin = _scores(fusion, files, given, reading)
-    assessed = assess_case(model, scores, record, check)
+    assessed = assess_items(model, scores, record, check) if comparison else [assess_case(model, scores, record, check)]
     write_case(assessed, propositions, output, scale, origin, sources, annex=annex)
     tell(*(f"{title}. {text}" for title, text in cautions(assessed)))
-    if assessed.note:
-        tell(f"{assessed.note}.")
+    tell(*(f"{note}." for note in notes(assessed)))
     show(summary(assessed))
     say(f"Saved the report to {output}.")
 

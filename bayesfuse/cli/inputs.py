@@ -67,6 +67,7 @@ def measurement_table(
     options: MeasurementOptions,
     reading: TrainingOptions,
     like: MeasurementTable | None = None,
+    by: Sequence[str] = (),
 ) -> MeasurementTable:
     """A test set is read `like` its training set: with the same features, and asking nothing of its items."""
     refuse_with_measurements(reading, *(field.name for field in fields(reading) if field.name not in _FOR_ANY_TABLE))
@@ -83,7 +84,9 @@ def measurement_table(
         features = list(like.features.columns)
         not_features = []
         item = item or NO_ITEMS
-    table = read_measurements(paths[0], str(options.source), item, features, read_options(reading), not_features)
+    table = read_measurements(
+        paths[0], str(options.source), item, features, replace(read_options(reading), by=by), not_features
+    )
     tell(*(f"In the test set, {note}" if like else note for note in table.notes))
     return table
 

@@ -89,9 +89,12 @@ def _shares(texts: list[str] | None) -> dict[str, float]:
     return numbers_by_name(texts or (), "--kind-share", "spoof=0.05")
 
 
-def item_tables(comparison: Comparison, items: ItemOptions, reading: CaseOptions) -> list[MeasurementTable]:
-    """The questioned and the known one."""
+def item_tables(
+    comparison: Comparison, items: ItemOptions, reading: CaseOptions, *, one_known: bool = False
+) -> list[MeasurementTable]:
+    """The questioned and the known one. That of `one_known` item needs no column of items."""
     options = case_options(reading, comparison.fusion_)
-    tables = [read_items(comparison, path, items.item, options) for path in items.files]
+    columns = items.item, None if one_known else items.item
+    tables = [read_items(comparison, path, item, options) for path, item in zip(items.files, columns, strict=True)]
     tell(*(note for table in tables for note in table.notes))
     return tables

@@ -143,8 +143,8 @@ def _measurement_tables(
     """The training set, and any test set, which is read by the same columns."""
     from bayesfuse.cli.inputs import measurement_table, refuse_with_measurements
 
-    refuse_with_measurements(options, "by", "not_by", "test_key", "test_system", "test_h1", "test_h2")
-    training = measurement_table(files, measured, reading)
+    refuse_with_measurements(options, "not_by", "test_key", "test_system", "test_h1", "test_h2")
+    training = measurement_table(files, measured, reading, by=options.by or ())
     if not options.test:
         return training, None
     return training, measurement_table(options.test, measured, reading, like=training)

@@ -34,7 +34,8 @@ _BOUNDED_TOLERANCE = 0.02
 _LINE_TOLERANCE = 0.002
 _CLEAR = 2.0  # A weight has a clear direction if it lies this many sds from 0.
 _TURN = 3.0  # A curve turns if a segment slopes against that direction by this many sds.
-_PUSHES = 2.0 ** np.arange(12)  # the log odds of a made-up row, where a weight has its own size and the right sign
+_PUSH = 1.0  # A row against a backward weight is this much sharper than it must be, for each sd of the weight.
+_MOST_PUSHES = 10
 _MANY_ROWS = 50_000  # With more, the mode is first sought on a pilot sample.
 _MOST_PILOT_ROWS = 64_000  # That has a quarter of the rows, up to this many.
 
@@ -80,7 +81,7 @@ def solve(regression: Regression, *, quick: bool = False) -> Solution:
 
         made_up: tuple[Rows, ...] = ()
         if len(weights) > 1 or basis.is_straight:
-            made_up, near = _with_directions(basis, near, directions * sizes)
+            made_up, near = _with_directions(basis, near, directions)
         elif directions.any():
             made_up = (Rows.whole(slope_rows(basis, directions[0] * sizes[0])),)
             near = near.with_rows(*made_up)
@@ -105,18 +106,21 @@ def _weights_alone(form: Form, observed: Observations, advance: Advance) -> tupl
     return basis, _learn(form, likelihood, pilot, weight_blocks(form, basis), np.empty(0), advance)
 
 
-def _with_directions(basis: Basis, near: Approximation, weights: Floats) -> tuple[tuple[Rows, ...], Approximation]:
-    """Made-up rows, and the fit with them, under which no system counts against the sign of its entry in `weights`.
+def _with_directions(basis: Basis, near: Approximation, directions: Floats) -> tuple[tuple[Rows, ...], Approximation]:
+    """Made-up rows, and the fit with them, under which no system's weight has a sign against its direction.
 
-    A sharp row would push a weight well past 0. So only a weight that counts backwards gets one, and ever sharper
-    ones while it still does.
+    A sharp row would push a weight well past 0. So only one that counts backwards gets a row, and a gentle one.
     """
-    to_weights = basis.to_beta[1:]
+    to_weights = directions[:, None] * basis.to_beta[1:]
     made_up: tuple[Rows, ...] = ()
-    for push in _PUSHES:
-        if not (backwards := weights * (to_weights @ near.gaussian.mean) < 0).any():
+    for _ in range(_MOST_PUSHES):
+        weights = to_weights @ near.gaussian.mean
+        if not (backwards := weights < 0).any():
             break
-        made_up += (Rows.whole(push / weights[backwards] * to_weights[backwards].T),)
+        sds = np.linalg.norm(near.gaussian.root @ to_weights[backwards].T, axis=0)
+        # At 0 the trials pull a weight down by its size over its variance. A row pushes up by half its sharpness.
+        sharpness = (_PUSH - 2 * weights[backwards] / sds) / sds
+        made_up += (Rows.whole(sharpness * to_weights[backwards].T),)
         near = near.with_rows(made_up[-1]).settled(ROUGH)
     return made_up, near
 

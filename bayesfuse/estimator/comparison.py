@@ -1,11 +1,11 @@
 """`Comparison`: Bayes factors from measurements, by the `Fusion` of several scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ from bayesfuse.model.display import summary_html
 from bayesfuse.progress import progress
 from bayesfuse.reading.measurements import MeasurementTable
 from bayesfuse.text import listing
+from bayesfuse.trials.item_facts import ItemValues
 from bayesfuse.trials.limits import MAX_TRIALS, check_size
 from bayesfuse.trials.record import Cases, RowNamer, rows_from_zero
 
@@ -37,6 +38,15 @@ type Ids = ArrayLike | None
 type GivenItems = ArrayLike | MeasurementTable
 _LABELS = ("same source", "different sources")
 _PIECE = 250_000  # So many pairs are valued at once.
+
+
+class _Side(NamedTuple):
+    """The questioned or the known items, with `notes` on how they were read, and the columns that were `left_out`."""
+
+    items: Items
+    names: list[str]
+    notes: list[str]
+    left_out: Sequence[str]
 
 
 class Comparison:
@@ -203,7 +213,7 @@ class Comparison:
         return pd.concat(frames, ignore_index=True)
 
     def cases(self, questioned: GivenItems, known: GivenItems, **pairing: Any) -> Cases:
-        """The pairs as `validation.assess_case` and a validation's `limit` take them."""
+        """The pairs as `validation.assess_case`, `validation.assess_items` and a validation's `limit` take them."""
         [(cases, _)] = self.pieces(questioned, known, size=MAX_TRIALS, **pairing)
         return cases
 
@@ -236,9 +246,20 @@ class Comparison:
         size: int = _PIECE,
     ) -> Iterator[tuple[Cases, Ints]]:
         """The `cases`, so many at a time, each time with the (2, cases) places of their questioned and known items."""
-        first = self._items("questioned", questioned, questioned_items)
-        second = self._items("known", known, known_items)
+        sides = self._side("questioned", questioned, questioned_items), self._side("known", known, known_items)
+        first, second = (side.items for side in sides)
         items = first.followed_by(second)
+        population = self.population_
+        values = ItemValues(
+            names=[name for side in sides for name in side.names],
+            counts=items.counts,
+            means=items.means,
+            features=population.features,
+            usual=population.usual,
+            widest=population.guards.widest,
+            not_compared=list(dict.fromkeys(chain(population.not_compared, *(side.left_out for side in sides)))),
+            notes=[note for side in sides for note in side.notes],
+        )
         is_crossed = all_pairs or 1 in (len(first), len(second))
         if not is_crossed and len(first) != len(second):
             raise InputError(
@@ -252,14 +273,15 @@ class Comparison:
             places = np.stack(np.divmod(numbers, len(second)) if is_crossed else (numbers, numbers))
             pairs = places + np.array([[0], [len(first)]])
             cases = self._parts()[1].cases(items, pairs, keep_outliers=self._keeps_outliers)
-            yield replace(cases, where=partial(_rows_from, start)), places
+            assert cases.items is not None
+            yield replace(cases, where=partial(_rows_from, start), items=replace(cases.items, values=values)), places
 
     @property
     def _keeps_outliers(self) -> bool:
         return bool(self.options.get("keep_outliers"))
 
-    def _items(self, side: str, given: GivenItems, ids: Ids) -> Items:
-        """One side's, if the rows of each agree."""
+    def _side(self, side: str, given: GivenItems, ids: Ids) -> _Side:
+        """Its items, if the rows of each agree."""
         try:
             table, notes = with_least(self.as_measurements(given, items=ids), self.population_.measurements)
             items = table.as_items()
@@ -273,9 +295,12 @@ class Comparison:
             names = listing(compress(table.features, lacking.any(axis=0)), 5)
             rows = table.where(items.first_rows[lacking.any(axis=1)])
             notes.append(f"Some lack {names} ({rows}), and are compared by their other features alone.")
+        notes = [f"In the {side} items: {note}" for note in notes]
         for note in notes:
-            warn(f"In the {side} items: {note}")
-        return items
+            warn(note)
+        if isinstance(given, MeasurementTable):
+            return _Side(items, table.names_of(items), [*given.notes, *notes], given.left_out)
+        return _Side(items, table.names_of(items), notes, ())
 
     def test_items(self, given: Measurements) -> Items:
         """Those of a test set, taken as a training set's are."""

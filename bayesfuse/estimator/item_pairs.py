@@ -75,7 +75,7 @@ class Comparer:
         typical = pd.DataFrame(found).iloc[which.ravel()].groupby(own).median()
         places = typical.index.to_numpy()
         is_stray = (typical.llr < -np.log(_ODDS_FOR_EACH_ROW * sizes[places])) | (typical.excess > _STRAY_EXCESS)
-        return np.sort(items.rows.take(places[is_stray]))
+        return np.asarray(np.sort(items.rows[places[is_stray]]))
 
     def strays_note(self, items: Items, where: RowNamer) -> list[str]:
         """On the items of a training or test set: a sentence, or none."""

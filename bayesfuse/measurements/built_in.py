@@ -11,7 +11,7 @@ from bayesfuse.errors import InputError
 from bayesfuse.measurements.cohort import Cohort, log_distance
 from bayesfuse.measurements.items import Freedom, Items, centre_and_scale, varying_features
 from bayesfuse.measurements.ranks import Ranks
-from bayesfuse.measurements.two_level import TwoLevel, within_sds, within_sources
+from bayesfuse.measurements.two_level import TwoLevel, tempered, within_sds, within_sources
 from bayesfuse.numerics.threads import slices
 
 SCORERS = ("two_level", "cohort", "cohort_ranks", "cosine", "robust_distance")  # the default ones
@@ -40,13 +40,14 @@ class Space(NamedTuple):
 class BuiltIn(NamedTuple):
     """The `used` features are standardised by `centre` and `scale`. All the other fields are in those units.
 
-    `usual` is each feature's usual difference within a source. `counts` has the fewest and the most measurements of a
-    training item.
+    `within` is each feature's sd within a source, and `usual` its usual difference there. `counts` has the fewest and
+    the most measurements of a training item.
     """
 
     used: Bools
     centre: Floats
     scale: Floats
+    within: Floats
     usual: Floats
     counts: Ints
     ranks: Ranks
@@ -60,11 +61,12 @@ class BuiltIn(NamedTuple):
         centre, scale = centre_and_scale(items.means[:, used])
         means = _standardised(items.means[:, used], centre, scale)
         residuals = within_sources(means, items.sources)[0]
+        within = within_sds(tempered(residuals))
         repeats = None
         if len(items.values) > len(items):
             deviations = (items.values - items.means.repeat(items.counts, axis=0))[:, used]
             unbiased = np.sqrt(len(items.values) / (len(items.values) - len(items)))
-            repeats = deviations / scale / within_sds(residuals) * unbiased
+            repeats = deviations / scale / within * unbiased
 
         def space_of(values: Floats) -> Space:
             model = TwoLevel.learnt_from(values, items.counts, items.sources, repeats, freedom)
@@ -73,7 +75,7 @@ class BuiltIn(NamedTuple):
         ranks = Ranks.learnt_from(means, items.sources)
         usual = 2 * np.abs(residuals).mean(axis=0) + _LEAST_USUAL
         counts = np.array([items.counts.min(), items.counts.max()])
-        return cls(used, centre, scale, usual, counts, ranks, space_of(means), space_of(ranks.of(means)))
+        return cls(used, centre, scale, within, usual, counts, ranks, space_of(means), space_of(ranks.of(means)))
 
     @property
     def most_counted(self) -> int:

@@ -131,6 +131,13 @@ class Measurements:
         sources = np.unique(self.sources[kept], return_inverse=True)[1]
         return replace(self, values=self.values[kept], items=self.items[kept], sources=sources, rows=self.rows[kept])
 
+    def names_of(self, items: Items) -> list[str]:
+        """As the user named these items, with their sources if those differ; or else their numbers, from 1."""
+        if "item" not in self.ids:
+            return list(map(str, range(1, len(items) + 1)))
+        ids = self.ids.iloc[items.first_rows].astype("str")
+        return list(ids["source"] + ", " + ids["item"] if items.sources.any() else ids["item"])
+
     def as_items(self, order: Ints | None = None) -> Items:
         """In the order in which they first stand among the rows, or among these rows in this `order`."""
         order = np.arange(len(self.values)) if order is None else order

@@ -10,7 +10,7 @@ from bayesfuse.arrays import Bools, Ints
 from bayesfuse.measurements.items import Items
 from bayesfuse.measurements.population import Population
 from bayesfuse.text import first_few
-from bayesfuse.trials.record import ItemFacts
+from bayesfuse.trials.item_facts import ItemFacts
 
 _NO_SUPPORT = ", so the value cannot support H1"
 
@@ -36,7 +36,8 @@ def item_facts(population: Population, items: Items, far: Bools, pairs: Ints) ->
             said.append(f"the items differ in {name} by more than items of one source can{_NO_SUPPORT}")
         notes.append("; ".join(filter(None, dict.fromkeys(said))))
     is_far = far.any(axis=1)[pairs].any(axis=0)
-    return ItemFacts(outside[pairs].sum(axis=0), is_far, excess > 1, np.array(notes, dtype=object)[of_pair])
+    of_pairs = np.array(notes, dtype=object)[of_pair]
+    return ItemFacts(pairs.T, outside[pairs].sum(axis=0), is_far, excess > 1, of_pairs)
 
 
 def _of_items(population: Population, items: Items, outside: Bools, far: Bools) -> NDArray[np.object_]:

@@ -94,10 +94,19 @@ class Population:
         return [*self.left_out, *sorted(set(self.columns) - set(self.features))]
 
     @property
+    def usual(self) -> Floats:
+        """As in `ItemValues`. It is NaN for a feature in which the items' means do not vary."""
+        learnt = self.scorers.built_in
+        usual = np.full((3, len(self.features)), np.nan)
+        usual[:, learnt.used] = learnt.within * learnt.scale, learnt.centre, learnt.scale
+        return usual
+
+    @property
     def scoring(self) -> Scoring:
         """What a model of its pairs' scores must know of it."""
         checksum = _checksum(self.training.items, self.features) if self.training and not self.scorers.own else None
-        return Scoring(str(self), self.features, self.notes, checksum, tuple(self.not_compared))
+        fewest, most = self.scorers.built_in.counts.tolist()
+        return Scoring(str(self), self.features, self.notes, checksum, (fewest, most))
 
     def __str__(self) -> str:
         sources, items, rows = self.size

@@ -14,14 +14,15 @@ from bayesfuse.measurements.guards import Guards
 from bayesfuse.measurements.items import Freedom, Items
 from bayesfuse.measurements.own_scorers import PairScore, learn_own
 from bayesfuse.numerics.threads import map_threads, one_blas_thread
-from bayesfuse.trials.record import ItemFacts
+from bayesfuse.trials.item_facts import ItemFacts
+from bayesfuse.trials.record import Cases
 
 type Scorer = str | Callable[[Floats, Floats], Any] | object  # a built-in one's name, or the user's own
 
 # More groups of sources make the scorers of training pairs more like those of cases, which matters only on small sets.
 _GROUPS = 10
 _GROUPS_OF_MUCH = 5  # where learning the scorers once takes more than _MUCH_WORK
-_MUCH_WORK = 3e6
+_MUCH_WORK = 1e6
 _WORK_OF_RANKS = 50  # for each value, in the same units as the products of two features
 
 
@@ -54,6 +55,10 @@ class Scorers:
             [self.own[name](means, pairs) if name in self.own else next(built_in) for name in self.chosen]
         )
 
+    def cases(self, guards: Guards, means: Floats, counts: Ints, pairs: Ints) -> Cases:
+        """Of items that have every feature."""
+        return Cases(self.scores(means, counts, pairs), items=self.facts(guards, means, pairs))
+
     def outside(self, guards: Guards, means: Floats) -> Bools:
         """Which items lie outside the population's range, in one feature or in all taken together."""
         return np.asarray(guards.beyond(means).any(axis=1) | (self.built_in.rarity(means) > guards.rarest))
@@ -62,7 +67,7 @@ class Scorers:
         """Of pairs of these items, without notes."""
         far = guards.far(means).any(axis=1)[pairs].any(axis=0)
         outside = self.outside(guards, means)[pairs].sum(axis=0)
-        return ItemFacts(outside, far, guards.excess(means, pairs)[0] > 1)
+        return ItemFacts(pairs.T, outside, far, guards.excess(means, pairs)[0] > 1)
 
 
 def cross_fitted(

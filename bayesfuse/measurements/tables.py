@@ -37,7 +37,7 @@ def case_table(
     if isinstance(given, list | tuple | np.ndarray) and len(given) and np.ndim(given[0]) == 2:
         if items is not None:
             raise InputError("Give either a table for each item or the items' ids, not both.")
-        items = np.arange(len(given)).repeat([len(each) for each in given])
+        items = np.arange(1, len(given) + 1).repeat([len(each) for each in given])
         values = np.vstack([_features(as_table(each), population, missing) for each in given])
     else:
         # Fragment 1 of one window is not fragment 1 of another.

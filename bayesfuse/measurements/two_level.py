@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.special import chdtri
 
 from bayesfuse.arrays import Floats, Ints
 from bayesfuse.measurements.items import Freedom
 
 _LEAST_WITHIN = 1e-6  # of a feature's variance. Rounded features may never differ within a training source.
 _LEAST_BETWEEN = 1e-3  # of the variance within a source
+_WILD = 1e-8  # A row is wild if Normal data would lie so far out with no more than this chance.
+_TEMPERING_ROUNDS = 4
 _LEAST_SPAN = 1e-10  # Along a direction with less than this share of the greatest variance, items differ by rounding.
 
 
@@ -43,6 +46,7 @@ class TwoLevel(NamedTuple):
         """
         residuals, centres, sizes = within_sources(means, sources)
         centre = centres.mean(axis=0)
+        residuals = tempered(residuals)
         sds = within_sds(residuals)
         within = _Covariance.shrunk(residuals / sds, freedom.within).with_unit_diagonal()
         across = _Covariance.shrunk((centres - centre) / sds, freedom.between)
@@ -127,6 +131,18 @@ def within_sources(means: Floats, sources: Ints) -> tuple[Floats, Floats, Ints]:
     size = sizes.repeat(sizes)
     deviations = (means - centres.repeat(sizes, axis=0))[size > 1]
     return deviations * np.sqrt(size[size > 1] / (size[size > 1] - 1))[:, None], centres, sizes
+
+
+def tempered(residuals: Floats) -> Floats:
+    """With each wild row pulled in, so that one mistyped measurement cannot swell the variance within a source."""
+    limit = chdtri(residuals.shape[1], _WILD)
+    rows = residuals
+    for _ in range(_TEMPERING_ROUNDS):
+        distances = residuals**2 @ within_sds(rows) ** -2
+        if distances.max() <= limit:
+            break
+        rows = residuals * np.sqrt(limit / np.maximum(distances, limit))[:, None]
+    return rows
 
 
 def within_sds(residuals: Floats) -> Floats:

@@ -48,6 +48,13 @@ class MeasurementTable:
     options: ReadOptions
     left_out: tuple[str, ...] = ()
 
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def column(self, name: str, asked_by: str) -> pd.Series:
+        """Any column of the file, as text."""
+        return self.sheet.named(name, asked_by)
+
     @property
     def notes(self) -> tuple[str, ...]:
         return self.sheet.notes
@@ -78,7 +85,8 @@ def read_measurements(
     features : column names, optional
         By default, every column of numbers that is no id. "all" says the same, and asks about none.
     options : ReadOptions, optional
-        Its `missing`, `encoding`, `decimal`, `sheet` and `up_to` apply, and may also be given as keywords.
+        Its `missing`, `encoding`, `decimal`, `sheet` and `up_to` apply, and may also be given as keywords. The columns
+        in `by` only group a validation's results.
     not_features : column names, optional
         Columns to leave out.
 
@@ -95,7 +103,7 @@ def read_measurements(
     items = item_column(sheet, item)
     table = MeasurementTable(sheet, pd.DataFrame({"": np.zeros(len(sources))}), sources, items, options)
     grouped = table.measurements
-    ids = {sheet.require(source, ""), None if items is None else items.name}
+    ids = {sheet.require(source, ""), None if items is None else items.name, *map(sheet.find, options.by)}
     others = pd.Index([name for name in sheet.columns if name not in ids])
     left_out = [sheet.require(name, option("not_features")) for name in not_features]
     takes_all = features == [ALL_FEATURES] and not sheet.find(ALL_FEATURES)

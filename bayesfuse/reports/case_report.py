@@ -1,6 +1,6 @@
 """The report of a case: one sheet with one number, and on request an annex with the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from unicodedata import east_asian_width
@@ -14,7 +14,8 @@ from bayesfuse.casework.limits import LEVEL, METHOD_NAMES
 from bayesfuse.casework.verbal import VerbalScale
 from bayesfuse.errors import InputError, option
 from bayesfuse.model.display import describe_prior
-from bayesfuse.reports.case_words import cautions, has_failed, headline, statement
+from bayesfuse.reports.case_words import cautions, has_failed, headline, held_by, item_name, notes, statement, verbal
+from bayesfuse.reports.measured import MeasuredTable
 from bayesfuse.reports.pages import render
 from bayesfuse.reports.tippett import Tippett
 from bayesfuse.validation.plan import MAX_DESCRIPTION
@@ -25,6 +26,8 @@ MAX_TITLE = 150  # characters, so that the report fits one page
 _ROW_HEIGHT = 1.72
 _TEXT_HEIGHT = 0.0012
 _PAGE_HEIGHT = 600  # A Letter page has 718.
+_LEAST_TYPE = 8.0  # points. A report of several items takes a second page, rather than smaller type.
+_TYPE_OF_TWO_PAGES = 9.0
 _PLOT_ROWS = 10  # the height of the Tippett plot
 _MOST_DRAWN = 10  # systems whose training scores the annex shows
 
@@ -68,7 +71,7 @@ class Propositions:
 
 
 def write_case(
-    case: Case,
+    case: Case | Sequence[Case],
     propositions: Propositions,
     path: PathLike,
     scale: VerbalScale | None = None,
@@ -81,8 +84,8 @@ def write_case(
 
     Parameters
     ----------
-    case : Case
-        From `assess_case`.
+    case : Case, or several
+        From `assess_case`, or from `assess_items`.
     propositions : Propositions
     path : path
     scale : VerbalScale, optional
@@ -101,6 +104,10 @@ def write_case(
     >>> fusion = Fusion(shape="linear").fit([1.0, 2.0, 4.0, -1.0, 0.0, 1.5], [1, 1, 1, 0, 0, 0])
     >>> write_case(assess_case(fusion.model_, [3.0]), Propositions("Same speaker", "Another speaker"), "case.html")
     """
+    cases = [case] if isinstance(case, Case) else list(case)
+    # Several items share one set of error rates: that of the commonest numbers of measurements.
+    case = max(cases, key=lambda each: sum(other.item_counts == each.item_counts for other in cases))
+    scale = scale or VerbalScale()
     population = propositions.population.strip() or (case.validation.population.strip() if case.validation else "")
     facts = {
         "Population": population or "not stated",
@@ -113,23 +120,32 @@ def write_case(
         render,
         "case.html",
         case=case,
+        cases=cases,
+        measured=MeasuredTable.of(cases),
+        item_name=item_name,
+        verbal=partial(verbal, scale=scale),
+        held_by=held_by,
+        notes=notes(cases),
         propositions=propositions,
         headline=headline(case),
         statement=statement(case),
         failed=has_failed(case),
-        tippett=Tippett.of(case.tails, case.log10_bf_reported),
+        tippett=Tippett.of(case.tails, [each.log10_bf_reported for each in cases if not each.why_not_evaluated]),
         facts=facts,
         prior=describe_prior(case.model),
-        cautions=cautions(case),
+        cautions=cautions(cases),
         methods=METHOD_NAMES,
         level=f"{LEVEL:.0%}",
-        scale=scale or VerbalScale(),
+        scale=scale,
         origin=origin,
         most_drawn=_MOST_DRAWN,
         draws=CHECK_DRAWS,
         version=__version__,
     )
-    page = fill(annex=annex or bool(case.checks), type_size=_type_size(fill(annex=False, type_size=0)))
+    size = _type_size(fill(annex=False, type_size=0))
+    if len(cases) > 1 and size < _LEAST_TYPE:
+        size = _TYPE_OF_TWO_PAGES
+    page = fill(annex=annex or bool(case.checks), type_size=size)
     with whole_file(path, inputs) as temporary:
         temporary.write_text(page, encoding="utf-8")
 

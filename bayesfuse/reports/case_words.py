@@ -1,8 +1,13 @@
 """What is said of a case, on its page and in the terminal."""
 
+from collections.abc import Callable, Iterable, Sequence
+
 from bayesfuse.casework.case import Case
+from bayesfuse.casework.verbal import VerbalScale
 from bayesfuse.reports.pages import ratio, strength
 from bayesfuse.text import only_if
+
+_ALL = "All items"
 
 
 def has_failed(case: Case) -> bool:
@@ -10,28 +15,81 @@ def has_failed(case: Case) -> bool:
 
 
 def headline(case: Case) -> str:
-    """The one number. A bound only says that the evidence is no weaker."""
-    reported = case.log10_bf_reported
-    if not case.at_limit or strength(reported) == "1":
-        return f"Bayes factor {ratio(reported)}"
-    return f"Bayes factor {'at least' if reported > 0 else 'at most'} {ratio(reported)}"
+    """The one number."""
+    return "Not evaluated" if case.why_not_evaluated else f"Bayes factor {ratio(case.log10_bf_reported)}"
 
 
 def statement(case: Case) -> str:
     """The finding, said of the evidence given the propositions."""
-    reported, times = case.log10_bf_reported, strength(case.log10_bf_reported)
-    if times == "1" and strength(case.log10_bf) != "1":
-        return "The held-out trials cannot speak for the model’s value, so the scores count for neither proposition."
+    if reason := case.why_not_evaluated:
+        return f"No Bayes factor is given, since {reason}. The scores count for neither proposition."
+    reported = case.log10_bf_reported
+    times = strength(reported)
     subject = "By this model, which failed its validation, the scores" if has_failed(case) else "The scores"
     if times == "1":
         return f"{subject} are about as probable if H1 is true as if H2 is true."
     favoured, other = ("H1", "H2") if reported > 0 else ("H2", "H1")
-    times = f"{'at least' if case.at_limit else 'about'} {times} times"
-    return f"{subject} are {times} as probable if {favoured} is true as if {other} is true."
+    comparison = f"{times} times as probable if {favoured} is true as if {other} is true."
+    if not case.at_limit:
+        return f"{subject} are about {comparison}"
+    return (
+        f"The value is reported as {ratio(reported)}, and is held there by {held_by(case)}, which cannot show a "
+        f"stronger one. {subject} are taken to be {comparison}"
+    )
 
 
-def cautions(case: Case) -> list[tuple[str, str]]:
-    """What a reader must know before the value: a heading and its sentences, for each matter."""
+def held_by(case: Case) -> str:
+    return "the validation" if case.at_validation_limit else "the size of the training set"
+
+
+def verbal(case: Case, scale: VerbalScale) -> str:
+    """Its strength in a few words."""
+    reported = case.log10_bf_reported
+    if case.why_not_evaluated or has_failed(case):
+        return "none is given"
+    if strength(reported) == "1":
+        return "supports neither proposition"
+    favoured = "H1" if reported > 0 else "H2"
+    words = scale.words(reported)
+    return f"{words} support for {favoured}" if words else f"favours {favoured}, below the scale’s first band"
+
+
+def item_name(case: Case) -> str:
+    assert case.items is not None and case.items.values is not None
+    return case.items.values.names[int(case.items.places[0, 0])]
+
+
+def notes(cases: Sequence[Case]) -> list[str]:
+    """Of one case; or each remark on several items, with their names."""
+    if len(cases) == 1:
+        return [case.note for case in cases if case.note]
+    return [f"{items}: {remark}" for remark, items in _with_items(cases, lambda case: case.note.split("; ")) if remark]
+
+
+def cautions(cases: Sequence[Case]) -> list[tuple[str, str]]:
+    """What a reader must know before the values: a heading and its sentences, for each matter."""
+    return [
+        (title + only_if(items != _ALL, f" ({items[0].lower()}{items[1:]})"), text)
+        for (title, text), items in _with_items(cases, _cautions)
+    ]
+
+
+def _with_items[T](cases: Sequence[Case], of_case: Callable[[Case], Iterable[T]]) -> list[tuple[T, str]]:
+    """Each finding once, with the items that have it."""
+    found: dict[T, list[Case]] = {}
+    for case in cases:
+        for finding in of_case(case):
+            found.setdefault(finding, []).append(case)
+
+    def named(some: list[Case]) -> str:
+        return (
+            _ALL if len(some) == len(cases) else f"Item{only_if(len(some) > 1, 's')} {', '.join(map(item_name, some))}"
+        )
+
+    return [(finding, named(some)) for finding, some in found.items()]
+
+
+def _cautions(case: Case) -> list[tuple[str, str]]:
     found = []
     validation = case.validation
     plugin = case.log10_lr_plugin
@@ -41,15 +99,6 @@ def cautions(case: Case) -> list[tuple[str, str]]:
     elif validation.cautions:
         title = "Caution from the validation" if validation.passed else "The validation failed"
         found.append((title, " ".join(validation.cautions)))
-    if case.bounds == (0, 0) and case.log10_bf:
-        found.append(("Limited to 1", "The held-out trials of this condition and these systems allow no value but 1."))
-    if case.between_classes:
-        favoured = "H1" if case.log10_bf > 0 else "H2"
-        text = (
-            f"The model’s value leans toward {favoured}, but every held-out {favoured} trial gave a stronger one. No "
-            f"{favoured} trial like this case has been seen, so the Bayes factor is reported as 1."
-        )
-        found.append(("Between the classes", text))
     if any(map(case.differs_from, case.checks)):
         text = (
             "An estimate from the PyMC model’s draws differs from the value. Do not report it until that is explained."
@@ -75,9 +124,6 @@ def cautions(case: Case) -> list[tuple[str, str]]:
         )
         found.append(("Missing features", text))
     items = case.items
-    if items and items.unlike.any():
-        text = "The items differ in a feature by more than items of one source can, so the value cannot support H1."
-        found.append(("The items are unlike", text))
     if items and items.outside.any():
         text = (
             "Both items lie outside the range of the training items. Nothing shows how often such items agree by "
@@ -86,7 +132,7 @@ def cautions(case: Case) -> list[tuple[str, str]]:
             else "One item lies outside the range of the training items."
         )
         found.append(("Outside the population", f"{text} Check the units, and that the population suits the case."))
-    elif case.outside:
+    elif case.outside and not items:
         scope = "all training scores" + only_if(case.model.spec.conditions, " of its condition")
         found.append(("Outside the training range", f"A score lies beyond {scope}. Check that it is genuine."))
     if plugin * case.log10_bf < 0 and "1" not in (strength(plugin), strength(case.log10_bf)):
@@ -95,17 +141,13 @@ def cautions(case: Case) -> list[tuple[str, str]]:
     return found
 
 
-def summary(case: Case) -> str:
-    """The headline, the held-out rates and any checks, as plain text."""
-    reported = case.log10_bf_reported
-    odds = case.model.spec.case_odds
-    if case.validation is None:
-        status = "NOT validated"
-    elif has_failed(case):
-        status = "the model FAILED its validation"
-    else:
-        status = f"{'at the limit of' if case.at_validation_limit else 'within'} what the validation supports"
-    lines = [f"Bayes factor {ratio(reported)} at {odds} case odds (log10 {reported:z.2f}, {status}).", statement(case)]
+def summary(cases: Sequence[Case]) -> str:
+    """The headline, the held-out rates and any checks, as plain text; or a line for each of several items."""
+    if len(cases) > 1:
+        lines = [f"Item {item_name(case)}: {_first_line(case)}" for case in cases]
+        return "\n".join([*lines, "The values are not independent. Never multiply or average them."])
+    [case] = cases
+    lines = [_first_line(case), statement(case)]
     lines += [f"Against {kind.name} (share {kind.share:.3g}): {ratio(kind.log10_bf_reported)}." for kind in case.kinds]
     if case.rates:
         rates = ", ".join(f"{rate.as_strong:,} of {rate.total:,} {rate.name}" for rate in case.rates)
@@ -114,3 +156,15 @@ def summary(case: Case) -> str:
         outcome = case.check_outcome(estimate)
         lines.append(f"log10 {estimate.name} = {estimate.log10:.3f} ± {estimate.error:.3f}: {outcome}.")
     return "\n".join(lines)
+
+
+def _first_line(case: Case) -> str:
+    if case.why_not_evaluated:
+        return f"{headline(case)}."
+    if case.validation is None:
+        status = "NOT validated"
+    elif has_failed(case):
+        status = "the model FAILED its validation"
+    else:
+        status = f"{'at the limit of' if case.at_validation_limit else 'within'} what the validation supports"
+    return f"{headline(case)} at {case.model.spec.case_odds} case odds (log10 {case.log10_bf_reported:z.2f}, {status})."

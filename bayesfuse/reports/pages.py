@@ -6,8 +6,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayesfuse.logs import ROUNDING
-from bayesfuse.text import without_controls
+from bayesfuse.text import first_few, without_controls
 
+_LONGEST_WORD = 24
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -45,6 +46,11 @@ def share(fraction: float) -> str:
     return f"{fraction:.1%}"
 
 
+def name_class(name: str) -> str:
+    """The style of a cell with a name in it. Only a word that might run off the page may be broken."""
+    return "breakable" if max(map(len, name.split()), default=0) > _LONGEST_WORD else ""
+
+
 def render(template: str, **values: object) -> str:
     """Fill a template. Markup and control characters are escaped, so users' text stays text."""
     return without_controls(_environment().get_template(template).render(**values))
@@ -61,7 +67,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"ratio": ratio, "number": number, "share": share, "thousands": "{:,}".format}
-    environment.filters["typeset"] = typeset
+    environment.filters |= {"typeset": typeset, "first_few": first_few, "name_class": name_class}
     environment.tests["nan"] = math.isnan
     return environment
 

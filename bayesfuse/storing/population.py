@@ -20,6 +20,7 @@ _BUILT_IN = {
     "used": "feature",
     "centre": "scored",
     "scale": "scored",
+    "within_sd": "scored",
     "usual_difference": "scored",
     "measurement_counts": "limit",
 }
@@ -107,4 +108,11 @@ def _of_format_3(arrays: Arrays) -> Arrays:
     ends = unlimited.copy()
     ends[:, arrays["used"]] = arrays["centre"] + arrays["scale"] * arrays["limits"]
     shares = {f"{space}_shares": np.ones_like(arrays["centre"]) for space in _SPACES}
-    return {"widest_difference": unlimited[1], "range": ends, "credible_range": unlimited, **shares}
+    within = np.linalg.norm(np.linalg.inv(arrays["plain_axes"]), axis=0)  # The axes whiten that covariance.
+    return {
+        "widest_difference": unlimited[1],
+        "range": ends,
+        "credible_range": unlimited,
+        "within_sd": within,
+        **shares,
+    }

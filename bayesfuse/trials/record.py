@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bayesfuse.arrays import Bools, Floats, Ints
-from bayesfuse.errors import InputError, option
+from bayesfuse.errors import InputError
 from bayesfuse.text import first_few, only_if
+from bayesfuse.trials.item_facts import ItemFacts
 
 type RowNamer = Callable[[Ints], str]
 
@@ -24,54 +24,6 @@ def rows_from_zero(rows: Ints) -> str:
 def some_of_each_class(is_h1: Bools, most: int) -> list[Ints]:
     """Up to so many rows of H1, and of H2. They are evenly spaced, so they need no seed."""
     return [rows[:: -(-len(rows) // most) or 1] for rows in (np.flatnonzero(is_h1), np.flatnonzero(~is_h1))]
-
-
-@dataclass(frozen=True, eq=False)
-class ItemFacts:
-    """What the scores of some pairs of items do not show.
-
-    `outside` counts a pair's items that lie outside the population, and `far` says whether one lies far outside. They
-    are `unlike` if they differ by more than items of one source can. A pair that lacks features is scored by those that
-    it has, and only the model in `stand_ins` can value its scores. The other pairs have None there.
-    """
-
-    outside: Ints
-    far: Bools
-    unlike: Bools
-    notes: NDArray[np.object_] | None = None
-    stand_ins: NDArray[np.object_] | None = None
-
-    def __getitem__(self, rows: Bools | Ints | slice) -> "ItemFacts":
-        return replace(self, **_taken(self, rows, *vars(self)))
-
-    @property
-    def held_back(self) -> Bools:
-        """The pairs that cannot support H1, whatever their scores.
-
-        Two items outside the population look rare to every scorer, and nothing shows how often such items agree.
-        """
-        return np.asarray((self.outside == 2) | self.far | self.unlike)
-
-    def warnings(self, where: RowNamer) -> list[str]:
-        found = []
-        if len(rows := np.flatnonzero(self.far)):
-            found.append(
-                f"In {len(rows):,} of the cases ({where(rows)}) an item lies far outside the training population in "
-                f"some feature. Such a case is valued by its other features, and cannot support H1. {far_advice()}"
-            )
-        if len(rows := np.flatnonzero((self.outside > 0) & ~self.far)):
-            found.append(
-                f"In {len(rows):,} of the cases ({where(rows)}) an item lies outside the range of the training "
-                "population. Check its units. Where both items do, the value cannot support H1."
-            )
-        return found
-
-
-def far_advice() -> str:
-    return (
-        f"Check its units; declare a failure code with {option('missing')}, or keep it as a measurement with "
-        f"{option('keep_outliers', True)}."
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,10 +179,11 @@ class Scoring(NamedTuple):
     """How the scores were made from measurements, for reports and checksums. It is empty for a user's own scores.
 
     The `checksum` is of the measurements. It is None if the scorers are the user's, or the measurements are not kept.
+    `measurements` has the fewest and the most that a training item has.
     """
 
     description: str = ""
     features: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     checksum: int | None = None
-    not_compared: tuple[str, ...] = ()
+    measurements: tuple[int, int] | None = None

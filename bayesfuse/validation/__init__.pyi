@@ -4,5 +4,6 @@ from .cases import Case as Case
 from .cases import ValidationRecord as ValidationRecord
 from .cases import VerbalScale as VerbalScale
 from .cases import assess_case as assess_case
+from .cases import assess_items as assess_items
 from .cases import read_validation as read_validation
 from .result import Validation as Validation

@@ -23,7 +23,7 @@ from bayesfuse.trials.record import Trials
 from bayesfuse.trials.scores import refuse_misaligned
 from bayesfuse.validation.folds import Scheme, model_folds
 from bayesfuse.validation.heldout import Holdout, held_out
-from bayesfuse.validation.measurements import holdout_of_pairs
+from bayesfuse.validation.measurements import groups_of_pairs, holdout_of_pairs
 from bayesfuse.validation.names import TrialNames
 from bayesfuse.validation.overlap import holdout_of_test, refuse_shared_sources
 from bayesfuse.validation.plan import Plan
@@ -148,7 +148,8 @@ def validate(
     test : a table, (scores, labels) or (scores, labels, sources), optional
         A separate test set, in place of cross-validation; with `test_kinds` and `test_samples`, if it has those.
     by : (n,) array-like, DataFrame, or names of a table's columns, optional
-        Groups of the validated trials to judge apart, besides the model's own conditions.
+        Groups of the validated trials to judge apart, besides the model's own conditions. For measurements, it has a
+        value for each row, such as its instrument.
     others : DataFrame, optional
         The validated trials' unused columns; by default, those of a table. Calibration is tested by each that has few
         categories, unless it names the sources, follows from the label, or is in `not_by`.
@@ -181,10 +182,10 @@ def validate(
     plan = Plan(scheme, folds, resamples, criteria or {}, costs, bounds, population, as_names(not_by))
     _check_test(test, plan, not_none(test_kinds=test_kinds, test_samples=test_samples))
     if isinstance(scores, MeasurementTable | Comparison):
-        extras = labels, sources, kinds, samples, test_kinds, test_samples, by, others
+        extras = labels, sources, kinds, samples, test_kinds, test_samples, others
         if any(each is not None for each in extras) or (options and isinstance(scores, Comparison)):
             raise InputError("A Comparison has its own trials and options. Give only the options of the validation.")
-        return _of_measurements(scores, plan, test, options)
+        return _of_measurements(scores, plan, test, by, options)
     refuse_misaligned(
         *(test if isinstance(test, tuple) else (scores, labels, sources)), test_kinds, test_samples, by, others
     )
@@ -212,14 +213,16 @@ def _check_test(test: object, plan: Plan, beside_test: Mapping[str, object]) -> 
 
 
 def _of_measurements(
-    given: MeasurementTable | Comparison, plan: Plan, test: Any, options: Mapping[str, Any]
+    given: MeasurementTable | Comparison, plan: Plan, test: Any, by: Any, options: Mapping[str, Any]
 ) -> Validation:
     comparison = given if isinstance(given, Comparison) else Comparison(**options).fit(given)
     new = test and comparison.as_measurements(*(test if isinstance(test, tuple) else [test]))
-    holdout = holdout_of_pairs(comparison, plan, new)
+    holdout, paired = holdout_of_pairs(comparison, plan, new)
     if comparison is given:  # Its rows may be those of no file.
         holdout = replace(holdout, names=replace(holdout.names, columns=None))
-    return run_validation(comparison.model_, plan, holdout, pd.DataFrame())
+    return run_validation(
+        comparison.model_, plan, holdout, groups_of_pairs(_groups(by, given if test is None else test), paired)
+    )
 
 
 def _test_set(
@@ -239,7 +242,7 @@ def _test_set(
 
 def _groups(by: Any, valued: object) -> pd.DataFrame:
     """`by` may name some columns of the table whose trials are `valued`."""
-    if isinstance(valued, LabelledTable) and np.shape(by)[:1] != (len(valued),):
+    if isinstance(valued, LabelledTable | MeasurementTable) and np.shape(by)[:1] != (len(valued),):
         return pd.DataFrame({name: valued.column(name, option("by")) for name in as_names(by)})
     return _columns(by)
 

@@ -19,10 +19,14 @@ LEAST_GAIN = 0.01
 
 @dataclass(frozen=True, eq=False)
 class AgainstSystems:
-    """`alone` and `differences` (the fusion less the system) are indexed by metric, then by system."""
+    """`alone` and `differences` (the fusion less the system) are indexed by metric, then by system.
+
+    The scores of measurements get no verdict, since several are fused so that no one need be chosen.
+    """
 
     alone: pd.DataFrame
     differences: pd.DataFrame
+    has_verdict: bool = True
 
     def shortfall(self, system: str) -> str | None:
         """Why the fusion is not shown to be better than this system, or None if it is.
@@ -56,6 +60,8 @@ class AgainstSystems:
     def __str__(self) -> str:
         cllr = self.alone["value"].loc["cllr"]
         show = METRICS["cllr"].show
+        if not self.has_verdict:
+            return f"Cllr of each score alone: {', '.join(f'{name} {show(value)}' for name, value in cllr.items())}."
         rival = (cllr if self.helped else cllr[~self.beaten]).idxmin()
         difference, lower, upper = self.differences.loc[("cllr", rival), :].to_numpy(dtype=float)
         figures = f"Cllr {show(cllr[rival] + difference)} fused against {show(cllr[rival])}"
@@ -66,7 +72,9 @@ class AgainstSystems:
         return f"Fusion did not help: against {rival} alone, {self.shortfall(str(rival))} ({figures})."
 
 
-def compare(bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats]) -> AgainstSystems:
+def compare(
+    bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats], *, has_verdict: bool = True
+) -> AgainstSystems:
     fused, *others = bootstrap.run_each([llr, *system_llr.values()])
     singles = dict(zip(system_llr, others, strict=True))
 
@@ -74,4 +82,6 @@ def compare(bootstrap: Bootstrap, llr: Floats, system_llr: Mapping[str, Floats])
         tables = {system: result.table() for system, result in results.items()}
         return pd.concat(tables, names=["system"]).swaplevel().loc[list(NAMES)]
 
-    return AgainstSystems(stacked(singles), stacked({system: fused - one for system, one in singles.items()}))
+    return AgainstSystems(
+        stacked(singles), stacked({system: fused - one for system, one in singles.items()}), has_verdict
+    )

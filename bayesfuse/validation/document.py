@@ -120,7 +120,13 @@ def _for_cases(validation: Validation) -> dict[str, object]:
         }
         for key, supports in limits.supports.items()
     ]
-    return {"method": limits.method, "kind_shares": limits.shares, "conditions": conditions}
+    matched = [
+        {"measurements": each.measurements, "n_h1": each.counts[0], "n_h2": each.counts[1], "cllr": each.cllr}
+        | {"tails": [asdict(tail) for tail in each.tails]}
+        for each in validation.matched
+    ]
+    of_items = {"measurements": validation.holdout.measurements, "matched": matched}
+    return {"method": limits.method, "kind_shares": limits.shares, "conditions": conditions, **of_items}
 
 
 def _support(support: Support, systems: Sequence[str]) -> dict[str, object]:

@@ -1,12 +1,13 @@
 """Bayes factors from models that never saw the trial's sources."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from bayesfuse.arrays import Floats, Ints
+from bayesfuse.casework.tails import HeldOut
 from bayesfuse.errors import InputError
 from bayesfuse.model import Model
 from bayesfuse.model.valuation import Valuation
@@ -35,12 +36,17 @@ class Values:
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """The `trials` that a validation values: a model's own, in `folds`, or else a test set with any `cautions`."""
+    """The `trials` that a validation values: a model's own, in `folds`, or else a test set with any `cautions`.
+
+    Pairs of items have the fewest and the most `measurements` of an item, and can value further, `matched` pairs.
+    """
 
     trials: Trials
     names: TrialNames
     folds: Folds | None = None
     cautions: Sequence[str] = ()
+    measurements: tuple[int, int] | None = None
+    matched: Callable[[], list[HeldOut]] = list
 
     @property
     def fits(self) -> int:

@@ -1,6 +1,6 @@
 """What a validation found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesfuse.arrays import Floats
 from bayesfuse.casework.limits import METHOD_NAMES, Limits, Method, Range, Support
+from bayesfuse.casework.tails import HeldOut
 from bayesfuse.errors import option
 from bayesfuse.logs import LN10
 from bayesfuse.metrics.catalogue import Metric, metrics_for
@@ -68,6 +69,8 @@ class Validation(Measured):
         The bounds of all trials by each method; and bounds and tail rates by the model's conditions.
     calibration, worst, conditions
         The test of calibration, the most misleading trials, and the results in each group.
+    matched
+        For measurements: further held-out pairs, with each two numbers of measurements that the data can give.
     other_columns
         The unused columns by which calibration was `tested`, and why any were `left_out`.
     comparison
@@ -90,6 +93,7 @@ class Validation(Measured):
     other_columns: OtherColumns
     supports: Mapping[Method, Support]
     limits: Limits
+    matched: Sequence[HeldOut]
     worst: WorstErrors
     comparison: AgainstSystems | None
     gain: Gain | None
@@ -163,9 +167,10 @@ class Validation(Measured):
         unasked = [column for column in known if column in self.other_columns.tested]
         kinds = next((column for column in columns if column in of_h2), None)
         shape = only_if(not self.model.spec.shape.learns, "the curved shape ")
+        remedy = "a model for each" if self.model.scoring.features else f"{shape}with {option('conditions', known)}"
         by_column = {
             f"What a score is worth depends on {' and '.join(known)}. If that is known for a case, "
-            f"fit and validate {shape}with {option('conditions', known)}.": known,
+            f"fit and validate {remedy}.": known,
             f"If a case would not know it, leave it out with {option('not_by', unasked)}.": unasked,
             f"Some values of {kinds} have H2 trials only. If it names kinds of H2, see {option('kinds')}.": kinds,
         }

@@ -81,8 +81,11 @@ def run_validation(model: Model, plan: Plan, holdout: Holdout, by: pd.DataFrame)
         other_columns=unused,
         supports=supports,
         limits=limits,
+        matched=holdout.matched(),
         worst=worst_errors(trials.is_h1, values.llr, limited, holdout.names),
-        comparison=compare(bootstrap, values.llr, system_llr) if alone else None,
+        comparison=compare(bootstrap, values.llr, system_llr, has_verdict=not model.scoring.features)
+        if alone
+        else None,
         gain=gain_over(bootstrap, values.llr, default.llr) if default else None,
         conditions=tuple(_in_group(bootstrap, counted, values, group, plan, limits) for group in groups),
         sensitivity=prior_sensitivity(model, holdout, values.llr),
@@ -129,7 +132,7 @@ def _bounds(
     conditions = combinations(counted.trials.context, len(everything)).items()
     by_condition = {key: of_rows(rows, method) for key, rows in conditions}
     tails = {key: tails_in(counted.trials, rows, fused.llr) for key, rows in conditions}
-    return supports, Limits(method, by_condition, tails, model.kind_shares, is_evidence)
+    return supports, Limits(method, by_condition, tails, model.kind_shares, is_evidence, supports[method].overall)
 
 
 def _measured(bootstrap: Bootstrap, counted: Counted, llr: Floats, rows: Ints | slice, plan: Plan) -> Measured:

@@ -26,7 +26,7 @@ def test_from_a_table_to_a_case_report(run, model, training, pairs, tmp_path):
     known.to_csv("k.csv", index=False)
     run(f"case {items} --h1 Same --h2 Different -o case.html")
     sheet, report = (tmp_path / "case.html").read_text(), (tmp_path / "v/report.html").read_text()
-    assert f"{model.evidence([questioned], [known]).robust_distance[0]:.6f}"[:-1] in sheet
+    assert f"<td>{questioned.x0.mean():.2f}</td>".replace("-", "−") in sheet
     assert "score-based" in sheet
     assert "score-based" in report
     heldout = pd.read_csv("v/heldout.csv")
@@ -35,7 +35,7 @@ def test_from_a_table_to_a_case_report(run, model, training, pairs, tmp_path):
     (pairs[0][:1] * 0 + [6.5, 0, 0]).to_csv("far.csv", index=False)
     run("case model.nc --questioned far.csv --known far.csv --validation v --h1 Same --h2 Different -o case.html")
     assert "Both items lie outside" in (sheet := (tmp_path / "case.html").read_text())
-    assert '"finding">Bayes factor 1<' in sheet
+    assert '"finding">Not evaluated<' in sheet
 
 
 def test_a_test_file_and_a_model_without_its_measurements(run, model, training, simulate):
@@ -142,7 +142,7 @@ def test_features_may_be_headed_by_numbers(run, model, training, pairs):
     [
         ("fit train.csv --measurements -o m.nc", "both --measurements and --source"),
         (f"fit train.csv {MEASURED} --label source -o m.nc", "--label is for tables of scores"),
-        (f"validate train.csv {MEASURED} --by source -o v", "--by is for tables of scores"),
+        (f"validate train.csv {MEASURED} --not-by source -o v", "--not-by is for tables of scores"),
         (f"fit train.csv train.csv {MEASURED} -o m.nc", "join them side by side"),
         (f"fit train.csv {MEASURED} --transform log -o m.nc", "takes no --transform"),
         (f"fit train.csv {MEASURED} --scorers plda -o m.nc", "Choose scorers from"),

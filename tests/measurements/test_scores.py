@@ -130,6 +130,14 @@ def test_mixing_ten_features_into_a_hundred_costs_little(simulate):
     assert found[1] < 1.1 * found[0]
 
 
+def test_one_mistyped_training_row_hardly_changes_the_variance_within_a_source(simulate):
+    table = simulate(sources=100, items=4, item_sd=0.05)
+    mistyped = table.assign(x0=table.x0.mask(table.index == 0, table.x0[0] + 2))
+    assert mistyped.groupby("source").x0.var().mean() > 4 * 0.05**2
+    found = bf.Comparison("two_level").fit(mistyped, "source", "item").population_.usual[0]
+    assert found == pytest.approx([0.05] * 3, rel=0.25)
+
+
 def test_values_are_near_the_true_ratio_where_that_is_known(simulate, pairs):
     model = bf.Comparison().fit(simulate(sources=400, items=3), "source", "item")
     both = np.stack(pairs, axis=-1)
