@@ -314,7 +314,7 @@ def _unlimited(model: Model, case: Screened, checks: tuple["Estimate", ...]) -> 
     )
     given = zip(model.systems, case.cases.scores[0].tolist(), case.scores[0], strict=True)
     h1_counts, h2_counts = np.concatenate([part.counts() for part in group.parts]).T
-    is_held_back = case.cases.items is not None and case.cases.items.held_back.any()
+    is_held_back = case.cases.items is not None and case.cases.items.held_back.any() and not value.llr.any()
     [outside] = outside_training(group.parts, model.systems, value.outside)
     return Case(
         model=model,

@@ -36,6 +36,10 @@ class Support:
     complete: Range
     alone: Sequence[Range]
 
+    def within(self, other: "Support") -> "Support":
+        lower, upper = np.clip(self.overall, *other.overall).tolist()
+        return replace(self, overall=(lower, upper))
+
     def bounds(self, present: Bools) -> tuple[Floats, Floats]:
         """The lower and upper bound for each case, from the (m, d) flags of the systems that it has.
 
@@ -65,22 +69,16 @@ def mixed_support(supports: Mapping[str, Support], shares: Mapping[str, float], 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """The support against each kind, and the held-out values' `tails`, in each combination of the conditions.
-
-    No condition's bounds are wider than the `overall` ones, of all held-out trials.
-    """
+    """The support against each kind, and the held-out values' `tails`, in each combination of the conditions."""
 
     method: Method
     supports: Mapping[Combination, Mapping[str, Support]]
     tails: Mapping[Combination, Sequence[Tail]]
     shares: Mapping[str, float]
     missing_is_evidence: bool
-    overall: Range
 
     def support(self, combination: Combination, systems: int) -> Support:
-        own = mixed_support(self.supports.get(combination, {}), self.shares, systems)
-        lower, upper = np.clip(own.overall, *self.overall).tolist()
-        return replace(own, overall=(lower, upper)) if combination else own
+        return mixed_support(self.supports.get(combination, {}), self.shares, systems)
 
     def bounds(self, cases: Cases) -> tuple[Floats, Floats]:
         """Each case's lower and upper bound. With no evidence, or in a condition never held out, both are 0."""

@@ -164,10 +164,9 @@ def _record(saved: dict[str, Any], model: Model) -> ValidationRecord:
         by_condition[key] = HeldOut(_counts(group), _cllr(group["metrics"]["cllr"]["value"]), tails[key], measurements)
         if "effective_h1" in group:
             effective[key] = float(group["effective_h1"]), float(group["effective_h2"])
-    overall = _range(saved[f"log10_{cases['method']}"]["overall"])
     return ValidationRecord(
         model=model,
-        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missing_is_evidence, overall),
+        limits=Limits(cases["method"], supports, tails, model.kind_shares, model.spec.missing_is_evidence),
         kind_shares=dict(cases["kind_shares"]),
         passed=bool(verdict["passed"]),
         cautions=(*all_true({verdict["summary"]: not verdict["passed"]}), *verdict["reasons"], *verdict["cautions"]),

@@ -16,7 +16,7 @@ from bayesfuse.logs import LN10
 from bayesfuse.model import Model
 from bayesfuse.model.parts import Part
 from bayesfuse.model.submodel import Submodel
-from bayesfuse.plots.style import GREY, PALETTE, SMALL_TYPE, Drawing, axes_for, footnote, plain
+from bayesfuse.plots.style import GREY, PALETTE, SMALL_TYPE, Drawing, axes_for, footnote, plain, score_label
 from bayesfuse.spec.observations import Grid
 from bayesfuse.text import all_true
 from bayesfuse.trials.record import rows_of
@@ -29,6 +29,7 @@ _STYLES = [(colour, dashes) for dashes in ("-", "--") for colour in PALETTE]
 _PANEL = (3.5, 2.9)  # inches
 _MOST_COLUMNS = 3
 _HEADROOM = 2.0  # in log10
+_TICK_ROOM = 0.16  # a share of the axis
 _LONG_TAILS = 40  # a range this many times the narrower class's width would squeeze a linear axis
 
 
@@ -160,7 +161,7 @@ def _draw(model: Model, system: str, by: str | None, kind: str | None, prob: flo
         ax.set_title(f"Against {plain(kind)}", fontsize=SMALL_TYPE + 1)
     transform = model.spec.transforms.get(system, model.spec.shape.scale_name)
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
-    ax.set_xlabel(f"{transform} of {plain(system)}" if transform else f"Score of {plain(system)}")
+    ax.set_xlabel(f"{transform} of {plain(system)}" if transform else score_label(system))
     ax.set_ylabel("log₁₀ likelihood ratio")
     return Drawing(ax, lines)
 
@@ -179,10 +180,23 @@ def _grid(submodel: Submodel, column: int, ax: Axes) -> Floats:
             ax.set_xscale("log")
         else:
             ax.set_xscale("asinh", linear_width=inner / 5)
+            ax.set_xticks(_spaced_ticks(ax, low, high))
     axis = ax.xaxis.get_transform()
     first, last = axis.transform(np.array([low, high]))
     even = axis.inverted().transform(np.linspace(first, last, _POINTS))
     return np.union1d(even, knots).clip(low, high)
+
+
+def _spaced_ticks(ax: Axes, low: float, high: float) -> list[float]:
+    """Those of an asinh axis that leave room for their labels. Matplotlib's own crowd around 0."""
+    ticks = np.array([tick for tick in ax.xaxis.get_major_locator().tick_values(low, high) if low <= tick <= high])
+    transform = ax.xaxis.get_transform().transform
+    room = _TICK_ROOM * np.ptp(transform(np.array([low, high])))
+    kept: list[float] = []
+    for tick in sorted(ticks, key=abs):
+        if np.all(np.abs(transform(np.array(kept)) - transform(np.array([tick]))) > room):
+            kept.append(tick)
+    return sorted(kept)
 
 
 def _circumstances(model: Model, submodel: Submodel, by: str | None) -> dict[str, pd.DataFrame | None]:

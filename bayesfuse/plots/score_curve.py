@@ -22,7 +22,7 @@ from bayesfuse.plots.style import (
     Drawing,
     axes_for,
     footnote,
-    plain,
+    score_label,
 )
 from bayesfuse.trials.record import Cases, some_of_each_class
 
@@ -86,7 +86,7 @@ def score_to_bf(fitted: "Fusion | Model", system: str | None = None, *, ax: Axes
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     ax.margins(y=0.1)
     keep_near(ax, bf)
-    ax.set_xlabel("Posterior median of the fused log₁₀ LR" if system is None else f"Score of {plain(system)}")
+    ax.set_xlabel("Posterior median of the fused log₁₀ LR" if system is None else score_label(system))
     ax.set_ylabel(f"log₁₀ value ({model.spec.case_odds} case odds)")
     ax.legend(fontsize=SMALL_TYPE, loc="best", borderaxespad=1.8)
     return Drawing(ax, lines)

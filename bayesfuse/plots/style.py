@@ -109,3 +109,8 @@ def save_figure(figure: Figure, stem: Path, dpi: int = 150) -> list[Path]:
         with whole_file(path) as temporary:
             figure.savefig(temporary, format=path.suffix[1:], dpi=dpi)
     return paths
+
+
+def score_label(system: str) -> str:
+    """For the axis of a system's scores."""
+    return plain(system) if "score" in system.casefold() else f"Score of {plain(system)}"

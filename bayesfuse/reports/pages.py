@@ -35,6 +35,11 @@ def number(value: float, spec: str = ".2f") -> str:
     return typeset(format(value, f"z{spec}"))
 
 
+def digits(value: float, count: int = 3) -> str:
+    """Rounded to so many significant digits, with no exponent unless it is very large or small."""
+    return number(float(f"{value:.{count}g}"), ",.9g")
+
+
 def typeset(numeral: str) -> str:
     return numeral.replace("-", "−").replace("inf", "∞")
 
@@ -67,7 +72,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"ratio": ratio, "number": number, "share": share, "thousands": "{:,}".format}
-    environment.filters |= {"typeset": typeset, "first_few": first_few, "name_class": name_class}
+    environment.filters |= {"typeset": typeset, "digits": digits, "first_few": first_few, "name_class": name_class}
     environment.tests["nan"] = math.isnan
     return environment
 

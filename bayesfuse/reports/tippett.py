@@ -45,11 +45,12 @@ class Tippett:
         strongest = np.abs(tally.values).max() / STEPS_A_DECADE
         # A validation keeps no detail beyond its reach, so the axis stops just short of that.
         end = min(max(strongest + 0.2, 1.2), reach_of(int(n1 + n2)) - 2 / STEPS_A_DECADE)
+        end = np.abs([end, *log10_bf]).max()
         h1, h2 = tally.errors(np.linspace(-end, end, _POINTS) * STEPS_A_DECADE)
         step = np.ceil(end / _MOST_TICKS)
         ticks = [tick for tick in range(-int(end), int(end) + 1) if tick % step == 0]
         places = {tick: (tick / end + 1) / 2 for tick in ticks}
-        return cls(h1 / n1, h2 / n2, places, ((np.array(log10_bf) / end + 1) / 2).clip(0, 1).tolist())
+        return cls(h1 / n1, h2 / n2, places, ((np.array(log10_bf) / end + 1) / 2).tolist())
 
 
 def _tally_of_steps(tails: Sequence[Tail]) -> Tally:

@@ -126,13 +126,16 @@ def _bounds(
     is_evidence = model.spec.missing_is_evidence
     of_rows = partial(supports_in, counted, fused.against, each_alone, missing_is_evidence=is_evidence)
     everything = np.arange(len(fused.llr))
-    supports = {
-        each: mixed_support(of_rows(everything, each), model.kind_shares, len(each_alone)) for each in METHOD_NAMES
-    }
+    of_all = {each: of_rows(everything, each) for each in METHOD_NAMES}
+    supports = {each: mixed_support(of_all[each], model.kind_shares, len(each_alone)) for each in METHOD_NAMES}
     conditions = combinations(counted.trials.context, len(everything)).items()
-    by_condition = {key: of_rows(rows, method) for key, rows in conditions}
+    # A small group may lack errors by luck, so none gets wider bounds than all the trials support.
+    by_condition = {
+        key: {kind: own.within(of_all[method][kind]) for kind, own in of_rows(rows, method).items()}
+        for key, rows in conditions
+    }
     tails = {key: tails_in(counted.trials, rows, fused.llr) for key, rows in conditions}
-    return supports, Limits(method, by_condition, tails, model.kind_shares, is_evidence, supports[method].overall)
+    return supports, Limits(method, by_condition, tails, model.kind_shares, is_evidence)
 
 
 def _measured(bootstrap: Bootstrap, counted: Counted, llr: Floats, rows: Ints | slice, plan: Plan) -> Measured:

@@ -105,8 +105,8 @@ def test_measurements_get_the_same_values_and_refusal(inputs):
     values = comparison.log10_bf(pd.read_csv(questioned), pd.read_csv(known), all_pairs=True)
     assert written().log10_bf.to_numpy() == pytest.approx(values, abs=1e-9)
 
-    said = refusal(lambda: run("fit", inputs("glass_code"), "--measurements", "-o", "m", source="window", missing=-999))
-    table = bf.read_measurements(inputs("glass_code"), "window", missing=-999)
+    said = refusal(lambda: run("fit", inputs("glass_code"), "--measurements", "-o", "m", source="window"))
+    table = bf.read_measurements(inputs("glass_code"), "window")
     assert said == refusal(lambda: bf.Comparison().fit(table))
     assert re.search(r"glass_code.csv, line \d+", said)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -99,7 +100,7 @@ def test_the_rates_are_those_of_like_numbers_or_say_what_they_are_of(glass, tmp_
     assert alike.cllr < glass[1].metrics.value["cllr"]
     text = sheet(glass, tmp_path, [np.vstack([KNOWN, KNOWN[:1]])])
     assert "of 240 H1 trials" in text
-    assert "items of 1 measurement each, and this case items of 2 and 3" in text
+    assert "items of 1 measurement each. This case compares items of 2 and 3" in text
 
 
 @pytest.mark.parametrize(("count", "expected"), [(1, {(1, 2), (1, 3), (2, 2)}), (2, {(1, 1), (1, 2)})])
@@ -141,3 +142,12 @@ def test_the_command_takes_a_column_to_test_by(run, training, tmp_path):
     run("validate train.csv --measurements --source source --by lab --scorers cohort --folds 3 --resamples 100 -o v")
     groups = json.loads((tmp_path / "v/metrics.json").read_text())["conditions"]
     assert [each["value"] for each in groups] == ["1", "1 against 2", "2"]
+
+
+def test_the_ticks_of_a_long_tailed_score_do_not_overlap(simulate):
+    figure = bf.plots.system_curves(bf.Comparison().fit(simulate(item_sd=0.02), "source", "item").fusion_)
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_xscale() == "asinh"
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) > 2
+    assert not any(one.overlaps(other) for one, other in pairwise(boxes))

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import bayesfuse as bf
 from bayesfuse.casework.case import Kind
-from bayesfuse.casework.tails import Tail
+from bayesfuse.casework.tails import HeldOut, Tail
 from bayesfuse.reports import Propositions, write_case
 from bayesfuse.sampling.estimates import Estimate
 from bayesfuse.validation import VerbalScale, assess_case, read_validation
@@ -108,7 +108,9 @@ def test_the_fullest_case_report_fits_one_page(validated, visit, tmp_path, monke
         context={"channel": "telephone", "duration": "30"},
         outside=("one",),
         log10_lr_plugin=-case.log10_bf,
-        tails=tuple(Tail(name, [-2000, 2000], [1000, 10000]) for name in ("H1", "nontarget", "spoof")),
+        heldout=HeldOut(
+            (11000, 22000), 0.5, [Tail(name, [-2000, 2000], [1000, 10000]) for name in ("H1", "nontarget", "spoof")]
+        ),
         kinds=(Kind("nontarget", 0.5, 2.0, (1.0, 3.0)), Kind("spoof", 0.5, 2.0, (1.0, 3.0))),
         note=f"missing one, so valued by the model of {listed}; outside the training range of {listed}",
         validation=replace(record, cautions=(LATIN[:120],) * 4),

@@ -55,7 +55,8 @@ def test_the_models_own_groups_are_judged_unasked(rooms):
 @pytest.mark.parametrize(("room", "spoof"), [("quiet", 0.5), ("loud", 0.5), ("quiet", 0.01)])
 def test_bounds_are_the_conditions_own_mixed_by_the_shares(rooms, room, spoof):
     rows, model = rooms.heldout[rooms.heldout.room == room], rooms.model.valuing_with({"spoof": spoof})
-    expected = -np.log10((1 - spoof) / 10 ** kind_bounds(rows, "nontarget") + spoof / 10 ** kind_bounds(rows, "spoof"))
+    own = {kind: kind_bounds(rows, kind).clip(*kind_bounds(rooms.heldout, kind)) for kind in ("nontarget", "spoof")}
+    expected = -np.log10((1 - spoof) / 10 ** own["nontarget"] + spoof / 10 ** own["spoof"])
     record = read_validation(rooms.folder, model)
     assert record.limit([-99, 99], {"score": [0, 0], "room": [room] * 2}) == pytest.approx(expected)
     with pytest.raises(bf.InputError, match="give the cases"):

@@ -105,8 +105,8 @@ def test_the_rates_are_counts_of_the_heldout_file(validated, case):
 def test_a_plug_in_ratio_that_points_the_other_way_is_pointed_out(validated):
     case = assess_case(bf.load(validated.model).model_, [2.5, 1])
     assert case.interval[0] < case.log10_lr_plugin < case.interval[1]
-    assert "plug-in" not in str(cautions(case))
-    assert "points the other way" in str(cautions(replace(case, log10_lr_plugin=-case.log10_bf)))
+    assert "plug-in" not in str(cautions([case]))
+    assert "points the other way" in str(cautions([replace(case, log10_lr_plugin=-case.log10_bf)]))
 
 
 def test_the_headline_is_the_limited_value(validated, case):
@@ -114,7 +114,8 @@ def test_the_headline_is_the_limited_value(validated, case):
     unlimited = bf.load(validated.model).log10_bf([9, 1])[0]
     text, printed = case("--validation", validated.out, "--annex")
     assert unlimited > upper
-    assert f"Bayes factor at least {ratio(upper)} The scores are at least {ratio(upper)} times" in text
+    assert f"Bayes factor {ratio(upper)} The value is reported as {ratio(upper)}, and is held there by the val" in text
+    assert "at least" not in text.partition("How the system did")[0]
     assert f"Unlimited Bayes factor {ratio(unlimited)} " in text.partition("Values")[2]
     assert printed.startswith(f"Bayes factor {ratio(upper)} at even case odds")
 
@@ -135,10 +136,10 @@ def test_the_sheet_has_one_value_and_the_annex_the_others(validated, case):
     ("scores", "words"),
     [
         ((2.5, 1), r"Bayes factor [\d.]+ The scores are about"),
-        ((-3, 0), r"at most 1/(\d+) The scores are at least \1 "),
+        ((-3, 0), r"reported as 1/(\d+), and is held there .* The scores are taken to be \1 times"),
     ],
 )
-def test_only_a_value_at_its_limit_is_at_least(validated, case, scores, words):
+def test_only_a_value_at_its_limit_is_held_there(validated, case, scores, words):
     assert re.search(words, case("--validation", validated.out, scores=scores)[0])
 
 
@@ -164,10 +165,13 @@ def test_without_a_validation_the_report_says_so_first(case):
 def test_missing_systems_narrow_the_headline(validated, case):
     upper = json.loads((validated.out / "metrics.json").read_text())["log10_elub"]["alone"]["weak"][1]
     text = case("--validation", validated.out, "--missing", -1, scores=(-1, 5.5))[0]
-    assert f"Bayes factor at least {ratio(upper)} The scores" in text
+    assert f"Bayes factor {ratio(upper)} The value is reported" in text
     assert "Missing scores" in text
     assert "Outside the training range" in text
-    assert "Bayes factor 1 The scores" in case("--validation", validated.out, "--check", scores=("nan", "nan"))[0]
+    assert (
+        "Not evaluated No Bayes factor is given, since the case has no score"
+        in case("--validation", validated.out, "--check", scores=("nan", "nan"))[0]
+    )
 
 
 def test_a_row_of_a_file_gives_the_value_that_apply_gives(validated, case, command, tmp_path):

@@ -30,8 +30,8 @@ def test_a_value_between_separated_classes_is_reported_as_1(shape, tmp_path, com
     assert found.note.str.contains("limited to 1").tolist() == [False, True, True, False]
 
     page, words = tmp_path / "case.html", ("--h1", "One.", "--h2", "Two.", "--validation", folder)
-    assert "Bayes factor 1 at" in command("case", model, "--score", "score=1.5", *words, "-o", page).stdout
-    assert "every held-out H1 trial gave a stronger one" in page.read_text("utf-8")
+    assert "Not evaluated" in command("case", model, "--score", "score=1.5", *words, "-o", page).stdout
+    assert "every held-out H1 trial gave a stronger value" in page.read_text("utf-8")
     record = read_validation(folder, fitted := bf.load(model).model_)
     reported = [assess_case(fitted, [score], record).log10_bf_reported for score in found.score]
     assert reported == pytest.approx(found.log10_bf_limited)
@@ -117,4 +117,4 @@ def test_a_check_allows_four_standard_errors_and_one_that_fails_heads_the_page(g
     estimate = SimpleNamespace(log10=case.log10_bf + 0.05 * gap, error=0.03, reliable=True)
     case = replace(case, log10_bf_error=3 * 0.04, checks=(estimate,))
     assert case.check_outcome(estimate).startswith(outcome)
-    assert ("The check by sampling failed" in dict(cautions(case))) == (outcome == "DIFFERS")
+    assert ("The check by sampling failed" in dict(cautions([case]))) == (outcome == "DIFFERS")
