@@ -197,8 +197,6 @@ def fit_posterior(regression: Regression, *, quick: bool = False) -> RegressionP
     """
     form = regression.form
     seed = regression.spec.random_state
-    if not form.bounded:
-        return fit_line(regression, quick=quick)
     with one_blas_thread():
         solution = solve(regression, quick=quick)
         near = solution.near

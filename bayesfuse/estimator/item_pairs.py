@@ -35,22 +35,24 @@ class Comparer:
 
     def cases(self, items: Items, pairs: Ints, *, keep_outliers: bool) -> Cases:
         """Of the items at the (2, m) places in `pairs`. A far value is not compared, unless outliers are kept."""
-        far = self.population.guards.far(items.means) & (not keep_outliers)
+        population = self.population
+        can_refit = population.can_lack_features
+        far = population.guards.far(items.means) & (not keep_outliers)
         scores = np.full((pairs.shape[1], len(self.model.systems)), np.nan)
         stand_ins = np.full(len(scores), None)
         counts = items.least_counts
         for absent, rows in _by_pattern(np.isnan(items.means) | far, pairs):
             if not absent.any():
-                scores[rows] = self.population.scorers.scores(items.means, counts, pairs[:, rows])
-            elif self._can_refit and not absent.all():
-                scorers, stand_ins[rows] = self._fitted_to(~absent)
+                scores[rows] = population.scorers.scores(items.means, counts, pairs[:, rows])
+            elif can_refit and not absent.all():
+                scorers, stand_ins[rows] = self._fitted_to(population, ~absent)
                 scores[rows] = scorers.scores(items.means[:, ~absent], counts, pairs[:, rows])
-            elif not self._can_refit and (lacking := np.isnan(items.means).any(axis=0)).any():
+            elif not can_refit and (lacking := np.isnan(items.means).any(axis=0)).any():
                 raise InputError(
-                    f"An item lacks {listing(compress(self.population.features, lacking), 5)}. A model of its other "
+                    f"An item lacks {listing(compress(population.features, lacking), 5)}. A model of its other "
                     "features needs the training measurements, and only built-in scorers. Fit one without it."
                 )
-        facts = item_facts(self.population, items, far, pairs)
+        facts = item_facts(population, items, far, pairs)
         return Cases(scores, items=replace(facts, stand_ins=stand_ins if self._of_fewer else None))
 
     def strays(self, items: Items) -> Ints:
@@ -68,10 +70,9 @@ class Comparer:
         others = starts + (own - starts + 1 + turns * (sizes[own] - 1) // partners[own]) % sizes[own]
         pairs, which = np.unique(np.sort([own, others], axis=0), axis=1, return_inverse=True)
         singles = Items(items.values, np.ones_like(sizes), np.zeros_like(sizes), items.rows)
-        found = {
-            "llr": self.model.value(self.cases(singles, pairs, keep_outliers=True)).llr,
-            "excess": self.population.guards.excess(items.values, pairs)[0],
-        }
+        cases = self.cases(singles, pairs, keep_outliers=True)
+        assert cases.items is not None
+        found = {"llr": self.model.value(cases).llr, "excess": cases.items.excess}
         typical = pd.DataFrame(found).iloc[which.ravel()].groupby(own).median()
         places = typical.index.to_numpy()
         is_stray = (typical.llr < -np.log(_ODDS_FOR_EACH_ROW * sizes[places])) | (typical.excess > _STRAY_EXCESS)
@@ -81,14 +82,9 @@ class Comparer:
         """On the items of a training or test set: a sentence, or none."""
         return [strays_message(where(rows), averaged=True)] if len(rows := self.strays(items)) else []
 
-    @property
-    def _can_refit(self) -> bool:
-        """A user's own scorer may count on every feature's place."""
-        return self.population.training is not None and not self.population.scorers.own
-
-    def _fitted_to(self, features: Bools) -> tuple[Scorers, Model]:
+    def _fitted_to(self, population: Population, features: Bools) -> tuple[Scorers, Model]:
         if (key := features.tobytes()) not in self._of_fewer:
-            fewer, trials = self.population.of_features(features)
+            fewer, trials = population.of_features(features)
             self._of_fewer[key] = fewer.scorers, replace(self.model.refit(trials), scoring=self.model.scoring)
         return self._of_fewer[key]
 

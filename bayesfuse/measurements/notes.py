@@ -37,7 +37,7 @@ def item_facts(population: Population, items: Items, far: Bools, pairs: Ints) ->
         notes.append("; ".join(filter(None, dict.fromkeys(said))))
     is_far = far.any(axis=1)[pairs].any(axis=0)
     of_pairs = np.array(notes, dtype=object)[of_pair]
-    return ItemFacts(pairs.T, outside[pairs].sum(axis=0), is_far, excess > 1, of_pairs)
+    return ItemFacts(pairs.T, outside[pairs].sum(axis=0), is_far, excess, of_pairs)
 
 
 def _of_items(population: Population, items: Items, outside: Bools, far: Bools) -> NDArray[np.object_]:

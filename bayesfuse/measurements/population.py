@@ -76,8 +76,13 @@ class Population:
         )
         return population, training.trials(scores, tuple(chosen))
 
+    @property
+    def can_lack_features(self) -> bool:
+        """Whether `of_features` works. A user's own scorer may count on every feature's place."""
+        return self.training is not None and not self.scorers.own
+
     def of_features(self, kept: Bools) -> tuple["Population", Trials]:
-        """As if the training table had had only these. It must have its `training`."""
+        """As if the training table had had only these."""
         assert self.training is not None
         items = self.training.items
         of_row = np.arange(len(items)).repeat(items.counts)

@@ -67,7 +67,7 @@ class Scorers:
         """Of pairs of these items, without notes."""
         far = guards.far(means).any(axis=1)[pairs].any(axis=0)
         outside = self.outside(guards, means)[pairs].sum(axis=0)
-        return ItemFacts(pairs.T, outside, far, guards.excess(means, pairs)[0] > 1)
+        return ItemFacts(pairs.T, outside, far, guards.excess(means, pairs)[0])
 
 
 def cross_fitted(

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from bayesfuse.engines.posterior import fit_line
 from bayesfuse.errors import option
 from bayesfuse.shapes.regression import RegressionShape
+from bayesfuse.spec.regression import Regression
+from bayesfuse.spec.settings import Posterior
 
 
 @dataclass(frozen=True)
@@ -28,3 +31,6 @@ class Line(BoundedLine):
 
     def work(self, systems: int) -> float:
         return 2 if systems == 1 else 100 * systems
+
+    def by_engine(self, regression: Regression, *, quick: bool) -> Posterior:
+        return fit_line(regression, quick=quick)

@@ -32,15 +32,16 @@ class ItemValues(NamedTuple):
 class ItemFacts:
     """Each array has a row for each pair. `places` are those of its questioned and its known item among the `values`.
 
-    `outside` counts a pair's items that lie outside the population, and `far` says whether one lies far outside. They
-    are `unlike` if they differ by more than items of one source can. A pair that lacks features is scored by those that
-    it has, and only the model in `stand_ins` can value its scores. The other pairs have None there.
+    `outside` counts a pair's items that lie outside the population, and `far` says whether one lies far outside.
+    `excess` is their greatest difference in a feature, as a multiple of what items of one source can have. A pair that
+    lacks features is scored by those that it has, and only the model in `stand_ins` can value its scores. The other
+    pairs have None there.
     """
 
     places: Ints
     outside: Ints
     far: Bools
-    unlike: Bools
+    excess: Floats
     notes: NDArray[np.object_] | None = None
     stand_ins: NDArray[np.object_] | None = None
     values: ItemValues | None = None
@@ -48,6 +49,10 @@ class ItemFacts:
     def __getitem__(self, rows: Bools | Ints | slice) -> "ItemFacts":
         arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **arrays)
+
+    @property
+    def unlike(self) -> Bools:
+        return self.excess > 1
 
     @property
     def held_back(self) -> Bools:
