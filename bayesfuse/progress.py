@@ -50,7 +50,8 @@ class _Bar:
             return
         from tqdm import tqdm
 
-        left = f"about {max(seconds * (1 - share) / share, 1):.0f} s left" if share else ""
+        # The first hundredth is mostly start-up, which says nothing of the rest.
+        left = f"about {max(seconds * (1 - share) / share, 1):.0f} s left" if share >= 0.01 else ""
         with self._drawing:
             if self._line is None:
                 can_redraw = sys.stderr.isatty() or "ipykernel" in sys.modules

@@ -1,5 +1,6 @@
 """Plots of the tables of `compare_routes` and `prior_scale_sweep`, and the demo's figure."""
 
+import textwrap
 from itertools import cycle
 
 import numpy as np
@@ -32,6 +33,8 @@ _VALUES = {
     "log10_lr_plugin": ("Plug-in LR", ":", RED),
     "log10_lr_true": ("True LR", "--", BLUE),
 }
+
+_FOOTNOTE_WIDTH = 56  # characters. A wider one would squeeze the axes.
 
 
 def route_values(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
@@ -138,7 +141,7 @@ def prior_scale(table: pd.DataFrame, *, ax: Axes | None = None) -> Drawing:
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_xlabel("Multiple of the prior's scale")
     ax.set_ylabel(rf"$\log_{{10}}$ BF ({table.attrs['case_odds']} case odds)")
-    footnote(ax, [f"At 1: {table.attrs['prior']}"])
+    footnote(ax, textwrap.wrap(f"At 1: {table.attrs['prior']}", _FOOTNOTE_WIDTH))
     ax.legend(fontsize=SMALL_TYPE, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return Drawing(ax, lines)
 

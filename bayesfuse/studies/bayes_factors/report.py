@@ -15,7 +15,7 @@ def findings_markdown(results: xr.Dataset) -> str:
     table = [("The paper finds", "Measured", "Verdict"), ("---",) * 3, *rows]
     paragraphs = [
         f"{setting_in_words(results)} Prior: {results.prior}. Sampler: {method}.",
-        f"ReplicateValues are in log10, and lists follow x* = {cases}. "
+        f"Values are in log10, and lists follow x* = {cases}. "
         "A finding is inconclusive if these replicates can neither show it nor rule it out.",
         "\n".join(f"| {' | '.join(row)} |" for row in table),
         *sampler_health(results),
