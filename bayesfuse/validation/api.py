@@ -244,6 +244,8 @@ def _groups(by: Any, valued: object) -> pd.DataFrame:
     """`by` may name some columns of the table whose trials are `valued`."""
     if isinstance(valued, LabelledTable | MeasurementTable) and np.shape(by)[:1] != (len(valued),):
         return pd.DataFrame({name: valued.column(name, option("by")) for name in as_names(by)})
+    if isinstance(by, str):
+        raise InputError(f"Only a table that was read has a column {by!r}. Give {option('by')} its values instead.")
     return _columns(by)
 
 

@@ -137,6 +137,11 @@ def test_each_instrument_is_tested_and_no_score_gets_a_verdict(glass):
     assert "help" not in report + json.loads((folder / "metrics.json").read_text())["verdict"]["fusion"]
 
 
+def test_a_fitted_model_needs_the_values_to_test_by(model):
+    with pytest.raises(bf.InputError, match="Give by= its values"):
+        bf.validate(model, by="lab")
+
+
 def test_the_command_takes_a_column_to_test_by(run, training, tmp_path):
     training.assign(lab=training.index // 60 + 1).to_csv("train.csv", index=False)
     run("validate train.csv --measurements --source source --by lab --scorers cohort --folds 3 --resamples 100 -o v")

@@ -57,6 +57,7 @@ def test_prior_scale_sweep_is_the_model_under_each_prior(table, ax):
         sweep[0.1], bf.Fusion(bf.Normal(0.5), shape="linear").fit(scores, labels).log10_bf(cases)
     )
     np.testing.assert_allclose(bf.plots.prior_scale(sweep, ax=ax).lines["70"].get_ydata(), sweep.loc[70])
+    assert max(map(len, ax.texts[-1].get_text().splitlines())) < 60
 
 
 def test_predictive_check_shows_the_share_in_each_tenth(ax):

@@ -85,6 +85,17 @@ def test_a_model_of_measurements_gives_its_saved_scores_and_values():
     assert comparison.model_.fingerprint().startswith("01e07a52255634e96f809180")
 
 
+@pytest.mark.filterwarnings("ignore::bayesfuse.FusionWarning")
+def test_format_4_of_more_features_than_items_gives_its_saved_scores_and_guards():
+    comparison = bf.load(HERE / "model_v4_measurements.nc")
+    found = comparison.evidence(np.full(24, 0.5), [np.linspace(0, 1, 24), np.append(9, np.full(23, 0.5))])
+    scores = [6.3569372, 2.4727255, 2.3827925, 0.9238991, 1.1169648]
+    assert list(found.loc[0, list(comparison.model_.systems)]) == pytest.approx(scores, abs=1e-6)
+    assert found.log10_bf[0] == pytest.approx(0.826, abs=0.02)  # A line is fitted anew, within this promise.
+    assert "cannot support H1" in found.note[1]
+    assert comparison.model_.fingerprint().startswith("5653f28bb90281ddbc4a6536")
+
+
 def test_without_its_trials_it_has_the_values_of_each_system_alone():
     assert bf.load(HERE / "model_v2_shared.nc").log10_bf(INCOMPLETE) == pytest.approx(INCOMPLETE_VALUES, abs=1e-6)
 
