@@ -29,7 +29,7 @@ SETS = (
 )
 SPLITS = 12
 _RELEASE = "a381938"
-_SLOW_SETS = {"lfw_facenet": 4, "orl_pixels": 4}  # their splits, since release 0.3 takes half a minute on one
+_SLOW_SETS = {"lfw_facenet": 4, "orl_pixels": 4, "nfi_glass_training": 4}  # They get only so many splits.
 _MOST_FOR_LIR = 50  # features. Its two-level model inverts matrices for each pair.
 MOST_PAIRS = (1500, 3000)  # of H1 and of H2
 _SLOW_PEER_SPLITS = 3  # lir's two-level model values one pair at a time
@@ -165,6 +165,40 @@ def _quality_row(name: str, splits: list[Split]) -> None:
     print_row(cells)
 
 
+def guards(data: Path) -> None:
+    warnings.simplefilter("ignore")
+    print_header("data", "true pairs held back", "refused: 2 rows", "3 rows", "up to 10", "strays caught")
+    for name in (*SETS, "nfi_glass_training"):
+        table = _read(data, name)
+        _guards_row(name, [_halves(table, seed) for seed in range(_SLOW_SETS.get(name, SPLITS))])
+
+
+def _guards_row(name: str, splits: list[Split]) -> None:
+    """The shares of true pairs that are held back; of honest items that are refused; and of strays that are caught."""
+    found = []
+    for split in splits:
+        model = bf.Comparison().fit(*split.train)
+        features, sources = split.test
+        same = split.test_pairs[:, np.equal(*sources[split.test_pairs])]
+        facts = model.cases(*features[same]).items
+        assert facts is not None
+        turns = pd.Series(sources).groupby(sources).cumcount().to_numpy()
+        honest = [_refused(model, features, sources * len(sources) + turns // size) for size in (2, 3, 10)]
+        mixed = features.copy()
+        mixed[turns == 1] = np.roll(features[turns == 1], np.count_nonzero(turns == 1) // 2, axis=0)
+        found.append([facts.held_back.mean(), *honest, _refused(model, mixed[turns < 3], sources[turns < 3])])
+    print_row([name, *(f"{share:.1%}" for share in np.mean(found, axis=0))])
+
+
+def _refused(model: bf.Comparison, features: Floats, ids: Ints) -> float:
+    """The share of the items of several rows."""
+    from bayesfuse.estimator.item_pairs import Comparer  # Release 0.3, which also imports this file, lacks it.
+
+    items = model.as_measurements(features, items=ids).as_items()
+    strays = Comparer(model.model_, model.population_).strays(items)
+    return len(np.unique(ids[strays])) / np.count_nonzero(items.counts > 1)
+
+
 def _simulated(sources: int, features: int = 128, items: int = 5) -> Table:
     """Its classes overlap a little."""
     rng = np.random.default_rng(0)
@@ -211,3 +245,4 @@ def main(data: Path) -> None:
         _quality_row(name, [_halves(table, seed) for seed in range(_SLOW_SETS.get(name, SPLITS))])
     for name, averaged in (("NFI glass, duplo against triplo", True), ("NFI glass, one row of each", False)):
         _quality_row(name, [_duplo_against_triplo(data, averaged)])
+    guards(data)
