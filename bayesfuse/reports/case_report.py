@@ -27,7 +27,7 @@ _ROW_HEIGHT = 1.72
 _TEXT_HEIGHT = 0.0012
 _PAGE_HEIGHT = 600  # A Letter page has 718.
 _LEAST_TYPE = 7.5  # points. A report of several items takes a second page, rather than smaller type.
-_TYPE_OF_TWO_PAGES = 9.0
+_TYPE_OF_TWO_PAGES = 8.5
 _PLOT_ROWS = 10  # the height of the Tippett plot
 _MOST_DRAWN = 10  # systems whose training scores the annex shows
 
