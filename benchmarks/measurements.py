@@ -28,7 +28,6 @@ SETS = (
     "xtc_tablets",
 )
 SPLITS = 12
-_RELEASE = "a381938"
 _SLOW_SETS = {"lfw_facenet": 4, "orl_pixels": 4, "nfi_glass_training": 4}  # They get only so many splits.
 _MOST_FOR_LIR = 50  # features. Its two-level model inverts matrices for each pair.
 MOST_PAIRS = (1500, 3000)  # of H1 and of H2
@@ -151,7 +150,7 @@ def _cllr(split: Split, log10: Floats) -> float:
 
 def _quality_row(name: str, splits: list[Split]) -> None:
     ours = apart(partial(_ours, splits))
-    with release.source(_RELEASE) as folder:
+    with release.source(release.COMMIT_OF_0_3) as folder:
         before = apart(partial(_ours, splits), folder)
     cosine = np.mean([_cllr(split, _cosine(split)) for split in splits])
     cllr = np.mean(ours.result)

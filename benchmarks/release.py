@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 NAME, COMMIT = "bayesfuse 0.2", "6487ea0"
+COMMIT_OF_0_3 = "a381938"
 
 
 @contextmanager

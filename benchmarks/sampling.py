@@ -13,7 +13,6 @@ from benchmarks.data import paper_scores
 from benchmarks.jobs import SHAPES, Shape
 from benchmarks.measure import Measured, apart, print_header, print_row, timed
 
-_RELEASE = "a381938"
 _WITH_PEERS = ("paper", "BSSR1, 4 systems", "PAN20, 13 systems", "SASV, 3 systems", "shoeprints, 7 systems")
 _LOG10_BF = 2  # The case is the training trial whose value is nearest this.
 
@@ -48,7 +47,7 @@ def main(data: Path) -> None:
             ours = apart(job)
             ratios = ["", ""]
             if name in _WITH_PEERS:
-                with release.source(_RELEASE) as folder:
+                with release.source(release.COMMIT_OF_0_3) as folder:
                     peers = apart(job, folder).seconds, apart(partial(plain.projected_seconds, *problem))
                 ratios = [f"{ours.seconds / seconds:.2g} ({seconds:,.1f} s)" for seconds in peers]
             print_row([name, f"{len(is_h1):,}", shape, ours, *ours.result, *ratios])

@@ -10,12 +10,12 @@ from bayesfuse.arrays import Floats
 from bayesfuse.errors import InputError, by_interface, option
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.text import counted, listing, only_if
-from bayesfuse.trials.outliers import MOST_CODES, failure_code
+from bayesfuse.trials.outliers import MOST_CODES, as_typed, failure_code
 
 BELOW_NUMBER = r"^\s*[<≤]=?\s*([-−.,]*\d.*)$"  # <0.05
 BELOW_WORD = r"^\s*[<≤]\s*[A-Za-z.]{2,6}\s*$"  # <LOD
 _FEW_GAPS = 0.1  # a share of the rows
-_NAMES_IN_ADVICE = 20
+NAMES_IN_ADVICE = 20  # More would not fit on a screen.
 _WIDE_GAP = 0.45  # of a feature's range. It is under a half, since there may be a code at each end.
 
 
@@ -61,7 +61,7 @@ def without_gaps(given: Measurements) -> tuple[Measurements, list[str]]:
     flag = by_interface(python="", command=f": {option('not_features', worst)}")
     raise InputError(
         f"There are gaps in {found}, which are too many to leave out unasked. Fill them in, or delete those rows"
-        + only_if(len(worst) <= min(_NAMES_IN_ADVICE, len(order) - 1), f", or leave out {listing(worst)}{flag}")
+        + only_if(len(worst) <= min(NAMES_IN_ADVICE, len(order) - 1), f", or leave out {listing(worst)}{flag}")
     )
 
 
@@ -85,7 +85,7 @@ def refuse_failure_codes(given: Measurements) -> None:
 def _code_error(given: Measurements, column: int, code: float) -> InputError:
     values = given.values[:, column]
     others = values[values != code]
-    shown = int(code) if code.is_integer() and abs(code) < 1e15 else code
+    shown = as_typed(code)
     return InputError(
         f"The feature {given.features[column]!r} is {shown} in {given.where(given.rows[values == code])}, far outside "
         f"its other values ({others.min():.6g} to {others.max():.6g}). It looks like a failure code. Declare it with "

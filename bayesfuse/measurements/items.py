@@ -48,6 +48,11 @@ class Items:
         return self.counts.cumsum() - self.counts
 
     @property
+    def of_measurements(self) -> Ints:
+        """The place of each measurement's item."""
+        return np.arange(len(self)).repeat(self.counts)
+
+    @property
     def first_rows(self) -> Ints:
         return self.rows[self.starts]
 
@@ -59,7 +64,7 @@ class Items:
         with np.errstate(invalid="ignore"):
             return np.add.reduceat(np.nan_to_num(self.values), self.starts) / self._measured
 
-    @property
+    @cached_property
     def least_counts(self) -> Ints:
         """How often each item was measured in the least measured of the features that it has."""
         return np.where(self._measured, self._measured, self.counts[:, None]).min(axis=1)

@@ -19,13 +19,12 @@ def item_facts(population: Population, items: Items, far: Bools, pairs: Ints) ->
     """`far` marks the (items, features) values that are taken for no measurements."""
     outside = population.scorers.outside(population.guards, items.means)
     excess, worst = population.guards.excess(np.where(far, np.nan, items.means), pairs)
-    of_item, texts = pd.factorize(_of_items(population, items, outside, far))
+    of_item, texts = pd.factorize(_of_items(population, items, outside, far), sort=True)
     both_outside = outside[pairs].all(axis=0)
     # Millions of pairs have only a few distinct notes. Each is the same whichever item is the questioned one.
-    parts = *np.sort(np.argsort(np.argsort(texts))[of_item][pairs], axis=0), both_outside, (worst + 1) * (excess > 1)
+    parts = *np.sort(of_item[pairs], axis=0), both_outside, (worst + 1) * (excess > 1)
     shape = len(texts), len(texts), 2, len(population.features) + 1
     of_pair, distinct = pd.factorize(np.ravel_multi_index(parts, shape))
-    texts = np.sort(texts)
     notes = []
     for first, second, are_outside, feature in zip(*np.unravel_index(distinct, shape), strict=True):
         said = [*texts[first].split("; "), *texts[second].split("; ")]

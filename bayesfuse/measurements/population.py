@@ -85,7 +85,7 @@ class Population:
         """As if the training table had had only these."""
         assert self.training is not None
         items = self.training.items
-        of_row = np.arange(len(items)).repeat(items.counts)
+        of_row = items.of_measurements
         table = Measurements.of(items.values[:, kept], None, items.sources[of_row], of_row)
         return self.learnt_from(table, self.scorers.chosen, (), keep_outliers=True)
 

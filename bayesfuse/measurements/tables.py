@@ -41,8 +41,9 @@ def case_table(
         values = np.vstack([_features(as_table(each), population, missing) for each in given])
     else:
         # Fragment 1 of one window is not fragment 1 of another.
-        if sources is None and (heading := population.id_columns.get("source")) in getattr(given, "columns", ()):
-            sources = given[heading] if items is not None else None
+        heading = population.id_columns.get("source")
+        if sources is None and items is not None and heading in getattr(given, "columns", ()):
+            sources = given[heading]
         table, sources, items = _with_ids(given, sources, items)
         values = _features(table, population, missing)
     return Measurements.of(values, population.features, sources, items, where)

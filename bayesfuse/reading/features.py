@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfuse.errors import InputError
-from bayesfuse.measurements.gaps import BELOW_NUMBER, BELOW_WORD
+from bayesfuse.measurements.gaps import BELOW_NUMBER, BELOW_WORD, NAMES_IN_ADVICE
 from bayesfuse.measurements.items import Measurements
 from bayesfuse.measurements.numbering import never_differs, numbering_columns
 from bayesfuse.reading import vocabulary
@@ -22,7 +22,6 @@ from bayesfuse.trials.limits import check_features
 ALL_FEATURES = "all"  # as the features: every column of numbers that numbers nothing, with no question
 _BELOW = re.compile(f"{BELOW_NUMBER}|{BELOW_WORD}")
 _LEAST_NUMERALS = 0.2  # a share of a column's cells
-_NAMES_IN_ADVICE = 20
 
 
 class FeatureColumns(NamedTuple):
@@ -82,7 +81,7 @@ class FeatureColumns(NamedTuple):
         def leaving_out(names: Sequence[str]) -> list[Reading]:
             every = [*left_out, *names]
             return (
-                [(f"leave out {listing(names, 5)}", {"not_features": every})] if len(every) <= _NAMES_IN_ADVICE else []
+                [(f"leave out {listing(names, 5)}", {"not_features": every})] if len(every) <= NAMES_IN_ADVICE else []
             )
 
         if self.traits:

@@ -43,9 +43,9 @@ def held_by(case: Case) -> str:
 
 
 def verbal(case: Case, scale: VerbalScale) -> str:
-    """Its strength in a few words."""
+    """The strength of a case that was evaluated, in a few words."""
     reported = case.log10_bf_reported
-    if case.why_not_evaluated or has_failed(case):
+    if has_failed(case):
         return "none is given"
     if strength(reported) == "1":
         return "supports neither proposition"

@@ -45,7 +45,7 @@ def surrogates(likelihood: Likelihood, penalty: Penalty, thetas: Floats) -> Iter
         both = likelihood.quadratic(centre, slopes * factors, curvatures * factors)
         return both.plus(-of_folded_rows.gradient, -of_folded_rows.precision)
 
-    # The prior on β may have heavy tails, so only that on the other terms can be counted on.
+    # The prior on β may be in other units, so only that on the other terms is counted.
     of_prior = np.where(np.arange(likelihood.size) < len(penalty.units), 0, penalty.scales**-2.0)
     for count in _COUNTS:
         chances = np.minimum(count * errors / (errors.sum() or 1), 1)

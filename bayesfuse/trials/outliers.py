@@ -93,12 +93,17 @@ def refuse_failure_codes(trials: Trials, raw: Floats, where: RowNamer, *, lone: 
 
 
 def failure_code_error(system: str, value: float, count: int, rows: str, others: str) -> InputError:
-    code = int(value) if value.is_integer() and abs(value) < 1e15 else float(value)
+    code = as_typed(value)
     return InputError(
         f"System {system!r} has the score {code} in {counted(count, 'trial')} ({rows}), far outside "
         f"{others}. It looks like a failure code. Declare it with {option('missing', code)}, or keep it as a "
         f"score with {option('keep_outliers', True)}."
     )
+
+
+def as_typed(code: float) -> float:
+    """A failure code as the user would write it: −999, and not −999.0."""
+    return int(code) if code.is_integer() and abs(code) < 1e15 else float(code)
 
 
 def _samples(trials: Trials) -> list[list[Floats]]:

@@ -112,7 +112,7 @@ def groups_of_pairs(by: pd.DataFrame, paired: Paired) -> pd.DataFrame:
     for name, cells in by.items():
         codes, values = categories_of(cells)
         items = paired.items
-        if not never_differs(codes[items.rows, None], np.arange(len(items)).repeat(items.counts)):
+        if not never_differs(codes[items.rows, None], items.of_measurements):
             raise InputError(f"The rows of an item differ in {name!r}. To test by it, give such rows different items.")
         first, second = np.array(values, dtype=object)[np.sort(codes[items.first_rows][paired.pairs], axis=0)]
         groups[name] = np.where(first == second, first, first + " against " + second)
